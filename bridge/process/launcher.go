@@ -1,0 +1,122 @@
+// Package process starts a child and ends its whole process tree: when asked,
+// when the child exits, and when this program is killed.
+package process
+
+import (
+	"errors"
+	"fmt"
+	"os/exec"
+	"sync"
+)
+
+// Pipe buffers count against a quota for the whole user (64 MiB on Linux), and
+// past it every new pipe shrinks. So only this many children get large ones.
+const maxLargePiped = 16
+
+// Spec describes a child. No shell is involved.
+type Spec struct {
+	// Command is a name to look up in the PATH of Env, or a path. A relative
+	// path starts at Dir.
+	Command string
+	// Env is the child's whole environment: nothing is inherited.
+	Args, Env []string
+	Dir       string
+	// Stderr gets each line, cut at 4 KiB, from one goroutine. It must not
+	// block, or call Wait or Stop. Nil discards the lines.
+	Stderr func(line string)
+}
+
+// Launcher starts processes and sees that none outlives this program.
+// It is safe for concurrent use.
+type Launcher struct {
+	keeper keeper
+	active sync.WaitGroup // starts under way and trees not yet ended
+
+	mu      sync.Mutex
+	live    int
+	closing chan struct{}
+}
+
+// NewLauncher returns a Launcher. It starts nothing until the first Start.
+func NewLauncher() *Launcher {
+	return &Launcher{closing: make(chan struct{})}
+}
+
+// Start runs spec as the root of a new process tree. The caller must Close the Process.
+func (l *Launcher) Start(spec Spec) (*Process, error) {
+	cmd, err := command(spec)
+	if err != nil {
+		return nil, err
+	}
+	live, err := l.enter()
+	if err != nil {
+		return nil, err
+	}
+	p, err := l.launch(cmd, spec.Stderr, live <= maxLargePiped)
+	if err != nil {
+		l.leave()
+		return nil, err
+	}
+	go func() {
+		defer l.leave()
+		p.run(l.closing)
+	}()
+	return p, nil
+}
+
+// Close stops every process that still runs, and returns when all are gone.
+func (l *Launcher) Close() {
+	l.mu.Lock()
+	if !isClosed(l.closing) {
+		close(l.closing)
+	}
+	l.mu.Unlock()
+	l.active.Wait()
+	l.keeper.close()
+}
+
+func (l *Launcher) launch(cmd *exec.Cmd, onStderr func(string), largePipes bool) (*Process, error) {
+	ours, theirs, err := openPipes()
+	if err != nil {
+		return nil, fmt.Errorf("cannot open pipes to %q: %w; raise the limit on open files (ulimit -n) or run fewer servers", cmd.Path, err)
+	}
+	defer theirs.close()
+	if largePipes {
+		enlarge(ours.stdin)
+		enlarge(ours.stdout)
+	}
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = theirs.stdin, theirs.stdout, theirs.stderr
+	tree, err := l.keeper.start(cmd)
+	if err != nil {
+		ours.close()
+		return nil, explainStart(cmd.Path, err)
+	}
+	return newProcess(cmd, tree, ours, onStderr), nil
+}
+
+func (l *Launcher) enter() (live int, err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if isClosed(l.closing) {
+		return 0, errors.New("cannot start a process during shutdown")
+	}
+	l.active.Add(1)
+	l.live++
+	return l.live, nil
+}
+
+func (l *Launcher) leave() {
+	l.mu.Lock()
+	l.live--
+	l.mu.Unlock()
+	l.active.Done()
+}
+
+func isClosed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
+}

@@ -1,0 +1,41 @@
+//go:build unix
+
+package process
+
+import (
+	"os/exec"
+	"syscall"
+)
+
+// keeper starts trees that end when this program does.
+type keeper struct{ watchdog }
+
+// tree is a process group.
+type tree struct {
+	group    int
+	watchdog *watchdog
+}
+
+func (k *keeper) start(cmd *exec.Cmd) (*tree, error) {
+	// A new session, not only a new group: a background group that prompts on
+	// the terminal is suspended without a word, where this gets an error.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	k.prepare()
+	if err := cmd.Start(); err != nil {
+		return nil, err
+	}
+	k.watch(cmd.Process.Pid)
+	return &tree{group: cmd.Process.Pid, watchdog: &k.watchdog}, nil
+}
+
+func (t *tree) terminate() {
+	_ = t.signal(syscall.SIGTERM)
+	_ = t.signal(syscall.SIGCONT) // a suspended process handles no signal
+}
+
+func (t *tree) kill()       { _ = t.signal(syscall.SIGKILL) }
+func (t *tree) empty() bool { return t.signal(0) != nil }
+func (t *tree) release()    { t.watchdog.forget(t.group) }
+
+// signal fails only when the group has no member that we may signal.
+func (t *tree) signal(s syscall.Signal) error { return syscall.Kill(-t.group, s) }
