@@ -1,0 +1,88 @@
+// Command faultserver is a handshake-era MCP server that misbehaves on request.
+// Flags choose faults at start-up, and tools (see tools.go) cause them later.
+// It writes JSON by hand, so that a test controls every byte.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+)
+
+type options struct {
+	startDelay  time.Duration
+	exitIf      string
+	mute        bool
+	silentProbe bool
+	stubborn    bool
+	noise       bool
+	pidFile     string
+	tools       string
+	pageSize    int
+	loopCursor  bool
+}
+
+func main() {
+	var o options
+	flag.DurationVar(&o.startDelay, "start-delay", 0, "wait this long before reading")
+	flag.StringVar(&o.exitIf, "exit-if", "", "exit at start with status 3 while this `file` exists")
+	flag.BoolVar(&o.mute, "mute", false, "read, but never answer")
+	flag.BoolVar(&o.silentProbe, "silent-probe", false, "leave unknown methods unanswered")
+	flag.BoolVar(&o.stubborn, "stubborn", false, "ignore the end of stdin, SIGTERM, SIGHUP and SIGPIPE")
+	flag.BoolVar(&o.noise, "noise", false, "put a banner, a blank line and other JSON before each message, and end lines with CRLF")
+	flag.StringVar(&o.pidFile, "pid-file", "", "add this process's id to a `file`")
+	flag.StringVar(&o.tools, "tools", "", "a `JSON` array of more tool definitions; each answers with its own name")
+	flag.IntVar(&o.pageSize, "page-size", 1000, "tools on each page of the list")
+	flag.BoolVar(&o.loopCursor, "loop-cursor", false, "let the last page point to itself")
+	flag.Parse()
+	if err := run(o); err != nil {
+		fmt.Fprintln(os.Stderr, "faultserver:", err)
+		os.Exit(3)
+	}
+}
+
+func run(o options) error {
+	if o.stubborn {
+		signal.Ignore(syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+	}
+	if o.pidFile != "" {
+		if err := recordPID(o.pidFile); err != nil {
+			return err
+		}
+	}
+	if exists(o.exitIf) {
+		return fmt.Errorf("refusing to start while %s exists", o.exitIf)
+	}
+	s, err := newServer(o)
+	if err != nil {
+		return err
+	}
+	time.Sleep(o.startDelay)
+	s.serve(os.Stdin)
+	if o.stubborn {
+		linger()
+	}
+	return nil
+}
+
+// linger stands for "for ever", yet lets a process that a failed test left behind end by itself.
+func linger() { time.Sleep(3 * time.Minute) }
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+func recordPID(path string) error {
+	f, err := os.OpenFile(path, os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600)
+	if err != nil {
+		return err
+	}
+	if _, err := fmt.Fprintln(f, os.Getpid()); err != nil {
+		return err
+	}
+	return f.Close()
+}
