@@ -1,0 +1,63 @@
+version: "2"
+
+linters:
+  default: standard
+  enable: [depguard, errorlint, misspell, revive, unconvert, unparam]
+  exclusions:
+    paths:
+      # The baselines stay as they are, so that results compare over time.
+      - ^bench/cmd/(bare|relay|fastecho)/
+      - node_modules/
+  settings:
+    depguard:
+      # Imports run one way: cmd -> api -> bridge -> bridge/*.
+      rules:
+        gateway:
+          files: ["${base-path}/bridge/**"]
+          deny:
+            - {pkg: mcpbridge/api, desc: the gateway knows nothing of HTTP routes}
+        gateway-parts:
+          files: ["${base-path}/bridge/*/**"]
+          deny:
+            - {pkg: mcpbridge/bridge$, desc: the gateway imports its parts and not the reverse}
+        sse:
+          files: ["${base-path}/sse/**"]
+          deny:
+            - {pkg: mcpbridge/api, desc: sse imports nothing of ours}
+            - {pkg: mcpbridge/bridge, desc: sse imports nothing of ours}
+            - {pkg: mcpbridge/docs, desc: sse imports nothing of ours}
+        product:
+          files: ["${base-path}/api/**", "${base-path}/bridge/**", "${base-path}/cmd/**", "${base-path}/sse/**"]
+          deny:
+            - {pkg: mcpbridge/bench, desc: the product does not depend on its benchmarks}
+            - {pkg: mcpbridge/e2e, desc: the product does not depend on its end-to-end tests}
+        echo:
+          files: ["!${base-path}/api/**"]
+          deny:
+            - {pkg: github.com/labstack/echo, desc: Echo stays under api}
+        r3labs:
+          files: ["!${base-path}/sse/**"]
+          deny:
+            - {pkg: github.com/r3labs/sse, desc: r3labs stays in sse}
+        viper:
+          files: ["!${base-path}/bridge/config/**"]
+          deny:
+            - {pkg: github.com/spf13/viper, desc: viper stays in bridge/config}
+        go-sdk:
+          files: ["!$test", "!${base-path}/bridge/demo/**", "!${base-path}/e2e/**", "!${base-path}/bench/**"]
+          deny:
+            - {pkg: github.com/modelcontextprotocol/go-sdk, desc: the SDK changes the messages that it relays}
+
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [mcpbridge]
+  exclusions:
+    paths:
+      - ^bench/cmd/(bare|relay|fastecho)/
+      - node_modules/
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

@@ -1,0 +1,65 @@
+GOLANGCI_VERSION := v2.15.0
+FIXTURE_VERSIONS := v1.8.0 v1.6.1
+PYTHON ?= python3
+
+TOOLS    := $(CURDIR)/.tools
+NPM_BIN  := $(CURDIR)/e2e/tools/node_modules/.bin
+NPM      := e2e/tools/node_modules/.installed
+VENV     := .tools/venv/.installed
+GOLANGCI := .tools/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
+FIXTURES := $(FIXTURE_VERSIONS:%=.tools/fixture-%/everything-server)
+
+.PHONY: build test tools lint generate check-generated cross bench
+
+build:
+	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/bridge
+
+# Runs every test with the race detector, after installing the servers and clients that they use.
+test: tools
+	@command -v chromium >/dev/null || command -v chromium-browser >/dev/null || \
+		echo "Chromium is absent, so the browser tests will skip. On Debian: apt-get install chromium"
+	@command -v nginx >/dev/null || test -x /usr/sbin/nginx || \
+		echo "nginx is absent, so the proxy tests will skip. On Debian: apt-get install nginx; on macOS: brew install nginx"
+	go test -race ./...
+
+tools: $(NPM) $(VENV) $(FIXTURES)
+
+lint: $(GOLANGCI) $(NPM) $(VENV)
+	$(GOLANGCI) run ./...
+	$(NPM_BIN)/node $(NPM_BIN)/oxlint --deny-warnings .
+	.tools/venv/bin/ruff check .
+	.tools/venv/bin/ruff format --check .
+
+generate:
+	go generate ./...
+
+# Compares the files before and after, so that edits which are not yet committed do not fail it.
+SNAPSHOT = git ls-files -z --cached --others --exclude-standard | xargs -0 cksum 2>/dev/null | sort -k3
+check-generated:
+	@mkdir -p .tools
+	@$(SNAPSHOT) >.tools/before-generate
+	go generate ./...
+	@$(SNAPSHOT) | diff .tools/before-generate - || { echo "These generated files were stale. They are current now: commit them."; exit 1; }
+
+cross:
+	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build -o bin/darwin-arm64/ ./cmd/bridge
+	CGO_ENABLED=0 GOOS=windows GOARCH=amd64 go build -o bin/windows-amd64/ ./cmd/bridge
+
+bench:
+	go run ./bench/cmd/compare
+
+$(NPM): e2e/tools/package.json e2e/tools/package-lock.json
+	cd e2e/tools && npm ci --no-audit --no-fund --loglevel=error
+	$(NPM_BIN)/node --version
+	@touch $@
+
+$(VENV): e2e/tools/requirements.txt
+	$(PYTHON) -m venv --clear .tools/venv
+	.tools/venv/bin/pip install --quiet --disable-pip-version-check --requirement $<
+	@touch $@
+
+.tools/fixture-%/everything-server:
+	GOBIN=$(TOOLS)/fixture-$* go install github.com/modelcontextprotocol/go-sdk/conformance/everything-server@$*
+
+$(GOLANGCI):
+	GOBIN=$(CURDIR)/$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)
