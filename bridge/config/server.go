@@ -17,41 +17,45 @@ const (
 type Server struct {
 	Name string
 
-	Command string
-	Args    []string
+	Command string   `key:"command"`
+	Args    []string `key:"args"`
 	// Env holds the server's own variables, those of its env file included.
 	Env map[string]string
+	// UserVars are the variables whose values depend on the caller. See UserEnv.
+	UserVars map[string][]Part
 	// Inherited is what the process gets from the bridge's environment, as NAME=value.
 	Inherited []string
-	Cwd       string
+	Cwd       string `key:"cwd" is:"path"`
 
-	URL     string
-	Headers map[string]string
+	URL     string            `key:"url,httpUrl,serverUrl"`
+	Headers map[string]string `key:"headers,http_headers"`
 	// Type is "stdio", "http" or "sse".
-	Type string
+	Type string `key:"type,transportType"`
 
-	Disabled bool
+	Disabled bool `key:"disabled"`
 	// Error says why this one server cannot start. It holds no secret.
 	Error string
 	// Secrets are the values that must stay out of logs and messages.
 	Secrets []string
+	// masked are the secrets to hide in the command, its arguments and the URL.
+	masked []string
 
 	// Allow is nil when every tool is allowed.
-	Allow  []string
-	Deny   []string
-	Prefix string
+	Allow  []string `key:"allow,includeTools,enabled_tools"`
+	Deny   []string `key:"deny,excludeTools,disabledTools,disabled_tools"`
+	Prefix string   `key:"prefix"`
 
-	Scope        Scope
-	Replicas     int
-	IdleTimeout  time.Duration
-	MaxProcesses int
+	Scope        Scope         `key:"scope" oneof:"shared,user,session"`
+	Replicas     int           `key:"replicas" default:"1"`
+	IdleTimeout  time.Duration `key:"idleTimeout" default:"10m"`
+	MaxProcesses int           `key:"maxProcesses" default:"64"`
 	// Protocol pins an MCP revision. When empty, the server is probed.
-	Protocol string
+	Protocol string `key:"protocol" oneof:"2026-07-28,2025-11-25,2025-06-18,2025-03-26,2024-11-05"`
 	// Roots are file: URIs that the bridge gives in answer to roots/list.
 	Roots []string
 	// ClientRoots passes each client's own roots on ("roots: client").
 	ClientRoots bool
 
-	CallTimeout  time.Duration
-	StartTimeout time.Duration
+	CallTimeout  time.Duration `key:"callTimeout,tool_timeout_sec"`
+	StartTimeout time.Duration `key:"startTimeout,startup_timeout_sec" default:"2m"`
 }

@@ -4,36 +4,37 @@ package config
 import "time"
 
 // Settings is everything that the operator chose, with defaults filled in.
+// The tags are explained at the type field.
 type Settings struct {
-	Host string
-	Port int
-	Auth Auth
+	Host string `key:"host" default:"127.0.0.1" is:"filled"`
+	Port int    `key:"port" default:"7557" is:"zero"`
+	Auth Auth   `key:"auth"`
 	// CORSOrigins is nil when unset (loopback origins) and empty for same origin only.
 	// Entries are "*" or a lower-case scheme://host[:port] with no default port.
-	CORSOrigins []string
+	CORSOrigins []string `key:"corsOrigins" is:"live"`
 	// PublicURL has no trailing slash and may carry a path prefix.
-	PublicURL string
+	PublicURL string `key:"publicUrl"`
 	// AllowedHosts are lower-case names with no port, accepted besides loopback and PublicURL's.
-	AllowedHosts []string
-	Watch        bool
-	TLS          TLS
-	Scope        Scope
+	AllowedHosts []string `key:"allowedHosts" is:"live"`
+	Watch        bool     `key:"watch"`
+	TLS          TLS      `key:"tls"`
+	Scope        Scope    `key:"scope" default:"shared" oneof:"shared,user,session" is:"live"`
 
-	CallTimeout  time.Duration
-	MaxCallTime  time.Duration
-	InputTimeout time.Duration
+	CallTimeout  time.Duration `key:"callTimeout" default:"5m" is:"live"`
+	MaxCallTime  time.Duration `key:"maxCallTime" default:"1h" is:"live"`
+	InputTimeout time.Duration `key:"inputTimeout" default:"5m" is:"live"`
 	// DrainTimeout is how long calls in flight may take once a shutdown begins.
-	DrainTimeout time.Duration
+	DrainTimeout time.Duration `key:"drainTimeout" default:"30s" is:"zero"`
 	// SessionTimeout ends a handshake session that nothing has used for this long.
-	SessionTimeout time.Duration
+	SessionTimeout time.Duration `key:"sessionTimeout" default:"30m"`
 
-	MaxBody     Size
-	MaxResult   Size
-	MaxInflight int
-	MaxStreams  int
-	MaxSessions int
+	MaxBody     Size `key:"maxBody" default:"16MiB"`
+	MaxResult   Size `key:"maxResult" default:"64MiB"`
+	MaxInflight int  `key:"maxInflight" default:"4096"`
+	MaxStreams  int  `key:"maxStreams" default:"16384"`
+	MaxSessions int  `key:"maxSessions" default:"10000"`
 
-	Log Log
+	Log Log `key:"log"`
 
 	// Servers are in the order of the files, and of the entries within each.
 	Servers []Server
@@ -41,13 +42,16 @@ type Settings struct {
 	Files []string
 	// Notes say what was skipped or left unread, one log line each.
 	Notes []string
+
+	// emptyFiles held nothing, as a file does while an editor saves it.
+	emptyFiles []string
 }
 
 // Auth says which credentials let a caller in.
 type Auth struct {
-	Token      string
-	AdminToken string
-	None       bool
+	Token      string `key:"token" is:"secret,filled,live"`
+	AdminToken string `key:"adminToken" is:"secret,filled,live"`
+	None       bool   `key:"none"`
 }
 
 // Enabled reports whether callers need a credential.
@@ -55,15 +59,12 @@ func (a Auth) Enabled() bool { return a.Token != "" || a.AdminToken != "" }
 
 // TLS names a certificate and its key. Both are set, or neither.
 type TLS struct {
-	Cert string
-	Key  string
+	Cert string `key:"cert" is:"path"`
+	Key  string `key:"key" is:"path"`
 }
 
 // Log sets the level (debug, info, warn, error) and format (text, json) of the bridge's log.
 type Log struct {
-	Level  string
-	Format string
+	Level  string `key:"level" default:"info" oneof:"debug,info,warn,error" is:"live"`
+	Format string `key:"format" default:"text" oneof:"text,json"`
 }
-
-// Size is a number of bytes.
-type Size int64

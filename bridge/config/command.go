@@ -1,0 +1,90 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"reflect"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/pflag"
+)
+
+const maxDerivedName = 40
+
+var (
+	// launcher matches programs and subcommands that only run what follows them.
+	launcher = regexp.MustCompile(`^(npx|bunx|pnpx|npm|pnpm|yarn|bun|deno|node|tsx|uvx|uv|pipx|py|python[\d.]*|ruby|java|dotnet|go|` +
+		`docker|podman|env|cmd|sh|bash|run|exec|dlx|tool|x)$`)
+	// takesValue matches the launchers' options whose value is not the server.
+	takesValue = regexp.MustCompile(`^(-[cepvw]|--(env|env-file|volume|mount|name|network|from|with|python|directory|project|package|registry))$`)
+	fileSuffix = regexp.MustCompile(`\.(exe|cmd|bat|[cm]?[jt]s|py|rb|sh|jar|dll|go)$`)
+	nameStart  = regexp.MustCompile(`^[A-Za-z0-9][\w.-]*`)
+)
+
+func (l *loader) addDemo(fs *pflag.FlagSet) error {
+	var demo bool
+	if fs.Changed("demo") {
+		demo, _ = fs.GetBool("demo")
+	} else if text := os.Getenv(envPrefix + "DEMO"); text != "" {
+		if err := setBool(reflect.ValueOf(&demo).Elem(), text); err != nil {
+			return fmt.Errorf("%sDEMO: %q %w", envPrefix, text, err)
+		}
+	}
+	if !demo {
+		return nil
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return fmt.Errorf("--demo cannot find the bridge's own program: %w", err)
+	}
+	s := l.newEntry("demo").Server
+	s.Type, s.Command, s.Args, s.Inherited = "stdio", self, []string{"demo-server"}, l.inherited(false)
+	return l.add(s, "--demo")
+}
+
+func (l *loader) addCommand(command []string) error {
+	if len(command) == 0 {
+		return nil
+	}
+	if command[0] == "" {
+		return errors.New("the command after -- is empty")
+	}
+	s := l.newEntry("").Server
+	s.Type, s.Command, s.Args, s.Inherited = "stdio", command[0], slices.Clone(command[1:]), l.inherited(true)
+	s.findSecrets(nil)
+	base := commandName(command, s.masked)
+	s.Name = base
+	for n := 2; l.definedIn[s.Name] != ""; n++ {
+		s.Name = base + "-" + strconv.Itoa(n)
+	}
+	return l.add(s, "the command after --")
+}
+
+// commandName picks the word that names the server, such as the package that npx runs. Callers see it.
+func commandName(command, secrets []string) string {
+	for i, word := range command {
+		option := strings.HasPrefix(word, "-") || word == "/c" || i > 0 && takesValue.MatchString(command[i-1])
+		assignment := strings.Contains(word, "=") && !strings.Contains(word, "==")
+		if option || assignment || hide(word, secrets) != word {
+			continue
+		}
+		word = strings.ReplaceAll(word, `\`, "/")
+		name := fileSuffix.ReplaceAllString(nameStart.FindString(path.Base(word)), "")
+		for slices.Contains([]string{"index", "main", "dist", "build", "src"}, name) {
+			word = path.Dir(word)
+			name = nameStart.FindString(path.Base(word))
+		}
+		if name == "" {
+			break
+		}
+		if !launcher.MatchString(name) {
+			return name[:min(len(name), maxDerivedName)]
+		}
+	}
+	return "server"
+}

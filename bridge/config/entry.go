@@ -1,0 +1,181 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/url"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+const maxReplicas = 256
+
+// entry is a server as a file writes it: Server's own keys, and those that need more work.
+type entry struct {
+	Server
+	Enabled    bool     `key:"enabled" default:"true"`
+	InheritEnv bool     `key:"inheritEnv"`
+	RawEnv     *node    `key:"env"`
+	EnvFile    string   `key:"envFile" is:"path"`
+	PassEnv    []string `key:"env_vars"`
+	RawRoots   *node    `key:"roots"`
+}
+
+func (l *loader) newEntry(name string) *entry {
+	e := &entry{Server: Server{Name: name, Scope: l.Scope, CallTimeout: l.CallTimeout}}
+	setDefaults(reflect.ValueOf(e).Elem())
+	return e
+}
+
+func (l *loader) addEntry(f *file, n *node, path string) error {
+	d := &decoder{expander: expander{file: f}, tolerant: true}
+	if strings.TrimSpace(n.key) == "" || strings.ContainsFunc(n.key, unicode.IsControl) {
+		return d.errorf(n, fmt.Sprintf("%q", path), "a server's name must not be empty or hold control characters")
+	}
+	if f.foreign {
+		n = flattenCommand(n)
+		if !slices.ContainsFunc([]string{"command", "url", "httpUrl", "serverUrl", "wasm"}, func(key string) bool {
+			return n.get(key) != nil && n.get(key).kind != null
+		}) {
+			l.notef("%s: server %q is skipped: it has no command or url", f.name, n.key)
+			return nil
+		}
+	}
+	e := l.newEntry(n.key)
+	e.Prefix = n.key + "__"
+	if err := d.decode(n, path, field{}, reflect.ValueOf(e).Elem()); err != nil {
+		return err
+	}
+	e.Disabled = e.Disabled || !e.Enabled
+	if err := e.readRoots(d, join(path, "roots")); err != nil {
+		return err
+	}
+	if err := l.readEnv(e, d, join(path, "env")); err != nil {
+		return err
+	}
+	e.findSecrets(d.secrets)
+	if len(d.unset) > 0 {
+		e.fail(strings.Join(distinct(d.unset), "; "))
+	}
+	if err := errors.Join(e.locate(n, f), e.checkSharing(), checkGlobs(e.Allow), checkGlobs(e.Deny)); err != nil {
+		return d.errorf(n, path, "%w", err)
+	}
+	return l.add(e.Server, f.name)
+}
+
+// fail stops this one server. The first reason stands.
+func (s *Server) fail(reason string) { s.Error = cmp.Or(s.Error, reason) }
+
+// flattenCommand rewrites Zed's {"command": {"path", "args", "env"}} in the usual form.
+func flattenCommand(n *node) *node {
+	command := n.get("command")
+	if command == nil || command.kind != object {
+		return n
+	}
+	flat := *n
+	flat.children = slices.DeleteFunc(slices.Clone(n.children), func(child *node) bool { return child == command })
+	for _, child := range command.children {
+		if child.key == "path" {
+			child.key = "command"
+		}
+		flat.children = append(flat.children, child)
+	}
+	return &flat
+}
+
+// locate settles how the server is reached.
+func (e *entry) locate(n *node, f *file) (err error) {
+	switch strings.ToLower(strings.NewReplacer("-", "", "_", "").Replace(e.Type)) {
+	case "":
+		if e.Type = "stdio"; n.get("command") == nil || e.URL != "" {
+			e.Type = "http"
+		}
+	case "stdio", "local":
+		e.Type = "stdio"
+	case "http", "streamablehttp", "remote":
+		e.Type = "http"
+	case "sse":
+		e.Type = "sse"
+	default:
+		err = fmt.Errorf("type %q is not one of stdio, http, sse", e.Type)
+	}
+	switch {
+	case err != nil, e.Error != "":
+	case e.Command == "" && e.URL == "":
+		err = errors.New("needs a command or a url")
+	case e.Command != "" && e.URL != "":
+		err = errors.New("has both a command and a url: keep one")
+	case (e.Type == "stdio") != (e.URL == ""):
+		err = fmt.Errorf("type %s does not fit: stdio goes with a command, http and sse with a url", e.Type)
+	case e.URL != "":
+		if u, parseErr := url.Parse(e.URL); parseErr != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+			err = errors.New("url is not a valid http:// or https:// URL")
+		}
+	case strings.ContainsRune(e.Command+e.Cwd+strings.Join(e.Args, ""), 0):
+		err = errors.New("command, args and cwd cannot hold a NUL character")
+	default:
+		e.Cwd = cmp.Or(e.Cwd, f.workspace)
+		if filepath.Base(e.Command) != e.Command {
+			e.Command, err = absolute(e.Cwd, e.Command)
+		}
+	}
+	if err != nil && f.foreign {
+		// The file's own program may accept what the bridge cannot run.
+		e.fail(err.Error())
+		return nil
+	}
+	return err
+}
+
+func (e *entry) checkSharing() error {
+	switch {
+	case e.ClientRoots && e.Scope != ScopeSession:
+		return errors.New("roots: client needs scope: session, or one client's roots would hold for others")
+	case e.PerUser() && e.Scope != ScopeUser:
+		return errPerUser
+	case e.Replicas > 1 && e.Scope != ScopeShared:
+		return fmt.Errorf("replicas needs scope: shared; under scope: %s, maxProcesses is the limit", e.Scope)
+	case e.Replicas > maxReplicas:
+		return fmt.Errorf("replicas is above the limit of %d", maxReplicas)
+	}
+	return nil
+}
+
+func (e *entry) readRoots(d *decoder, path string) error {
+	n := e.RawRoots
+	switch {
+	case n == nil:
+		return nil
+	case n.kind == scalar && n.text == "client":
+		e.ClientRoots = true
+		return nil
+	case n.kind == scalar:
+		return d.errorf(n, path, "needs a list of paths or file: URIs, or the word client")
+	}
+	if err := d.decode(n, path, field{}, reflect.ValueOf(&e.Roots).Elem()); err != nil || len(d.unset) > 0 {
+		return err
+	}
+	for i, root := range e.Roots {
+		var err error
+		if e.Roots[i], err = rootURI(d.file.workspace, root); err != nil {
+			return d.errorf(n, index(path, i), "%w", err)
+		}
+	}
+	return nil
+}
+
+func rootURI(dir, root string) (string, error) {
+	if u, err := url.Parse(root); err == nil && u.Scheme == "file" && strings.HasPrefix(u.Path, "/") {
+		u.OmitHost = false
+		return u.String(), nil
+	}
+	if root == "" || strings.HasPrefix(root, "file:") || strings.Contains(root, "://") {
+		return "", errors.New("is neither a path nor a URI like file:///srv/docs")
+	}
+	path, err := absolute(dir, root)
+	return (&url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/")}).String(), err
+}

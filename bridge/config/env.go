@@ -1,0 +1,107 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/subosito/gotenv"
+)
+
+var bareVariable = regexp.MustCompile(`^\$[A-Za-z_]\w*$`)
+
+// readEnv builds a server's environment. From weakest to strongest: inherited, env_vars, envFile, env.
+func (l *loader) readEnv(e *entry, d *decoder, path string) error {
+	e.Env = map[string]string{}
+	for _, name := range e.PassEnv {
+		// Like Codex, whose key this is, pass over a name that is not set.
+		if value, set := os.LookupEnv(name); set && !l.private(name, value) {
+			e.Env[name] = value
+		}
+	}
+	if e.EnvFile != "" {
+		// Listed even when missing, so that a watch sees it appear.
+		if !slices.Contains(l.Files, e.EnvFile) {
+			l.Files = append(l.Files, e.EnvFile)
+		}
+		if err := readEnvFile(e.EnvFile, e.Env); err != nil {
+			e.fail(fmt.Sprintf("envFile %s %v", hide(e.EnvFile, d.secrets), err))
+		}
+		// A project's .env often serves the bridge too.
+		for name, value := range e.Env {
+			if l.private(name, value) {
+				delete(e.Env, name)
+			}
+		}
+	}
+	e.Inherited = l.inherited(e.InheritEnv)
+	if e.RawEnv == nil {
+		return nil
+	}
+	if err := d.expect(e.RawEnv, path, object); err != nil {
+		return err
+	}
+	for _, n := range e.RawEnv.children {
+		if err := e.setVariable(d, n, join(path, n.key)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (e *entry) setVariable(d *decoder, n *node, path string) error {
+	if name, _, _ := strings.Cut(n.key, "="); name == "" || name != n.key || strings.ContainsRune(n.key+n.text, 0) {
+		return d.errorf(n, strings.TrimSuffix(path, n.key)+name, "a variable needs a name without =, and cannot hold a NUL character")
+	}
+	if err := d.expect(n, path, scalar); err != nil {
+		return err
+	}
+	delete(e.Env, n.key)
+	if n.kind == null {
+		e.Inherited = slices.DeleteFunc(e.Inherited, func(pair string) bool { return strings.HasPrefix(pair, n.key+"=") })
+		return nil
+	}
+	text := n.text
+	if bareVariable.MatchString(text) {
+		text = "${env:" + text[1:] + "}"
+	}
+	pieces, err := d.expand(text)
+	if err != nil {
+		return d.variableError(n, path, err)
+	}
+	if value, err := plain(pieces); err == nil {
+		e.Env[n.key] = value
+		return nil
+	}
+	if e.UserVars == nil {
+		e.UserVars = map[string][]Part{}
+	}
+	for _, p := range pieces {
+		if p.Part != (Part{}) {
+			e.UserVars[n.key] = append(e.UserVars[n.key], p.Part)
+		}
+	}
+	return nil
+}
+
+func readEnvFile(path string, into map[string]string) error {
+	text, err := readText(path)
+	if err != nil {
+		return err
+	}
+	// gotenv would expand the $1 in a password and drop the backslashes of a Windows path, so both are hidden from it.
+	hidden := strings.NewReplacer("$", "\x00d", `\n`, `\n`, `\r`, `\r`, `\"`, `\"`, `\\`, "\x00b\x00b", `\`, "\x00b").Replace(string(text))
+	env, err := gotenv.Unmarshal(hidden)
+	if err != nil {
+		// gotenv's message repeats the line, which may be a secret.
+		return errors.New("has a line that is not NAME=value, an unclosed quote, or a line above 64KiB")
+	}
+	restore := strings.NewReplacer("\x00d", "$", "\x00b", `\`)
+	for name, value := range env {
+		into[name] = restore.Replace(value)
+	}
+	return nil
+}

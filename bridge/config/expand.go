@@ -1,0 +1,172 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+)
+
+const maxNesting = 8
+
+var (
+	// reference matches the start of ${kind:name} or ${kind:name:-default}. Other text, such as a shell's ${1}, stays as it is.
+	reference = regexp.MustCompile(`^\$\{(?:(env):([A-Za-z_][\w()]*)|(input|header|config|command|workspaceFolder):([\w.][\w. -]*)|([A-Za-z_]\w*|/))(\}|:-)`)
+	notInName = regexp.MustCompile(`[^A-Z0-9]`)
+)
+
+// unsetError is a variable without a value, which stops only the server that uses it.
+type unsetError string
+
+func (e unsetError) Error() string { return string(e) }
+
+// piece is a part of an expanded text.
+type piece struct {
+	Part
+	variable bool
+}
+
+// expander replaces variables. It never reads a variable's value as more variables.
+type expander struct {
+	file *file
+	// secrets are the values of inputs and of variables named like a secret.
+	secrets []string
+}
+
+func (e *expander) expand(text string) ([]piece, error) { return e.expandAt(text, 0) }
+
+func (e *expander) expandAt(text string, depth int) ([]piece, error) {
+	if depth > maxNesting {
+		return nil, fmt.Errorf("defaults nest more than %d deep", maxNesting)
+	}
+	var pieces []piece
+	literal := func(text string) { pieces = append(pieces, piece{Part: Part{Text: text}}) }
+	for {
+		start := strings.Index(text, "${")
+		if start < 0 {
+			literal(text)
+			return pieces, nil
+		}
+		if start > 0 && text[start-1] == '$' {
+			literal(text[:start] + "{")
+			text = text[start+2:]
+			continue
+		}
+		m := reference.FindStringSubmatch(text[start:])
+		if m == nil {
+			literal(text[:start+2])
+			text = text[start+2:]
+			continue
+		}
+		literal(text[:start])
+		text = text[start+len(m[0]):]
+		value, err := e.resolve(m[1]+m[3], m[2]+m[4]+m[5])
+		found := []piece{value}
+		if m[6] == ":-" {
+			end := closingBrace(text)
+			switch {
+			case end < 0:
+				return nil, fmt.Errorf("%s has no closing }: add it, or write $${ for the text ${", m[0])
+			case value.perUser():
+				return nil, errors.New("${principal} and ${header:NAME} take no default")
+			case value.Text == "" && m[3] != "header":
+				found, err = e.expandAt(text[:end], depth+1)
+				if fallback, plainErr := plain(found); plainErr == nil && (m[3] == "input" || secretVariable.MatchString(m[2]+m[5])) {
+					e.secrets = append(e.secrets, fallback)
+				}
+			}
+			text = text[end+1:]
+		}
+		if err != nil {
+			return nil, err
+		}
+		pieces = append(pieces, found...)
+	}
+}
+
+func closingBrace(text string) int {
+	open := 0
+	for i := range len(text) {
+		switch text[i] {
+		case '{':
+			open++
+		case '}':
+			if open == 0 {
+				return i
+			}
+			open--
+		}
+	}
+	return -1
+}
+
+func (e *expander) resolve(kind, name string) (piece, error) {
+	known := func(text string) piece { return piece{Part: Part{Text: text}} }
+	switch kind {
+	case "env":
+		return e.variable(name)
+	case "input":
+		return e.input(name)
+	case "header":
+		part, err := headerPart(name)
+		return piece{Part: part}, err
+	case "config", "command", "workspaceFolder":
+		return piece{}, unsetError(fmt.Sprintf("${%s:%s} has a value only inside the editor: write the value, or use ${VAR}", kind, name))
+	}
+	switch name {
+	case "principal":
+		return piece{Part: Part{Principal: true}}, nil
+	case "workspaceFolder", "workspaceRoot":
+		return known(e.file.workspace), nil
+	case "workspaceFolderBasename":
+		return known(filepath.Base(e.file.workspace)), nil
+	case "pathSeparator", "/":
+		return known(string(filepath.Separator)), nil
+	case "userHome":
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return piece{}, unsetError("${userHome} has no value: " + err.Error())
+		}
+		return known(home), nil
+	}
+	return e.variable(name)
+}
+
+func (e *expander) variable(name string) (piece, error) {
+	value, set := os.LookupEnv(name)
+	if !set {
+		return piece{}, unsetError(fmt.Sprintf("variable %s is not set: set it, or give a default with ${%[1]s:-value}", name))
+	}
+	if secretVariable.MatchString(name) {
+		e.secrets = append(e.secrets, value)
+	}
+	return piece{Part{Text: value}, true}, nil
+}
+
+func (e *expander) input(id string) (piece, error) {
+	name := envPrefix + "INPUT_" + notInName.ReplaceAllString(strings.ToUpper(id), "_")
+	value, set := os.LookupEnv(name)
+	if !set {
+		if value, set = e.file.inputs[id]; !set {
+			return piece{}, unsetError(fmt.Sprintf("input %q has no value: set %s", id, name))
+		}
+	}
+	e.secrets = append(e.secrets, value)
+	return piece{Part{Text: value}, true}, nil
+}
+
+var errPerUser = errors.New("${principal} and ${header:NAME} work only in the env values of a server with scope: user")
+
+// plain joins pieces that must not depend on the caller.
+func plain(pieces []piece) (string, error) {
+	var text strings.Builder
+	for _, p := range pieces {
+		if p.perUser() {
+			return "", errPerUser
+		}
+		text.WriteString(p.Text)
+	}
+	return text.String(), nil
+}

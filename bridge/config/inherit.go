@@ -1,0 +1,68 @@
+package config
+
+import (
+	"maps"
+	"os"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+)
+
+// minEmbedded is the length from which a credential found inside a longer value is no accident.
+const minEmbedded = 12
+
+// launcherVariable matches what npx, uvx, docker and the like need in order to run.
+var launcherVariable = regexp.MustCompile(`(?i)^(` + strings.Join([]string{
+	`PATH|HOME|USER|LOGNAME|SHELL|TERM|TZ|LANG|LANGUAGE|LC_\w+|TMPDIR|TMP|TEMP|XDG_\w+`,
+	`(HTTP|HTTPS|ALL|NO)_PROXY|NODE_USE_ENV_PROXY`,
+	`SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|NODE_USE_SYSTEM_CA|(REQUESTS|CURL)_CA_BUNDLE`,
+	`NPM_CONFIG_.+|PIP_\w+|PIPX_\w+|UV_\w+`,
+	`NVM_DIR|VOLTA_HOME|PNPM_HOME|PYENV_ROOT|ASDF_(DATA_)?DIR|VIRTUAL_ENV|JAVA_HOME|DOTNET_ROOT|DOCKER_(HOST|CONTEXT|CONFIG)`,
+	`SYSTEMROOT|SYSTEMDRIVE|WINDIR|COMSPEC|PATHEXT|USERNAME|USERPROFILE|HOMEDRIVE|HOMEPATH|APPDATA|LOCALAPPDATA`,
+	`PROGRAMDATA|PROGRAMFILES|PROGRAMFILES\(X86\)|PROCESSOR_ARCHITECTURE`,
+}, "|") + `)$`)
+
+// inherited gives the sorted variables that a child gets from the bridge.
+func (l *loader) inherited(all bool) []string {
+	pairs := slices.DeleteFunc(os.Environ(), func(pair string) bool {
+		name, value, _ := strings.Cut(pair, "=")
+		// No launcher needs the right to publish packages.
+		needed := launcherVariable.MatchString(name) && !strings.HasPrefix(name, "UV_PUBLISH_")
+		return name == "" || l.private(name, value) || !all && !needed
+	})
+	slices.Sort(pairs)
+	return pairs
+}
+
+// private reports whether a variable is the bridge's alone.
+func (l *loader) private(name, value string) bool {
+	return strings.HasPrefix(strings.ToUpper(name), envPrefix) || slices.ContainsFunc(l.credentials, func(secret string) bool {
+		secret = strings.TrimSpace(secret)
+		return secret != "" && (slices.Contains(strings.Fields(value), secret) || strings.TrimSpace(value) == secret ||
+			len(secret) >= minEmbedded && strings.Contains(value, secret))
+	})
+}
+
+// Environ gives the process's whole environment, sorted and never nil: Inherited, overridden by Env, overridden by extra.
+func (s *Server) Environ(extra map[string]string) []string {
+	pairs := map[string]string{}
+	set := func(name, value string) {
+		key := name
+		if runtime.GOOS == "windows" {
+			key = strings.ToUpper(name)
+		}
+		pairs[key] = name + "=" + value
+	}
+	for _, pair := range s.Inherited {
+		name, value, _ := strings.Cut(pair, "=")
+		set(name, value)
+	}
+	for _, env := range []map[string]string{s.Env, extra} {
+		for _, name := range slices.Sorted(maps.Keys(env)) {
+			set(name, env[name])
+		}
+	}
+	// os/exec reads nil as "inherit everything".
+	return append([]string{}, slices.Sorted(maps.Values(pairs))...)
+}

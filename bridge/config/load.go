@@ -1,0 +1,98 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+)
+
+// loader holds what one Load has found so far.
+type loader struct {
+	*Settings
+	// credentials are the bridge's own secrets, which no child inherits.
+	credentials []string
+	// definedIn gives the source of each server name.
+	definedIn map[string]string
+}
+
+// Load reads the flags of AddFlags, the environment and the --config files. command is what followed "--".
+// It changes nothing, so a reload calls it again.
+func Load(fs *pflag.FlagSet, command []string) (*Settings, error) {
+	l := &loader{Settings: &Settings{}, definedIn: map[string]string{}}
+	files, err := l.readFiles(fs)
+	if err != nil {
+		return nil, err
+	}
+	if l.credentials, err = readLayers(l.Settings, fs, files); err != nil {
+		return nil, err
+	}
+	if (l.TLS.Cert == "") != (l.TLS.Key == "") {
+		return nil, errors.New("HTTPS needs both --tls-cert and --tls-key (tls.cert and tls.key), but only one is set")
+	}
+	for _, f := range files {
+		if err := l.addServersOf(f); err != nil {
+			return nil, err
+		}
+	}
+	if err := l.addDemo(fs); err != nil {
+		return nil, err
+	}
+	if err := l.addCommand(command); err != nil {
+		return nil, err
+	}
+	return l.Settings, nil
+}
+
+func (l *loader) readFiles(fs *pflag.FlagSet) ([]*file, error) {
+	names := filepath.SplitList(os.Getenv(envPrefix + "CONFIG"))
+	if fs.Changed("config") {
+		var err error
+		if names, err = fs.GetStringArray("config"); err != nil {
+			return nil, err
+		}
+		if len(names) == 0 {
+			names = []string{""} // pflag reads a lone empty value as no value.
+		}
+	}
+	var files []*file
+	for _, name := range names {
+		if name == "" {
+			return nil, errors.New("--config (or BRIDGE_CONFIG) has an empty file name")
+		}
+		path, err := absolute("", name)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
+		}
+		if slices.Contains(l.Files, path) {
+			continue
+		}
+		f, err := readFile(name, path)
+		if err != nil {
+			return nil, err
+		}
+		if f.root.kind == null || len(f.root.children) == 0 && strings.EqualFold(filepath.Ext(path), ".toml") {
+			l.emptyFiles = append(l.emptyFiles, path)
+		}
+		l.Files = append(l.Files, path)
+		files = append(files, f)
+	}
+	return files, nil
+}
+
+func (l *loader) add(s Server, source string) error {
+	if earlier, taken := l.definedIn[s.Name]; taken {
+		return fmt.Errorf("server %q is defined twice, by %s and by %s: rename or remove one", s.Name, earlier, source)
+	}
+	l.definedIn[s.Name] = source
+	l.Servers = append(l.Servers, s)
+	return nil
+}
+
+func (l *loader) notef(format string, args ...any) {
+	l.Notes = append(l.Notes, fmt.Sprintf(format, args...))
+}
