@@ -14,9 +14,9 @@ const (
 	// orphanGrace is for what a dead child leaves behind. It is short because
 	// the calls in flight are waiting to hear of the exit.
 	orphanGrace = 250 * time.Millisecond
-	// killWait is bounded because a zombie that nobody reaps stays in its group.
+	// killWait is bounded because a process stuck in the kernel survives SIGKILL.
 	killWait     = 500 * time.Millisecond
-	pollInterval = 5 * time.Millisecond
+	pollInterval = 10 * time.Millisecond
 )
 
 // Process is a running child and its descendants. Its methods are safe for concurrent use.
@@ -113,17 +113,13 @@ func (p *Process) run(shutdown <-chan struct{}) {
 
 func (p *Process) endTree(grace time.Duration) {
 	p.tree.terminate()
-	if !p.awaitEmpty(grace) {
-		p.tree.kill()
-		p.awaitEmpty(killWait)
-	}
+	p.awaitEmpty(grace)
+	p.tree.kill() // even if it looked empty: a member may have forked during the look
+	p.awaitEmpty(killWait)
 }
 
-func (p *Process) awaitEmpty(limit time.Duration) bool {
-	for deadline := time.Now().Add(limit); !p.tree.empty(); time.Sleep(pollInterval) {
-		if time.Now().After(deadline) {
-			return false
-		}
+func (p *Process) awaitEmpty(limit time.Duration) {
+	for deadline := time.Now().Add(limit); !p.tree.empty() && time.Now().Before(deadline); {
+		time.Sleep(pollInterval)
 	}
-	return true
 }

@@ -34,7 +34,7 @@ func (t *tree) terminate() {
 }
 
 func (t *tree) kill()       { _ = t.signal(syscall.SIGKILL) }
-func (t *tree) empty() bool { return t.signal(0) != nil }
+func (t *tree) empty() bool { return t.signal(0) != nil || onlyZombies(t.group) }
 func (t *tree) release()    { t.watchdog.forget(t.group) }
 
 // signal fails only when the group has no member that we may signal.

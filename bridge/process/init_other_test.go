@@ -1,0 +1,5 @@
+//go:build unix && !linux
+
+package process
+
+func playInit(string) { panic("only Linux has an init role") }
