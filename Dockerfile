@@ -9,8 +9,8 @@ ENV CGO_ENABLED=0 GOTOOLCHAIN=auto
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
-ARG VERSION=dev
-RUN go build -trimpath -ldflags "-s -w -X mcpbridge/bridge/version.Number=${VERSION}" -o /out/bridge ./cmd/bridge
+ARG VERSION
+RUN go build -trimpath -ldflags "-s -w ${VERSION:+-X mcpbridge/bridge/version.Number=$VERSION}" -o /out/bridge ./cmd/bridge
 
 FROM ${PYTHON_IMAGE} AS uv
 RUN python3 -m pip install --no-cache-dir --only-binary :all: --target /out uv
