@@ -1,0 +1,69 @@
+// Package web serves the pages that are built into the binary. They load nothing from another
+// origin, and use only relative URLs, so they work offline and behind a path prefix.
+package web
+
+import (
+	"bytes"
+	"embed"
+	"io/fs"
+	"net/http"
+	"path"
+	"strings"
+)
+
+//go:embed pages static third_party
+var files embed.FS
+
+// policy allows inline styles and a blob worker because ReDoc is built on them.
+const policy = "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; " +
+	"connect-src 'self'; worker-src blob:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+
+// Routes maps paths to their handlers, for GET and HEAD. A trailing * stands for any rest.
+func Routes() map[string]http.Handler {
+	return map[string]http.Handler{
+		"/docs":     page("pages/docs.html"),
+		"/redoc":    page("pages/redoc.html"),
+		"/assets/*": assets("static", "third_party"),
+	}
+}
+
+// page serves HTML in which {{root}} stands for the way back to the bridge's root.
+func page(name string) http.Handler {
+	from := func(root string) *asset {
+		return newAsset(name, func() ([]byte, error) {
+			html, err := files.ReadFile(name)
+			return bytes.ReplaceAll(html, []byte("{{root}}"), []byte(root)), err
+		})
+	}
+	beside, below := from("./"), from("../")
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Security-Policy", policy)
+		w.Header().Set("Referrer-Policy", "no-referrer")
+		// The router drops a trailing slash from the path, but the browser still resolves against it.
+		if requested, _, _ := strings.Cut(r.RequestURI, "?"); strings.HasSuffix(requested, "/") {
+			below.ServeHTTP(w, r)
+		} else {
+			beside.ServeHTTP(w, r)
+		}
+	})
+}
+
+func assets(folders ...string) http.Handler {
+	byPath := map[string]*asset{}
+	for _, folder := range folders {
+		names, _ := fs.Glob(files, folder+"/*") // only a malformed pattern fails
+		for _, name := range names {
+			read := func() ([]byte, error) { return files.ReadFile(name) }
+			byPath["/assets/"+strings.TrimSuffix(path.Base(name), ".gz")] = newAsset(name, read)
+		}
+	}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if found := byPath[r.URL.Path]; found != nil {
+			found.ServeHTTP(w, r)
+			return
+		}
+		w.Header().Set("Content-Type", "application/problem+json")
+		w.WriteHeader(http.StatusNotFound)
+		_, _ = w.Write([]byte(`{"title":"Not Found","status":404,"code":"not_found","detail":"There is no such asset."}`))
+	})
+}

@@ -1,0 +1,114 @@
+package schema
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"strconv"
+
+	"github.com/dlclark/regexp2"
+	"github.com/santhosh-tekuri/jsonschema/v6"
+)
+
+const location = "tool:///schema"
+
+// compile gives a validator and the decoded schema.
+func compile(raw []byte) (v *validator, document any, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			v, err = nil, fmt.Errorf("the schema cannot be compiled: %v", cause)
+		}
+	}()
+	if len(raw) > maxSchemaBytes {
+		return nil, nil, fmt.Errorf("the schema is larger than %d bytes", maxSchemaBytes)
+	}
+	if document, _, err = decode(raw, schemaNumber); err != nil {
+		return nil, nil, fmt.Errorf("the schema cannot be read: %w", err)
+	}
+	var found survey
+	found.walk(document, nil)
+	if found.subschemas > maxSubschemas {
+		return nil, nil, fmt.Errorf("the schema has more than %d parts", maxSubschemas)
+	}
+
+	compiler := jsonschema.NewCompiler()
+	compiler.DefaultDraft(jsonschema.Draft2020)
+	compiler.UseLoader(noLoader{})
+	compiler.UseRegexpEngine(compilePattern)
+	if err = compiler.AddResource(location, document); err != nil {
+		return nil, nil, err
+	}
+	root, err := compiler.Compile(location)
+	if err != nil {
+		return nil, nil, err
+	}
+	entries := []*jsonschema.Schema{root}
+	for _, at := range found.dynamicAnchors {
+		// One that fails is data that only looks like an anchor: the real ones compiled with the root.
+		if entry, err := compiler.Compile(location + "#" + url.PathEscape(at)); err == nil {
+			entries = append(entries, entry)
+		}
+	}
+	return newValidator(entries), document, nil
+}
+
+// survey counts what may be a subschema, and finds those that only a $dynamicRef may reach.
+type survey struct {
+	subschemas     int
+	dynamicAnchors []string
+}
+
+func (s *survey) walk(value any, path []string) {
+	switch value := value.(type) {
+	case bool:
+		s.subschemas++
+	case []any:
+		for i, item := range value {
+			s.walk(item, append(path, strconv.Itoa(i)))
+		}
+	case map[string]any:
+		s.subschemas++
+		if _, ok := value["$dynamicAnchor"].(string); ok && s.subschemas <= maxSubschemas {
+			s.dynamicAnchors = append(s.dynamicAnchors, pointer(path))
+		}
+		for name, member := range value {
+			s.walk(member, append(path, name))
+		}
+	}
+}
+
+func schemaNumber(text string) (json.Number, int, error) {
+	_, written := splitNumber(text)
+	exponent, err := strconv.Atoi(written)
+	if err != nil || len(text) > maxSchemaDigits || exponent > maxSchemaDigits || exponent < -maxSchemaDigits {
+		return "", 0, fmt.Errorf("the number %s has more than %d digits", clip(text), maxSchemaDigits)
+	}
+	return json.Number(text), 0, nil
+}
+
+type noLoader struct{}
+
+func (noLoader) Load(string) (any, error) {
+	return nil, errors.New("references to other documents are not followed")
+}
+
+type pattern struct{ *regexp2.Regexp }
+
+func compilePattern(source string) (jsonschema.Regexp, error) {
+	compiled, err := regexp2.Compile(source, regexp2.ECMAScript|regexp2.Unicode)
+	if err != nil {
+		return nil, err
+	}
+	compiled.MatchTimeout = maxMatchTime
+	return pattern{compiled}, nil
+}
+
+// MatchString abandons the check on a timeout: under "not", either answer could refuse good input.
+func (p pattern) MatchString(text string) bool {
+	matched, err := p.Regexp.MatchString(text)
+	if err != nil {
+		panic(errTooCostly)
+	}
+	return matched
+}

@@ -1,0 +1,123 @@
+package schema
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+)
+
+var errTooCostly = errors.New("it takes too much work")
+
+// validator is a compiled schema with a meter. It runs one check at a time.
+//
+// The library cannot be cancelled, and a few nested anyOf take exponential time. It does call a
+// subschema's format before it descends, so the meter takes the place of every format. That also
+// keeps formats from being asserted, which the library would do for draft-07.
+type validator struct {
+	root     *jsonschema.Schema
+	steps    int
+	deadline time.Time
+}
+
+// newValidator meters all that the entries reach. The first is the root.
+func newValidator(entries []*jsonschema.Schema) *validator {
+	v := &validator{root: entries[0]}
+	seen := map[*jsonschema.Schema]bool{nil: true}
+	for pending := entries; len(pending) > 0; pending = pending[1:] {
+		if s := pending[0]; !seen[s] {
+			seen[s] = true
+			pending = append(pending, subschemas(s)...)
+			v.meter(s)
+		}
+	}
+	return v
+}
+
+func (v *validator) meter(s *jsonschema.Schema) {
+	if s.Enum != nil || s.Const != nil {
+		// The library compares these before it calls the format, so they move behind it.
+		s.AllOf = append(s.AllOf, &jsonschema.Schema{DraftVersion: s.DraftVersion, Enum: s.Enum, Const: s.Const})
+		s.Enum, s.Const = nil, nil
+	}
+	own := 1 + len(s.AllOf) + len(s.AnyOf) + len(s.OneOf) + len(s.Required)
+	perMember := 1 + len(s.PatternProperties)
+	s.Format = &jsonschema.Format{Validate: func(value any) error {
+		switch value := value.(type) {
+		case []any:
+			v.spend(own + len(value))
+		case map[string]any:
+			v.spend(own + len(value)*perMember)
+		default:
+			v.spend(own)
+		}
+		return nil
+	}}
+	// Each match has its own timeout, but many names can meet many patterns with no format between.
+	timed := make(map[jsonschema.Regexp]*jsonschema.Schema, len(s.PatternProperties))
+	for names, sub := range s.PatternProperties {
+		timed[meteredPattern{names, v}] = sub
+	}
+	s.PatternProperties = timed
+}
+
+func (v *validator) spend(steps int) {
+	if v.steps -= steps; v.steps < 0 || time.Now().After(v.deadline) {
+		panic(errTooCostly)
+	}
+}
+
+type meteredPattern struct {
+	jsonschema.Regexp
+	validator *validator
+}
+
+func (p meteredPattern) MatchString(text string) bool {
+	p.validator.spend(0)
+	return p.Regexp.MatchString(text)
+}
+
+func (v *validator) check(instance []byte) (found []Violation) {
+	defer func() {
+		if recover() != nil {
+			found = nil
+		}
+	}()
+	value, depth, err := decode(instance, new(numbers).tame)
+	if err != nil {
+		return nil
+	}
+	// Each failure holds a copy of its path, so deep input gets fewer steps.
+	v.steps, v.deadline = maxSteps/(1+depth/16), time.Now().Add(maxCheckTime)
+	var failure *jsonschema.ValidationError
+	if !errors.As(v.root.Validate(value), &failure) {
+		return nil
+	}
+	return violations(failure)
+}
+
+// subschemas lists what s applies or refers to. Entries may be nil.
+func subschemas(s *jsonschema.Schema) []*jsonschema.Schema {
+	all := slices.Concat(s.AllOf, s.AnyOf, s.OneOf, s.PrefixItems, []*jsonschema.Schema{
+		s.Ref, s.RecursiveRef, s.Not, s.If, s.Then, s.Else, s.PropertyNames,
+		s.UnevaluatedProperties, s.Contains, s.Items2020, s.UnevaluatedItems,
+	})
+	if s.DynamicRef != nil {
+		all = append(all, s.DynamicRef.Ref)
+	}
+	all = slices.AppendSeq(all, maps.Values(s.Properties))
+	all = slices.AppendSeq(all, maps.Values(s.PatternProperties))
+	all = slices.AppendSeq(all, maps.Values(s.DependentSchemas))
+	mixed := []any{s.AdditionalProperties, s.Items, s.AdditionalItems}
+	for _, member := range slices.AppendSeq(mixed, maps.Values(s.Dependencies)) {
+		switch member := member.(type) {
+		case *jsonschema.Schema:
+			all = append(all, member)
+		case []*jsonschema.Schema:
+			all = append(all, member...)
+		}
+	}
+	return all
+}
