@@ -57,7 +57,7 @@ func (l *loader) addCommand(command []string) error {
 	s := l.newEntry("").Server
 	s.Type, s.Command, s.Args, s.Inherited = "stdio", command[0], slices.Clone(command[1:]), l.inherited(true)
 	s.findSecrets(nil)
-	base := commandName(command, s.masked)
+	base := commandName(append([]string{s.Command}, s.maskedArgs()...))
 	s.Name = base
 	for n := 2; l.definedIn[s.Name] != ""; n++ {
 		s.Name = base + "-" + strconv.Itoa(n)
@@ -66,11 +66,11 @@ func (l *loader) addCommand(command []string) error {
 }
 
 // commandName picks the word that names the server, such as the package that npx runs. Callers see it.
-func commandName(command, secrets []string) string {
+func commandName(command []string) string {
 	for i, word := range command {
 		option := strings.HasPrefix(word, "-") || word == "/c" || i > 0 && takesValue.MatchString(command[i-1])
 		assignment := strings.Contains(word, "=") && !strings.Contains(word, "==")
-		if option || assignment || hide(word, secrets) != word {
+		if option || assignment || strings.Contains(word, mask) {
 			continue
 		}
 		word = strings.ReplaceAll(word, `\`, "/")

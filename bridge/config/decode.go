@@ -19,6 +19,8 @@ type decoder struct {
 	unset    []string
 	// credentials are the values of secret fields, and of the variables in them.
 	credentials []string
+	// expanded gives the secrets that variables put into each text.
+	expanded map[string][]string
 }
 
 func (d *decoder) errorf(n *node, path, format string, args ...any) error {
@@ -121,12 +123,16 @@ func (d *decoder) single(n *node, path string, f field, v reflect.Value) error {
 	}
 	text := n.text
 	if !f.is("literal") {
+		known := len(d.secrets)
 		parts, err := d.expand(text)
 		if err != nil {
 			return d.variableError(n, path, err)
 		}
 		if text, err = plain(parts); err != nil {
 			return d.errorf(n, path, "%w", err)
+		}
+		if d.expanded != nil && len(d.secrets) > known {
+			d.expanded[text] = append(d.expanded[text], d.secrets[known:]...)
 		}
 		for _, part := range parts {
 			if f.is("secret") && part.variable {

@@ -32,7 +32,7 @@ func (l *loader) newEntry(name string) *entry {
 }
 
 func (l *loader) addEntry(f *file, n *node, path string) error {
-	d := &decoder{expander: expander{file: f}, tolerant: true}
+	d := &decoder{expander: expander{file: f}, tolerant: true, expanded: map[string][]string{}}
 	if strings.TrimSpace(n.key) == "" || strings.ContainsFunc(n.key, unicode.IsControl) {
 		return d.errorf(n, fmt.Sprintf("%q", path), "a server's name must not be empty or hold control characters")
 	}
@@ -57,6 +57,7 @@ func (l *loader) addEntry(f *file, n *node, path string) error {
 	if err := l.readEnv(e, d, join(path, "env")); err != nil {
 		return err
 	}
+	e.expanded = d.expanded
 	e.findSecrets(d.secrets)
 	if len(d.unset) > 0 {
 		e.fail(strings.Join(distinct(d.unset), "; "))
@@ -117,7 +118,8 @@ func (e *entry) locate(n *node, f *file) (err error) {
 		}
 	case strings.ContainsRune(e.Command+e.Cwd+strings.Join(e.Args, ""), 0):
 		err = errors.New("command, args and cwd cannot hold a NUL character")
-	default:
+	}
+	if err == nil && e.Command != "" {
 		e.Cwd = cmp.Or(e.Cwd, f.workspace)
 		if filepath.Base(e.Command) != e.Command {
 			e.Command, err = absolute(e.Cwd, e.Command)

@@ -65,12 +65,23 @@ func readFile(name, path string) (*file, error) {
 		f.root, err = parse(text)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
+		return nil, fmt.Errorf("%s: %w%s", name, err, pasteHint(text))
 	}
 	if f.root.kind != object && f.root.kind != null {
 		return nil, fmt.Errorf("%s: holds %s, not keys and values such as mcpServers; a JSON or TOML file's name must end in .json or .toml", name, f.root.kind)
 	}
 	return f, nil
+}
+
+// pasteHint names what copying from a web page leaves behind, which parsers report obscurely.
+func pasteHint(text []byte) string {
+	if bytes.HasPrefix(bytes.TrimSpace(text), []byte("```")) {
+		return "; remove the ``` lines"
+	}
+	if before, _, found := bytes.Cut(text, []byte("\u00a0")); found {
+		return fmt.Sprintf("; line %d has a no-break space where a plain one may be meant", 1+bytes.Count(before, []byte("\n")))
+	}
+	return ""
 }
 
 // readText gives a file as UTF-8. Its errors leave the path to the caller.

@@ -102,7 +102,7 @@ func origin(text string) (string, error) {
 	}
 	u, ok := parseSite(text)
 	if !ok || u.Path != "" && u.Path != "/" {
-		return "", fmt.Errorf("%q is not an origin: write scheme://host[:port], as in https://app.example.com, with no path or wildcard", maskText(text))
+		return "", fmt.Errorf("%q is not an origin: write scheme://host[:port], as in https://app.example.com, with no path or wildcard", hide(text, nil))
 	}
 	return u.Scheme + "://" + u.Host, nil
 }
@@ -113,7 +113,7 @@ func publicURL(text string) (string, error) {
 	}
 	u, ok := parseSite(text)
 	if !ok || u.Scheme != "http" && u.Scheme != "https" || strings.Contains(strings.TrimRight(u.Path, "/"), "//") || strings.Contains(u.Path+"/", "/../") {
-		return "", fmt.Errorf("%q is not a public URL: write it like https://tools.example.com/prefix, with no user, query or fragment", maskText(text))
+		return "", fmt.Errorf("%q is not a public URL: write it like https://tools.example.com/prefix, with no user, query or fragment", hide(text, nil))
 	}
 	return strings.TrimRight(u.String(), "/"), nil
 }

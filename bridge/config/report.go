@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 )
 
@@ -24,11 +25,8 @@ type Report struct {
 // Report masks the server's secrets and looks for its command and folder. It starts nothing.
 func (s *Server) Report() Report {
 	r := Report{
-		Command: hide(s.Command, append(secretsIn(s.Command), s.masked...)), Cwd: hide(s.Cwd, s.masked), URL: hide(s.URL, s.masked),
-		Args: []string{}, Env: map[string]string{}, Headers: map[string]string{}, Disabled: s.Disabled, Error: s.Error,
-	}
-	for _, arg := range s.Args {
-		r.Args = append(r.Args, hide(arg, s.masked))
+		Command: s.maskedPath(s.Command), Cwd: s.maskedPath(s.Cwd), URL: hide(s.URL, s.expanded[s.URL]),
+		Args: s.maskedArgs(), Env: map[string]string{}, Headers: map[string]string{}, Disabled: s.Disabled, Error: s.Error,
 	}
 	for name := range s.Env {
 		r.Env[name] = mask
@@ -42,36 +40,40 @@ func (s *Server) Report() Report {
 	if r.Error == "" && !s.Disabled && s.Command != "" {
 		if info, err := os.Stat(cmp.Or(s.Cwd, ".")); err != nil || !info.IsDir() {
 			r.Error = fmt.Sprintf("cwd %s is not a folder: create it, or correct cwd", r.Cwd)
-		} else if _, err := s.LookPath(); err != nil {
+		} else if err := s.findCommand(); err != nil {
 			r.Error = err.Error()
 		}
 	}
 	return r
 }
 
-// LookPath finds the program to run, on the PATH that the process itself gets. Its error holds no secret.
-func (s *Server) LookPath() (string, error) {
+// defaultPath is what the launcher searches when a process has no PATH.
+const defaultPath = "/usr/local/bin:/usr/bin:/bin"
+
+// findCommand searches as the launcher does: on the process's own PATH, from its own folder.
+func (s *Server) findCommand() error {
 	candidates, problem := []string{s.Command}, "was not found, or is not executable: check the path and its permissions"
 	if filepath.Base(s.Command) == s.Command {
 		candidates, problem = nil, "was not found on PATH: install it, or give its full path"
+		search := defaultPath
 		for _, pair := range s.Environ(nil) {
-			if name, value, _ := strings.Cut(pair, "="); name == "PATH" || filepath.Separator == '\\' && strings.EqualFold(name, "PATH") {
-				for _, dir := range filepath.SplitList(value) {
-					// Like os/exec, never run a program because it lies in the working folder.
-					if filepath.IsAbs(dir) {
-						candidates = append(candidates, filepath.Join(dir, s.Command))
-					}
-				}
+			if name, value, _ := strings.Cut(pair, "="); name == "PATH" || runtime.GOOS == "windows" && strings.EqualFold(name, "PATH") {
+				search = value
+			}
+		}
+		for _, entry := range filepath.SplitList(search) {
+			if dir, err := absolute(s.Cwd, entry); err == nil && entry != "" {
+				candidates = append(candidates, filepath.Join(dir, s.Command))
 			}
 		}
 	}
 	for _, candidate := range candidates {
-		if path, err := exec.LookPath(candidate); err == nil {
-			return path, nil
+		if _, err := exec.LookPath(candidate); err == nil {
+			return nil
 		}
 	}
 	if strings.Contains(s.Command, " ") {
 		problem += "; no shell runs it, so arguments belong in args"
 	}
-	return "", fmt.Errorf("command %q %s", hide(s.Command, append(secretsIn(s.Command), s.masked...)), problem)
+	return fmt.Errorf("command %q %s", s.maskedPath(s.Command), problem)
 }

@@ -21,7 +21,7 @@ var (
 	// In each of secretForms, the first group is the secret.
 	secretForms = []*regexp.Regexp{
 		regexp.MustCompile(`://[^/\s:@]*:([^\s/]+)@`),
-		regexp.MustCompile(`://[^/\s:@]*:([^\s@/]*[^\s@/\d][^\s@]*)@`),
+		regexp.MustCompile(`://[^/\s:@]*:([^\s@/]*[^\s@/\d][^\s@/]*/[^\s@]*)@`),
 		regexp.MustCompile(`https?://([^/\s:@]+)@`),
 		regexp.MustCompile(`(?is)^[\w.-]*` + secretName + `=(.+)`),
 		regexp.MustCompile(`(?i)` + secretName + `=("[^"]+"|'[^']+'|[^&;\s]+)`),
@@ -34,19 +34,12 @@ var (
 
 // findSecrets fills Secrets. expanded are the secret values that variables brought in.
 func (s *Server) findSecrets(expanded []string) {
-	found := append(slices.Clone(expanded), secretsIn(s.URL)...)
+	found := slices.Concat(expanded, secretsIn(s.URL), secretsIn(s.Command))
 	for i, arg := range s.Args {
-		found = append(found, secretsIn(arg)...)
-		if i > 0 && secretOption.MatchString(s.Args[i-1]) && !strings.HasPrefix(s.Args[i-1], "--no-") && !strings.HasPrefix(arg, "--") {
+		if found = append(found, secretsIn(arg)...); s.followsSecretOption(i) {
 			found = append(found, arg)
 		}
 	}
-	for name, value := range s.Env {
-		if secretVariable.MatchString(name) && len(value) >= minEmbedded {
-			found = append(found, value)
-		}
-	}
-	s.masked = distinct(found)
 	for _, value := range slices.Concat(slices.Collect(maps.Values(s.Env)), slices.Collect(maps.Values(s.Headers))) {
 		found = append(append(found, value), secretsIn(value)...)
 	}
@@ -76,12 +69,52 @@ func distinct(texts []string) []string {
 	return slices.Compact(texts)
 }
 
-func hide(text string, secrets []string) string {
-	var pairs []string
-	for _, secret := range distinct(secrets) {
-		pairs = append(pairs, secret, mask)
-	}
-	return strings.NewReplacer(pairs...).Replace(text)
+func (s *Server) followsSecretOption(i int) bool {
+	return i > 0 && secretOption.MatchString(s.Args[i-1]) && !strings.HasPrefix(s.Args[i-1], "--no-") && !strings.HasPrefix(s.Args[i], "--")
 }
 
-func maskText(text string) string { return hide(text, secretsIn(text)) }
+func (s *Server) maskedArgs() []string {
+	args := make([]string, len(s.Args))
+	for i, arg := range s.Args {
+		if args[i] = mask; !s.followsSecretOption(i) {
+			args[i] = hide(arg, s.expanded[arg])
+		}
+	}
+	return args
+}
+
+// maskedPath hides every expanded secret, since a resolved path is no longer the text that was expanded.
+func (s *Server) maskedPath(path string) string {
+	return hide(path, slices.Concat(slices.Collect(maps.Values(s.expanded))...))
+}
+
+// hide masks the given secrets, and whatever has the form of one, where it stands in text.
+func hide(text string, secrets []string) string {
+	hidden := make([]bool, len(text))
+	cover := func(from, to int) {
+		for i := from; i < to; i++ {
+			hidden[i] = true
+		}
+	}
+	for _, form := range secretForms {
+		for _, m := range form.FindAllStringSubmatchIndex(text, -1) {
+			cover(m[2], m[3])
+		}
+	}
+	for _, secret := range distinct(secrets) {
+		for i := range len(text) {
+			if strings.HasPrefix(text[i:], secret) {
+				cover(i, i+len(secret))
+			}
+		}
+	}
+	var shown strings.Builder
+	for i := range len(text) {
+		if !hidden[i] {
+			shown.WriteByte(text[i])
+		} else if i == 0 || !hidden[i-1] {
+			shown.WriteString(mask)
+		}
+	}
+	return shown.String()
+}

@@ -1,0 +1,99 @@
+package config
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+func TestExposureNeedsATokenOrConsent(t *testing.T) {
+	for _, args := range []string{"", "--host ::1", "--host localhost", "--host 0.0.0.0 --no-auth", "--host 0.0.0.0 --admin-token t", "--cors-origins * --auth-token t"} {
+		equal(t, load(t, strings.Fields(args)...).CheckExposure(), nil)
+	}
+	for _, args := range []string{"--host 0.0.0.0", "--host ::", "--host localhost.test", "--cors-origins *", "--auth-token t --no-auth"} {
+		refused(t, load(t, strings.Fields(args)...).CheckExposure(), "--no-auth", strings.Fields(args)[0])
+	}
+}
+
+func TestReloadNamesWhatNeedsARestart(t *testing.T) {
+	keys, err := loadYAML(t, "port: 1\nlog: {level: debug, format: json}\nauth: {token: b}\ncallTimeout: 1s\nscope: user\nallowedHosts: [a]").
+		CheckReload(loadYAML(t, "auth: {token: a}"))
+	equal(t, []any{keys, err}, []any{[]string{"port", "log.format"}, nil})
+}
+
+func TestReloadNeverOpensTheBridge(t *testing.T) {
+	_, err := loadYAML(t, "auth: {none: true}").CheckReload(loadYAML(t, "auth: {token: a}"))
+	refused(t, err, "auth off")
+	_, err = loadYAML(t, "corsOrigins: ['*']\nauth: {none: true}").CheckReload(load(t))
+	refused(t, err, "--cors-origins")
+}
+
+func TestReloadKeepsServersWhenNothingChangedOrTheFileIsHalfSaved(t *testing.T) {
+	dir := t.TempDir()
+	path := write(dir, "b.yaml", "servers: {a: {command: x, env: {A: 1, B: 2, C: 3, D: 4}}}")
+	running := load(t, "--config", path)
+	equal(t, load(t, "--config", path), running)
+	_, err := load(t, "--config", write(dir, "b.yaml", "")).CheckReload(running)
+	refused(t, err, "b.yaml", "empty")
+}
+
+func TestWatchReportsEachWayOfSavingOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		dir := t.TempDir()
+		path, other := write(dir, "b.yaml", "0"), write(dir, "other.env", "0")
+		var calls atomic.Int32
+		var onChange atomic.Pointer[func()]
+		go func() {
+			must(Watch(t.Context(), func() []string { return []string{path, other}[:min(2, 1+calls.Load())] }, func() {
+				calls.Add(1)
+				if do := onChange.Swap(nil); do != nil {
+					(*do)()
+				}
+			}))
+		}()
+		synctest.Wait()
+		expect := func(what string, want int32, save func()) {
+			before := calls.Load()
+			save()
+			time.Sleep(5*time.Second + time.Millisecond) // The clock is synctest's.
+			if got := calls.Load() - before; got != want {
+				t.Errorf("%s: %d reports, want %d", what, got, want)
+			}
+		}
+		expect("same content", 0, func() { write(dir, "b.yaml", "0") })
+		expect("a file not listed", 0, func() { write(dir, "other.env", "1") })
+		expect("a burst", 1, func() {
+			for n := range 10 {
+				write(dir, "b.yaml", strings.Repeat("x", n))
+				time.Sleep(90 * time.Millisecond)
+			}
+		})
+		expect("a newly listed file", 1, func() { write(dir, "other.env", "2") })
+		expect("rename", 1, func() { must(os.Rename(write(dir, "tmp", "2"), path)) })
+		expect("delete, then create", 1, func() {
+			must(os.Remove(path))
+			time.Sleep(time.Second)
+			write(dir, "b.yaml", "3")
+		})
+		expect("delete", 1, func() { must(os.Remove(path)) })
+		expect("symlink", 1, func() {
+			write(dir, "v1/b.yaml", "4")
+			must(os.Symlink("v1", filepath.Join(dir, "..data")))
+			must(os.Symlink("..data/b.yaml", path))
+		})
+		expect("the symlink's target", 1, func() { write(dir, "v1/b.yaml", "5") })
+		expect("ConfigMap swap", 1, func() {
+			write(dir, "v2/b.yaml", "6")
+			must(os.Symlink("v2", filepath.Join(dir, "..data_tmp")))
+			must(os.Rename(filepath.Join(dir, "..data_tmp"), filepath.Join(dir, "..data")))
+		})
+		expect("an edit during the reload", 2, func() {
+			onChange.Store(new(func() { write(dir, "b.yaml", "8") }))
+			write(dir, "b.yaml", "7")
+		})
+	})
+}
