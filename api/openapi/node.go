@@ -1,0 +1,195 @@
+package openapi
+
+import (
+	"bytes"
+	"errors"
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// maxDepth bounds the nesting of a tool's definition.
+const maxDepth = 256
+
+// node is a JSON value that keeps the order of its members and the spelling of its numbers.
+// A nil node is an absent value, and may be read.
+type node struct {
+	kind    jsontext.Kind
+	raw     []byte // the JSON of a scalar, or of a finished value of any kind
+	members []member
+	items   []*node
+}
+
+type member struct {
+	name  string
+	value *node
+}
+
+func object(members ...member) *node { return &node{kind: '{', members: members} }
+func array(items ...*node) *node     { return &node{kind: '[', items: items} }
+
+func literal(json string) *node {
+	return &node{kind: jsontext.Value(json).Kind(), raw: []byte(json)}
+}
+
+func text(s string) *node {
+	quoted, _ := jsontext.AppendQuote(nil, s) // it fails only on invalid UTF-8, which it replaces
+	return &node{kind: '"', raw: quoted}
+}
+
+func reference(section, name string) *node {
+	return object(member{"$ref", text("#/components/" + section + "/" + name)})
+}
+
+// parse lets the last of two members with one name win, as JavaScript does.
+func parse(raw []byte) (*node, error) {
+	return read(jsontext.NewDecoder(bytes.NewBuffer(raw), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)))
+}
+
+func read(d *jsontext.Decoder) (*node, error) {
+	token, err := d.ReadToken()
+	if err != nil {
+		return nil, err
+	}
+	if d.StackDepth() > maxDepth {
+		return nil, errors.New("nested too deeply")
+	}
+	switch token.Kind() {
+	case '"':
+		return text(token.String()), nil
+	case '{':
+		return readObject(d)
+	case '[':
+		n := array()
+		for d.PeekKind() != ']' {
+			item, err := read(d)
+			if err != nil {
+				return nil, err
+			}
+			n.items = append(n.items, item)
+		}
+		_, err = d.ReadToken()
+		return n, err
+	default:
+		return literal(token.String()), nil
+	}
+}
+
+func readObject(d *jsontext.Decoder) (*node, error) {
+	n, places := object(), map[string]int{}
+	for {
+		token, err := d.ReadToken()
+		if err != nil || token.Kind() == '}' {
+			return n, err
+		}
+		name := token.String()
+		value, err := read(d)
+		if err != nil {
+			return nil, err
+		}
+		if at, repeated := places[name]; repeated {
+			n.members[at].value = value
+		} else {
+			places[name] = len(n.members)
+			n.add(name, value)
+		}
+	}
+}
+
+func (n *node) is(kind jsontext.Kind) bool { return n != nil && n.kind == kind }
+func (n *node) isBool() bool               { return n.is('t') || n.is('f') }
+func (n *node) isSchema() bool             { return n.is('{') || n.isBool() }
+
+// str is a string's text, and empty for anything else.
+func (n *node) str() string {
+	if !n.is('"') {
+		return ""
+	}
+	s, _ := jsontext.AppendUnquote(nil, n.raw)
+	return string(s)
+}
+
+func (n *node) fields() []member {
+	if n == nil {
+		return nil
+	}
+	return n.members
+}
+
+func (n *node) list() []*node {
+	if n == nil {
+		return nil
+	}
+	return n.items
+}
+
+func (n *node) get(path ...string) *node {
+	for _, name := range path {
+		at := n.index(name)
+		if at < 0 {
+			return nil
+		}
+		n = n.members[at].value
+	}
+	return n
+}
+
+func (n *node) index(name string) int {
+	return slices.IndexFunc(n.fields(), func(m member) bool { return m.name == name })
+}
+
+// add appends a member whose name is known to be new, unless value is nil.
+func (n *node) add(name string, value *node) {
+	if value != nil {
+		n.members = append(n.members, member{name, value})
+	}
+}
+
+func (n *node) set(name string, value *node) {
+	if at := n.index(name); at >= 0 {
+		n.members[at].value = value
+	} else {
+		n.add(name, value)
+	}
+}
+
+func (n *node) remove(name string) {
+	if at := n.index(name); at >= 0 {
+		n.members = slices.Delete(n.members, at, at+1)
+	}
+}
+
+// child is a member that is an object, which it adds if need be.
+func (n *node) child(name string) *node {
+	if !n.get(name).is('{') {
+		n.set(name, object())
+	}
+	return n.get(name)
+}
+
+// finished gives the value as bytes alone, which take far less memory than the tree.
+func (n *node) finished() *node { return &node{kind: n.kind, raw: n.appendTo(nil)} }
+
+func (n *node) appendTo(out []byte) []byte {
+	if n.raw != nil {
+		return append(out, n.raw...)
+	}
+	out = append(out, byte(n.kind))
+	for i, m := range n.members {
+		if i > 0 {
+			out = append(out, ',')
+		}
+		out, _ = jsontext.AppendQuote(out, m.name)
+		out = m.value.appendTo(append(out, ':'))
+	}
+	for i, item := range n.items {
+		if i > 0 {
+			out = append(out, ',')
+		}
+		out = item.appendTo(out)
+	}
+	if n.kind == '[' {
+		return append(out, ']')
+	}
+	return append(out, '}')
+}

@@ -1,0 +1,139 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+type object = map[string]any
+
+const (
+	problemRef = "#/components/schemas/Problem"
+	// idPrefix holds a character that no tool's name can, so the two kinds of operationId never collide.
+	idPrefix = "bridge:"
+)
+
+// child is a member that is an object, which it adds if need be.
+func child(parent object, name string) object {
+	found, ok := parent[name].(object)
+	if !ok {
+		found = object{}
+		parent[name] = found
+	}
+	return found
+}
+
+// complete adds what annotations cannot say, or would have to repeat on every route.
+func complete(document object) error {
+	document["openapi"] = "3.1.0"
+	delete(document, "servers")
+	components := child(document, "components")
+	if child(components, "schemas")["Problem"] == nil {
+		return errors.New("no annotation names the Problem type")
+	}
+	for _, schema := range child(components, "schemas") {
+		upgradeSchema(schema)
+	}
+	components["securitySchemes"] = object{
+		"BearerAuth": object{"type": "http", "scheme": "bearer", "description": "The bridge's token, or an API key."},
+		"ApiKeyAuth": object{"type": "apiKey", "in": "header", "name": "X-API-Key", "description": "The same credential, in a header of its own."},
+	}
+	components["responses"] = object{
+		"BadRequest":   problem("`bad_request`: the request is malformed."),
+		"Unauthorized": problem("`unauthorized`: the credential is missing or wrong."),
+		"Forbidden":    problem("`forbidden`: the Host, the Origin or the credential is refused."),
+		"TooLarge":     problem("`too_large`: the body is over the limit."),
+		"Overloaded":   problem("`overloaded`: try again after the seconds in `Retry-After`."),
+	}
+	paths := child(document, "paths")
+	for _, path := range slices.Sorted(maps.Keys(paths)) {
+		item := child(paths, path)
+		for _, method := range slices.Sorted(maps.Keys(item)) {
+			operation := child(item, method)
+			if operation["summary"] == nil {
+				return fmt.Errorf("%s %s has no @Summary", method, path)
+			}
+			completeOperation(operation, method, path)
+			declareTags(document, operation)
+		}
+	}
+	return nil
+}
+
+func problem(description string) object {
+	return object{
+		"description": description,
+		"content":     object{"application/problem+json": object{"schema": object{"$ref": problemRef}}},
+	}
+}
+
+func completeOperation(operation object, method, path string) {
+	id, _ := operation["operationId"].(string)
+	if id == "" {
+		id = method + strings.NewReplacer("/", "-", "{", "", "}", "").Replace(path)
+	}
+	operation["operationId"] = idPrefix + id[strings.LastIndex(id, ":")+1:]
+
+	responses := child(operation, "responses")
+	for status := range responses {
+		completeResponse(child(responses, status), status)
+	}
+	shared := map[string]string{"403": "Forbidden", "503": "Overloaded"}
+	if operation["security"] == nil {
+		operation["security"] = []any{}
+	} else {
+		operation["security"] = []any{object{"BearerAuth": []any{}}, object{"ApiKeyAuth": []any{}}}
+		shared["401"] = "Unauthorized"
+	}
+	if body, ok := operation["requestBody"].(object); ok {
+		delete(body, "x-originalParamName")
+		upgradeContent(body)
+		shared["400"], shared["413"] = "BadRequest", "TooLarge"
+	}
+	for status, name := range shared {
+		if responses[status] == nil {
+			responses[status] = object{"$ref": "#/components/responses/" + name}
+		}
+	}
+}
+
+// completeResponse undoes swag's habit of giving every response all of the route's media types.
+func completeResponse(response object, status string) {
+	content, _ := response["content"].(object)
+	for mediaType := range content {
+		media := child(content, mediaType)
+		if schema, _ := media["schema"].(object); schema["$ref"] == problemRef && status >= "400" {
+			response["content"] = object{"application/problem+json": media}
+			return
+		}
+		if content["application/json"] != nil && strings.HasPrefix(mediaType, "text/") {
+			content[mediaType] = object{"schema": object{"type": "string"}}
+		}
+	}
+	upgradeContent(response)
+}
+
+func upgradeContent(holder object) {
+	content, _ := holder["content"].(object)
+	if media, untyped := content["*/*"]; untyped {
+		delete(content, "*/*")
+		content["application/json"] = media
+	}
+	for mediaType := range content {
+		upgradeSchema(child(content, mediaType)["schema"])
+	}
+}
+
+func declareTags(document, operation object) {
+	declared, _ := document["tags"].([]any)
+	used, _ := operation["tags"].([]any)
+	for _, name := range used {
+		if !slices.ContainsFunc(declared, func(tag any) bool { t, _ := tag.(object); return t["name"] == name }) {
+			declared = append(declared, object{"name": name})
+			document["tags"] = declared
+		}
+	}
+}
