@@ -132,7 +132,7 @@ func (s *sampler) object(schema *node) *node {
 	}
 	for _, m := range properties.fields() {
 		value := m.value.get("default")
-		if s.spend(1) && value != nil && !value.is('n') && value == given(m.value) && out.get(m.name) == nil {
+		if s.spend(1) && value != nil && !value.is('n') && !holdsRef(value) && value == given(m.value) && out.get(m.name) == nil {
 			out.add(m.name, s.priced(value))
 		}
 	}

@@ -10,8 +10,7 @@ import (
 type form int
 
 const (
-	unknown form = iota
-	dropped
+	dropped form = iota
 	definitions
 	refersTo
 	oneSchema
@@ -26,14 +25,12 @@ const (
 	aString
 	aBool
 	aNumber
+	aPositive
 	aCount
 )
 
 func formOf(keyword string) form {
 	switch keyword {
-	case "$schema", "$id", "id", "$anchor", "$dynamicAnchor", "$recursiveAnchor", "$vocabulary",
-		"dependencies", "discriminator":
-		return dropped
 	case "$defs", "definitions":
 		return definitions
 	case "$ref", "$dynamicRef", "$recursiveRef":
@@ -60,12 +57,14 @@ func formOf(keyword string) form {
 		return aString
 	case "uniqueItems", "deprecated", "readOnly", "writeOnly":
 		return aBool
-	case "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf":
+	case "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum":
 		return aNumber
+	case "multipleOf":
+		return aPositive
 	case "minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties", "minContains", "maxContains":
 		return aCount
 	default:
-		return unknown
+		return dropped
 	}
 }
 
@@ -95,6 +94,9 @@ func checked(f form, value *node) *node {
 		ok = value.isBool()
 	case aNumber:
 		_, ok = value.number()
+	case aPositive:
+		n, finite := value.number()
+		ok = finite && n > 0
 	case aCount:
 		n, finite := value.number()
 		ok = finite && n >= 0 && hasType(value, "integer")

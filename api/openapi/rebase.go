@@ -10,7 +10,8 @@ import (
 //
 // Whatever is referred to becomes a component, so that every $ref has the one form that all
 // OpenAPI tools read. Definitions that nothing uses are left out. A reference that leads nowhere,
-// or out of the schema, is dropped, as is a keyword with a value of the wrong form.
+// or out of the schema, is dropped, as is a keyword with a value of the wrong form. So is one that
+// JSON Schema does not define: it constrains nothing, and OpenAPI tools refuse it or act on it.
 type rebaser struct {
 	*resolver
 	schemas  *components
@@ -73,19 +74,10 @@ func (r *rebaser) keywords(source, keywords *node) []member {
 	out := object()
 	var refs []*node
 	for _, m := range keywords.members {
-		switch f := formOf(m.name); f {
-		case refersTo:
-			if target := r.resolve(source, m.name); target != nil {
-				refs = append(refs, r.refer(target))
-			}
-		case unknown:
-			// OpenAPI linters refuse other keywords, so they become extensions.
-			name := "x-" + strings.TrimPrefix(m.name, "x-")
-			if !holdsRef(m.value) && (name == m.name || r.children[step{source, name}] == nil) {
-				out.add(name, m.value)
-			}
-		default:
+		if f := formOf(m.name); f != refersTo {
 			out.add(m.name, r.value(f, m.value))
+		} else if target := r.resolve(source, m.name); target != nil {
+			refs = append(refs, r.refer(target))
 		}
 	}
 	if len(refs) > 0 {

@@ -42,6 +42,11 @@ func (v *validator) meter(s *jsonschema.Schema) {
 		s.AllOf = append(s.AllOf, &jsonschema.Schema{DraftVersion: s.DraftVersion, Enum: s.Enum, Const: s.Const})
 		s.Enum, s.Const = nil, nil
 	}
+	if s.PropertyNames != nil {
+		// The library goes on to overwrite the place of this failure. One under allOf has a parent that knows it.
+		s.AllOf = append(s.AllOf, &jsonschema.Schema{DraftVersion: s.DraftVersion, PropertyNames: s.PropertyNames})
+		s.PropertyNames = nil
+	}
 	own := 1 + len(s.AllOf) + len(s.AnyOf) + len(s.OneOf) + len(s.Required)
 	perMember := 1 + len(s.PatternProperties)
 	s.Format = &jsonschema.Format{Validate: func(value any) error {

@@ -59,7 +59,11 @@ func (r *report) collect(e *jsonschema.ValidationError) {
 	switch k := e.ErrorKind.(type) {
 	case *kind.Schema, *kind.Group, *kind.Reference, *kind.AllOf:
 		for _, cause := range e.Causes {
-			r.collect(cause)
+			if name, ok := cause.ErrorKind.(*kind.PropertyNames); ok {
+				r.findings = append(r.findings, finding{e.InstanceLocation, &name.Property, name})
+			} else {
+				r.collect(cause)
+			}
 		}
 	case *kind.AnyOf, *kind.OneOf:
 		r.alternatives(e)
@@ -73,8 +77,6 @@ func (r *report) collect(e *jsonschema.ValidationError) {
 		r.members(e, k.Missing)
 	case *kind.AdditionalProperties:
 		r.members(e, k.Properties)
-	case *kind.PropertyNames:
-		r.members(e, []string{k.Property})
 	default:
 		r.findings = append(r.findings, finding{path: e.InstanceLocation, kind: k})
 	}

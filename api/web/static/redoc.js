@@ -10,21 +10,19 @@ const options = {
 };
 
 const dataKeys = new Set(["const", "default", "enum", "example", "examples"]);
-const nameMaps = new Set(["properties", "patternProperties", "dependentSchemas", "schemas", "responses"]);
+const nameMaps = new Set(["properties", "patternProperties", "dependentSchemas", "dependentRequired", "schemas", "responses"]);
 
 /**
- * Makes inert all that ReDoc may read as Markdown: descriptions, and the text in extensions.
+ * Makes inert all that ReDoc may read as Markdown.
  * @param {unknown} value
- * @param {"keywords" | "names" | "text"} holds what the members of value are
+ * @param {boolean} holdsNames whether its keys are names, rather than keywords
  */
-function disarm(value, holds) {
+function disarm(value, holdsNames) {
   if (typeof value !== "object" || value === null) return;
   for (const [key, member] of Object.entries(value)) {
-    if (holds === "names") disarm(member, "keywords");
-    else if (holds === "text" || key === "description" || key === "summary" || key.startsWith("x-")) {
-      if (typeof member === "string") value[key] = inert(member);
-      else disarm(member, "text");
-    } else if (!dataKeys.has(key)) disarm(member, nameMaps.has(key) ? "names" : "keywords");
+    if (holdsNames) disarm(member, false);
+    else if (key === "description" || key === "summary") value[key] = inert(member);
+    else if (!dataKeys.has(key)) disarm(member, nameMaps.has(key));
   }
 }
 
@@ -35,7 +33,7 @@ async function show(headers) {
   const spec = await loadDocument(headers, "Give a token to see the tools.");
   if (!spec) return;
   form.hidden = !needsCredential(spec);
-  disarm(spec, "keywords");
+  disarm(spec, false);
   const element = document.createElement("div");
   document.getElementById("docs").replaceChildren(element);
   Redoc.init(spec, options, element);

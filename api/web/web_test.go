@@ -1,0 +1,75 @@
+package web
+
+import (
+	"bytes"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+// get routes as the bridge does, with the trailing slash gone from the path.
+func get(t *testing.T, target string, headers ...string) *httptest.ResponseRecorder {
+	t.Helper()
+	request := httptest.NewRequestWithContext(t.Context(), http.MethodGet, target, nil)
+	request.URL.Path = strings.TrimSuffix(request.URL.Path, "/")
+	for i := 0; i < len(headers); i += 2 {
+		request.Header.Set(headers[i], headers[i+1])
+	}
+	handler := Routes()[request.URL.Path]
+	if handler == nil {
+		handler = Routes()["/assets/*"]
+	}
+	reply := httptest.NewRecorder()
+	handler.ServeHTTP(reply, request)
+	return reply
+}
+
+func TestPagesLinkWithinAPathPrefix(t *testing.T) {
+	for _, target := range []string{"/docs", "/docs/", "/docs?a=/", "/redoc", "/redoc/?a"} {
+		reply := get(t, target)
+		if policy := reply.Header().Get("Content-Security-Policy"); !strings.Contains(policy, "script-src 'self';") {
+			t.Errorf("%s has the policy %q", target, policy)
+		}
+		seenAt, _ := url.Parse("http://proxy/prefix" + target)
+		links := regexp.MustCompile(`(?:src|href)="(.*?)"`).FindAllStringSubmatch(reply.Body.String(), -1)
+		if len(links) == 0 {
+			t.Errorf("%s has no links", target)
+		}
+		for _, link := range links {
+			resolved, _ := seenAt.Parse(link[1])
+			path, inside := strings.CutPrefix(resolved.String(), "http://proxy/prefix")
+			if !inside || path != "/openapi.json" && get(t, path).Code != http.StatusOK {
+				t.Errorf("%s links to %s", target, resolved)
+			}
+		}
+	}
+}
+
+func TestAssetsAreGzippedOnlyOnRequest(t *testing.T) {
+	const target = "/assets/swagger-ui.css"
+	packed := get(t, target, "Accept-Encoding", "br, GZIP;q=0.5")
+	inflated, err := inflate(func() ([]byte, error) { return packed.Body.Bytes(), nil })
+	if err != nil || packed.Header().Get("Content-Encoding") != "gzip" {
+		t.Fatal(err, packed.Header())
+	}
+	for _, accepted := range []string{"", "br", "gzip; q=0"} {
+		plain := get(t, target, "Accept-Encoding", accepted, "If-None-Match", packed.Header().Get("ETag"))
+		if plain.Header().Get("Content-Encoding") != "" || !bytes.Equal(plain.Body.Bytes(), inflated) {
+			t.Errorf("Accept-Encoding %q: %d %v", accepted, plain.Code, plain.Header())
+		}
+	}
+	if again := get(t, target, "Accept-Encoding", "gzip", "If-None-Match", packed.Header().Get("ETag")); again.Code != http.StatusNotModified {
+		t.Errorf("a repeat got %d", again.Code)
+	}
+}
+
+func TestOnlyAssetsAreServed(t *testing.T) {
+	for _, target := range []string{"/assets/", "/assets/../pages/docs.html", "/assets/swagger-ui.css.gz"} {
+		if reply := get(t, target); reply.Code != http.StatusNotFound {
+			t.Errorf("%s got %d", target, reply.Code)
+		}
+	}
+}
