@@ -1,0 +1,141 @@
+package api
+
+import (
+	"net/http"
+
+	"mcpbridge/bridge"
+	"mcpbridge/bridge/fault"
+	"mcpbridge/bridge/mcp"
+	"mcpbridge/bridge/rawjson"
+)
+
+// ToolResult is an MCP result, as the server wrote it.
+type ToolResult struct {
+	// Blocks of text, images, audio or resources.
+	Content           []map[string]any `json:"content"`
+	StructuredContent any              `json:"structuredContent"`
+	IsError           bool             `json:"isError"`
+} // @name ToolResult
+
+// callTool runs a tool with the body as its arguments.
+//
+//	@Summary		Call a tool
+//	@Description	The body is the tool's arguments, which are checked against its `inputSchema`.
+//	@ID				bridge:callTool
+//	@Tags			Tools
+//	@Security		BearerAuth
+//	@Accept			json
+//	@Produce		json
+//	@Param			name						path		string			true	"The tool's name"
+//	@Param			X-Connection-Id				header		string			false	"Report progress and the result to `/events/{id}` too"
+//	@Param			arguments					body		map[string]any	false	"The arguments"
+//	@Success		200							{object}	ToolResult
+//	@Failure		404,422,424,429,502,504	{object}	Problem
+//	@Router			/tools/{name} [post]
+func (s *Server) callTool(r *request) error {
+	arguments, err := r.json()
+	if err != nil {
+		return err
+	}
+	call, err := bridge.WebCall(r.caller, r.param("name"), arguments)
+	if err != nil {
+		return err
+	}
+	result, err := s.gateway.CallTool(r.ctx(), call)
+	if err != nil {
+		return err
+	}
+	if failure := fault.OfTool(result); failure != nil {
+		return failure
+	}
+	return r.reply(http.StatusOK, result.Raw)
+}
+
+const namedCallPath = "/tools/call"
+
+// NamedCall is the body of /tools/call.
+type NamedCall struct {
+	ToolName string         `json:"tool_name" validate:"required"`
+	Args     map[string]any `json:"args" extensions:"x-nullable"`
+} // @name NamedCall
+
+// NamedCallReply is the reply of /tools/call, whether the call succeeded or not.
+type NamedCallReply struct {
+	Content []map[string]any `json:"content" validate:"required"`
+	// The result's _meta. A failure adds error_type, which is the code of a problem document.
+	Meta              map[string]any `json:"meta" validate:"required"`
+	IsError           bool           `json:"isError" validate:"required"`
+	StructuredContent any            `json:"structured_content"`
+	// The structured content, or a lone text block that is JSON.
+	Data any `json:"data"`
+} // @name NamedCallReply
+
+// callByName runs the tool that the body names.
+//
+//	@Summary		Call a tool by name
+//	@Description	Every reply has one shape. A tool's own error is 200, with `isError`.
+//	@ID				bridge:callByName
+//	@Tags			Tools
+//	@Security		BearerAuth
+//	@Accept			json
+//	@Produce		json
+//	@Param			X-Connection-Id									header		string		false	"Report progress and the result to `/events/{id}` too"
+//	@Param			call											body		NamedCall	true	"The tool and its arguments"
+//	@Success		200												{object}	NamedCallReply
+//	@Failure		400,401,403,404,413,422,424,429,502,503,504	{object}	NamedCallReply
+//	@Router			/tools/call [post]
+func (s *Server) callByName(r *request) error {
+	name, arguments, err := readNamedCall(r)
+	if err != nil {
+		return err
+	}
+	call, err := bridge.WebCall(r.caller, name, arguments)
+	if err != nil {
+		return err
+	}
+	result, err := s.gateway.CallTool(r.ctx(), call)
+	if err != nil {
+		return err
+	}
+	return r.reply(http.StatusOK, namedCallReply(result))
+}
+
+func readNamedCall(r *request) (name string, arguments []byte, err error) {
+	body, err := r.json()
+	if err != nil {
+		return "", nil, err
+	}
+	fields := rawjson.Split(body)
+	if name = fields.Text("tool_name"); name == "" {
+		return "", nil, fault.New(fault.BadRequest, `the body needs a tool_name: send {"tool_name": "...", "args": {...}}`)
+	}
+	// "arguments" in place of "args" would otherwise run the tool with none.
+	if others := fields.Without("tool_name", "args"); len(others) > 0 {
+		return "", nil, fault.New(fault.BadRequest, `the body has the unknown key %.60q: send {"tool_name": "...", "args": {...}}`, others[0].Name)
+	}
+	if arguments = fields.Get("args"); rawjson.Absent(arguments) {
+		arguments = []byte("{}")
+	}
+	return name, arguments, nil
+}
+
+func namedCallReply(result mcp.Result) []byte {
+	content, structured := result.Fields.Get("content"), result.Fields.Get("structuredContent")
+	if rawjson.Absent(content) {
+		content = []byte("[]")
+	}
+	if rawjson.Absent(structured) {
+		structured = nil
+	}
+	meta := rawjson.Split(result.Fields.Get("_meta"))
+	if result.IsError() {
+		meta = meta.With("error_type", rawjson.Quote(string(fault.ToolError)))
+	}
+	return rawjson.Build(rawjson.Field("content", content), rawjson.Field("meta", meta.Bytes()), rawjson.Field("isError", rawjson.Marshal(result.IsError())),
+		rawjson.Field("structured_content", structured), rawjson.Field("data", result.Data()))
+}
+
+func namedCallFailure(failure *fault.Error) []byte {
+	meta := append(rawjson.Object{rawjson.Text("error_type", string(failure.Code))}, failure.Extras()...)
+	return rawjson.Build(rawjson.Field("content", mcp.TextContent(failure.Detail)), rawjson.Field("meta", meta.Bytes()), rawjson.Field("isError", []byte("true")))
+}

@@ -1,0 +1,21 @@
+// Package api is the bridge's HTTP server: its guards, its REST routes, and the mounting of /mcp and the pages.
+//
+//	@title			MCP Bridge
+//	@version		0
+//	@description	MCP tools as plain HTTP. Call a tool with `POST /tools/{name}`. To watch it work, open `GET /events/{id}` and send the same id as `X-Connection-Id`.
+//	@license.name	Apache-2.0
+//	@license.url	https://www.apache.org/licenses/LICENSE-2.0
+//
+//	@tag.name			Tools
+//	@tag.description	List and call tools.
+//	@tag.name			Events
+//	@tag.description	Follow calls as they run.
+//	@tag.name			MCP
+//	@tag.description	JSON-RPC for MCP clients.
+//	@tag.name			Status
+//	@tag.description	The state of the bridge and its servers.
+//
+//	@securityDefinitions.apikey	BearerAuth
+//	@in							header
+//	@name						Authorization
+package api

@@ -1,0 +1,59 @@
+package api
+
+import (
+	"net/http"
+	"runtime/debug"
+
+	"mcpbridge/bridge"
+	"mcpbridge/bridge/rawjson"
+	"mcpbridge/bridge/version"
+)
+
+const healthPath = "/health"
+
+// Health is the state of the bridge.
+type Health struct {
+	Status    string `json:"status" validate:"required" enums:"healthy,degraded,unhealthy"`
+	Transport string `json:"transport" validate:"required" enums:"http"`
+	// The rest is for callers who are let in.
+	Version string         `json:"version,omitzero"`
+	Servers []ServerStatus `json:"servers,omitzero"`
+	// Module versions.
+	Dependencies map[string]string `json:"dependencies,omitzero"`
+} // @name Health
+
+// health reports whether the bridge can serve.
+//
+//	@Summary		Health
+//	@Description	503 when no server is usable, before the first start has settled, and while shutting down.
+//	@ID				bridge:health
+//	@Tags			Status
+//	@Produce		json
+//	@Success		200	{object}	Health
+//	@Failure		503	{object}	Health
+//	@Router			/health [get]
+func (s *Server) health(r *request) error {
+	state := s.gateway.Health()
+	health := Health{Status: string(state), Transport: "http"}
+	// This route skips the Host check, so a rebound page must learn nothing more from it.
+	if r.caller.Principal != nil && (s.auth.Enabled() || s.sites.Load().acceptsHost(r.Request().Host)) {
+		health.Version, health.Servers, health.Dependencies = version.Number, s.serverStatuses(r), dependencies()
+	}
+	r.Response().Header().Set("Cache-Control", "no-store")
+	if state == bridge.Unhealthy {
+		r.Response().Header().Set("Retry-After", "1")
+		return r.reply(http.StatusServiceUnavailable, rawjson.Marshal(health))
+	}
+	return r.reply(http.StatusOK, rawjson.Marshal(health))
+}
+
+func dependencies() map[string]string {
+	versions := map[string]string{}
+	if build, ok := debug.ReadBuildInfo(); ok {
+		versions["go"] = build.GoVersion
+		for _, module := range build.Deps {
+			versions[module.Path] = module.Version
+		}
+	}
+	return versions
+}

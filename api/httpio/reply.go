@@ -1,0 +1,81 @@
+// Package httpio writes replies so that a client who stops reading holds nothing for long.
+package httpio
+
+import (
+	"net/http"
+	"strconv"
+	"time"
+)
+
+const (
+	// A client must take each writeChunk within writeTimeout.
+	writeChunk   = 1 << 20
+	writeTimeout = 30 * time.Second
+	// smallReply fits net/http's buffer, so writing it cannot block and its length is set for us.
+	smallReply = 2 << 10
+)
+
+// The media types of replies.
+const (
+	JSON        = "application/json"
+	EventStream = "text/event-stream"
+)
+
+// Reply sends a whole reply made of parts, without joining them.
+func Reply(w http.ResponseWriter, status int, contentType string, parts ...[]byte) {
+	size := 0
+	for _, part := range parts {
+		size += len(part)
+	}
+	header := w.Header()
+	header["Content-Type"] = []string{contentType}
+	if size > smallReply {
+		header["Content-Length"] = []string{strconv.Itoa(size)}
+		w.WriteHeader(status)
+		_ = write(w, parts) // there is nobody left to tell
+		return
+	}
+	w.WriteHeader(status)
+	for _, part := range parts {
+		_, _ = w.Write(part)
+	}
+}
+
+func write(w http.ResponseWriter, parts [][]byte) error {
+	control := http.NewResponseController(w)
+	budget := 0
+	for _, part := range parts {
+		for len(part) > 0 {
+			if budget == 0 {
+				budget = writeChunk
+				_ = control.SetWriteDeadline(time.Now().Add(writeTimeout))
+			}
+			n, err := w.Write(part[:min(len(part), budget)])
+			if err != nil {
+				return err
+			}
+			part, budget = part[n:], budget-n
+		}
+	}
+	return nil
+}
+
+// BeginStream sends the headers of an event stream.
+func BeginStream(w http.ResponseWriter) {
+	header := w.Header()
+	header.Set("Content-Type", EventStream)
+	header.Set("Cache-Control", "no-cache")
+	header.Set("X-Accel-Buffering", "no") // or nginx holds events back
+	w.WriteHeader(http.StatusOK)
+}
+
+// Flush sends part of a stream at once.
+func Flush(w http.ResponseWriter, parts ...[]byte) error {
+	if err := write(w, parts); err != nil {
+		return err
+	}
+	control := http.NewResponseController(w)
+	err := control.Flush()
+	_ = control.SetWriteDeadline(time.Time{}) // HTTP/2 would end a quiet stream when it passed
+	return err
+}

@@ -1,0 +1,68 @@
+package api
+
+import "mcpbridge/api/mcphttp"
+
+const mcpPath = "/mcp"
+
+// RPCMessage is a JSON-RPC 2.0 message.
+type RPCMessage struct {
+	JSONRPC string         `json:"jsonrpc" example:"2.0"`
+	ID      any            `json:"id"`
+	Method  string         `json:"method" example:"tools/list"`
+	Params  map[string]any `json:"params"`
+} // @name RPCMessage
+
+// RPCReply is a JSON-RPC 2.0 response.
+type RPCReply struct {
+	JSONRPC string         `json:"jsonrpc" validate:"required"`
+	ID      any            `json:"id"`
+	Result  map[string]any `json:"result"`
+	Error   map[string]any `json:"error"`
+} // @name RPCReply
+
+func (s *Server) mcpRequest(r *request) mcphttp.Request {
+	return mcphttp.Request{Writer: r.Response(), HTTP: r.Request(), Caller: r.caller, Body: r.body}
+}
+
+// postMCP takes a JSON-RPC message.
+//
+//	@Summary		Send a JSON-RPC message
+//	@Description	MCP over Streamable HTTP. A plain caller needs no handshake, and gets one JSON reply.
+//	@ID				bridge:mcp
+//	@Tags			MCP
+//	@Security		BearerAuth
+//	@Accept			json
+//	@Produce		json
+//	@Param			message						body		RPCMessage	true	"The message"
+//	@Success		200							{object}	RPCReply
+//	@Success		202							"A notification or a response was accepted"
+//	@Failure		400,401,403,404,413,429,503	{object}	RPCReply
+//	@Router			/mcp [post]
+func (s *Server) postMCP(r *request) error { return s.mcp.Post(s.mcpRequest(r)) }
+
+// getMCP opens a session's stream.
+//
+//	@Summary	Open or resume a session's stream
+//	@ID			bridge:mcpStream
+//	@Tags		MCP
+//	@Security	BearerAuth
+//	@Produce	text/event-stream,json
+//	@Param		Mcp-Session-Id			header		string	true	"From the reply to initialize"
+//	@Param		Last-Event-ID			header		string	false	"Resume after this event"
+//	@Success	200						{string}	string	"The stream"
+//	@Failure	400,401,403,404,405,503	{object}	RPCReply
+//	@Router		/mcp [get]
+func (s *Server) getMCP(r *request) error { return s.mcp.Get(s.mcpRequest(r)) }
+
+// deleteMCP ends a session.
+//
+//	@Summary	End a session
+//	@ID			bridge:mcpEnd
+//	@Tags		MCP
+//	@Security	BearerAuth
+//	@Produce	json
+//	@Param		Mcp-Session-Id			header	string	true	"From the reply to initialize"
+//	@Success	204						"The session has ended"
+//	@Failure	400,401,403,404,405,503	{object}	RPCReply
+//	@Router		/mcp [delete]
+func (s *Server) deleteMCP(r *request) error { return s.mcp.Delete(s.mcpRequest(r)) }

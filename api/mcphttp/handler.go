@@ -1,0 +1,215 @@
+// Package mcphttp is MCP's Streamable HTTP transport.
+package mcphttp
+
+import (
+	"context"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"mcpbridge/api/httpio"
+	"mcpbridge/api/mcpserve"
+	"mcpbridge/bridge"
+	"mcpbridge/bridge/config"
+	"mcpbridge/bridge/fault"
+	"mcpbridge/bridge/jsonrpc"
+	"mcpbridge/bridge/mcp"
+	"mcpbridge/bridge/rawjson"
+	"mcpbridge/sse"
+)
+
+const (
+	headerSession  = "Mcp-Session-Id"
+	headerRevision = "Mcp-Protocol-Version"
+)
+
+// Request is an HTTP request that has passed the guards.
+type Request struct {
+	Writer http.ResponseWriter
+	HTTP   *http.Request
+	Caller bridge.Caller
+	Body   []byte
+}
+
+func (r *Request) header(canonicalName string) string {
+	if values := r.HTTP.Header[canonicalName]; len(values) > 0 {
+		return values[0]
+	}
+	return ""
+}
+
+func (r *Request) takesStream() bool {
+	for _, accept := range r.HTTP.Header["Accept"] {
+		if strings.Contains(accept, httpio.EventStream) {
+			return true
+		}
+	}
+	return false
+}
+
+func (r *Request) setRevision(revision string) {
+	r.Writer.Header()[headerRevision] = []string{revision}
+}
+
+// Handler serves the MCP endpoints. It is safe for concurrent use. Its methods return only the errors that WriteError is for.
+type Handler struct {
+	server   *mcpserve.Server
+	sessions *sessions
+	// backlog keeps what sessions' streams have carried, for a client that resumes.
+	backlog *sse.Hub
+}
+
+// NewHandler serves a gateway.
+func NewHandler(gateway *bridge.Gateway, settings *config.Settings) *Handler {
+	backlog := sse.NewHub(sse.DefaultLimits())
+	return &Handler{server: mcpserve.NewServer(gateway), sessions: newSessions(settings, backlog), backlog: backlog}
+}
+
+// Sessions counts the open sessions.
+func (h *Handler) Sessions() int { return h.sessions.count() }
+
+// Close ends every session and stream.
+func (h *Handler) Close() {
+	h.backlog.Close()
+	h.sessions.closeAll()
+}
+
+// Post takes a JSON-RPC message from any kind of caller.
+func (h *Handler) Post(r Request) error {
+	body := r.Body
+	if len(body) == 0 {
+		body = []byte("{}")
+	}
+	if err := rawjson.CheckInput(body); err != nil {
+		return writeReply(r.Writer, nil, mcpserve.BadRequest(jsonrpc.Errorf(jsonrpc.CodeParse, "%v", err)))
+	}
+	request, refusal := parse(body, r.Caller)
+	if refusal != nil {
+		return writeReply(r.Writer, request.ID, mcpserve.BadRequest(refusal))
+	}
+	switch revision := r.header(headerRevision); {
+	case revision != "" && !mcp.IsHandshake(revision):
+		return fault.New(fault.BadRequest, "MCP revision %.40q is not supported: use one of %q", revision, mcp.Revisions()[1:])
+	case request.Method == mcp.Initialize:
+		return h.initialize(&r, request)
+	case r.header(headerSession) != "":
+		return h.postInSession(&r, request)
+	case revision != "":
+		r.setRevision(revision)
+	}
+	return h.postPlain(&r, request)
+}
+
+func parse(text []byte, caller bridge.Caller) (*mcpserve.Request, *jsonrpc.Error) {
+	message, err := jsonrpc.Parse(text)
+	request := &mcpserve.Request{Message: message, Caller: caller}
+	if err != nil {
+		return request, jsonrpc.Errorf(jsonrpc.CodeInvalidRequest, "%v", err)
+	}
+	return request, request.Parse()
+}
+
+func (h *Handler) postPlain(r *Request, request *mcpserve.Request) error {
+	if request.IsResponse() || request.IsNotification() {
+		return accepted(r.Writer)
+	}
+	return writeReply(r.Writer, request.ID, h.server.Handle(r.HTTP.Context(), request))
+}
+
+func (h *Handler) initialize(r *Request, request *mcpserve.Request) error {
+	if err := h.sessions.checkRoom(); err != nil {
+		return writeReply(r.Writer, request.ID, mcpserve.Refusal(fault.From(err)))
+	}
+	opened, reply := h.server.Initialize(r.HTTP.Context(), request, func(id string) mcpserve.Outlet { return standalone{h.backlog, id} })
+	if opened != nil {
+		if err := h.sessions.add(opened, &r.Caller); err != nil {
+			opened.Close()
+			return writeReply(r.Writer, request.ID, mcpserve.Refusal(fault.From(err)))
+		}
+		r.Writer.Header().Set(headerSession, opened.ID)
+		r.setRevision(opened.Revision)
+	}
+	return writeReply(r.Writer, request.ID, reply)
+}
+
+func (h *Handler) postInSession(r *Request, request *mcpserve.Request) error {
+	session, err := h.sessions.use(r)
+	if err != nil {
+		return writeReply(r.Writer, request.ID, mcpserve.Refusal(fault.From(err)))
+	}
+	defer session.release()
+	request.Session = session.Session
+	if request.IsResponse() || request.IsNotification() {
+		session.Accept(request)
+		return accepted(r.Writer)
+	}
+	response := newResponse(r, session)
+	request.Out = response
+	// A client that leaves may come back to resume, so only its own cancellation ends the request.
+	return response.finish(request.ID, h.server.Handle(context.Background(), request))
+}
+
+// Get opens a session's own stream, or resumes any of its streams.
+func (h *Handler) Get(r Request) error {
+	session, err := h.sessions.use(&r)
+	if err != nil {
+		return err
+	}
+	defer session.release()
+	key, lastEventID := sse.Key{Owner: session.ID, ID: standaloneStream}, r.HTTP.Header.Get("Last-Event-ID")
+	if stream, ok := sse.StreamOf(lastEventID); ok && stream != standaloneStream {
+		if key.ID = stream; !h.backlog.CanResume(key, lastEventID) {
+			r.Writer.WriteHeader(http.StatusNoContent) // tells an SSE client to stop trying
+			return nil
+		}
+	}
+	h.backlog.Serve(r.Writer, r.HTTP, sse.Reader{Key: key, Picked: true, Bare: true, LastEventID: lastEventID, Ended: session.ended})
+	return nil
+}
+
+// Delete ends a session.
+func (h *Handler) Delete(r Request) error {
+	session, err := h.sessions.use(&r)
+	if err != nil {
+		return err
+	}
+	h.sessions.remove(session)
+	r.Writer.WriteHeader(http.StatusNoContent)
+	return nil
+}
+
+// WriteError answers with a failure that came before any message was read.
+func WriteError(w http.ResponseWriter, failure *fault.Error) {
+	_ = writeReply(w, nil, mcpserve.Refusal(failure))
+}
+
+func accepted(w http.ResponseWriter) error {
+	defaultRevision(w)
+	w.WriteHeader(http.StatusAccepted)
+	return nil
+}
+
+func defaultRevision(w http.ResponseWriter) {
+	if header := w.Header(); header[headerRevision] == nil {
+		header.Set(headerRevision, mcp.LatestHandshake)
+	}
+}
+
+func writeReply(w http.ResponseWriter, id []byte, reply mcpserve.Reply) error {
+	defaultRevision(w)
+	status := http.StatusOK
+	if reply.Status != 0 {
+		if status = reply.Status; id == nil {
+			id = []byte("null")
+		}
+	}
+	if reply.RetrySeconds > 0 {
+		w.Header().Set("Retry-After", strconv.Itoa(reply.RetrySeconds))
+	}
+	if parts := reply.Parts(id); parts != nil {
+		httpio.Reply(w, status, httpio.JSON, parts...)
+	} else {
+		httpio.BeginStream(w) // a cancelled request gets no response, and an empty stream says so
+	}
+	return nil
+}

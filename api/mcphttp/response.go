@@ -1,0 +1,136 @@
+package mcphttp
+
+import (
+	"net/http"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"mcpbridge/api/httpio"
+	"mcpbridge/api/mcpserve"
+	"mcpbridge/bridge/mcp"
+	"mcpbridge/bridge/rawjson"
+	"mcpbridge/sse"
+)
+
+const (
+	// keepalive is how long a response may be silent before it becomes a stream, and between that stream's keepalives.
+	keepalive = 15 * time.Second
+	// standaloneStream names the stream of a session's GET. Those of its POSTs are numbered.
+	standaloneStream = "s"
+)
+
+// standalone is the way to a session's client for messages that belong to no request.
+type standalone struct {
+	backlog *sse.Hub
+	session string
+}
+
+func (s standalone) Send(message []byte) {
+	s.backlog.Append(sse.Key{Owner: s.session, ID: standaloneStream}, rawjson.OneLine(message))
+}
+
+// response is the reply to one POST: JSON, unless something must be streamed first.
+type response struct {
+	writer http.ResponseWriter
+	// session is nil for a stateless caller, whose stream cannot be resumed.
+	session *session
+
+	mu sync.Mutex
+	// silence is nil for a client that takes no stream.
+	silence   *time.Timer
+	streaming bool
+	key       sse.Key
+	// closed is set when the handler has returned or the client has gone.
+	closed bool
+}
+
+func newResponse(r *Request, session *session) *response {
+	p := &response{writer: r.Writer, session: session}
+	if r.takesStream() {
+		p.mu.Lock()
+		p.silence = time.AfterFunc(keepalive, p.keepAlive)
+		p.mu.Unlock()
+	}
+	return p
+}
+
+func (p *response) keepAlive() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !p.closed {
+		p.begin()
+		p.write([]byte(": keepalive\n\n"))
+		p.silence.Reset(keepalive)
+	}
+}
+
+// Send implements mcpserve.Outlet.
+func (p *response) Send(message []byte) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	switch {
+	case p.silence != nil:
+		p.begin()
+		p.event(message)
+	case p.session != nil:
+		standalone{p.session.backlog, p.session.ID}.Send(message)
+	}
+}
+
+func (p *response) begin() {
+	if p.streaming {
+		return
+	}
+	p.streaming = true
+	httpio.BeginStream(p.writer)
+	if p.session == nil {
+		return
+	}
+	p.key = sse.Key{Owner: p.session.ID, ID: strconv.FormatUint(p.session.lastStream.Add(1), 10)}
+	// An event with no data gives the client an id to resume from. Older clients choke on it.
+	if start := p.session.backlog.Begin(p.key); p.session.Revision >= mcp.LatestHandshake {
+		p.write([]byte("id: " + start + "\nretry: 1000\ndata: \n\n"))
+	}
+}
+
+func (p *response) event(message []byte) {
+	head := "event: message\ndata: "
+	rawjson.OneLine(message)
+	if p.session != nil {
+		head = "id: " + p.session.backlog.Append(p.key, message) + "\n" + head
+	}
+	p.write([]byte(head), message, []byte("\n\n"))
+}
+
+func (p *response) write(parts ...[]byte) {
+	p.closed = p.closed || httpio.Flush(p.writer, parts...) != nil
+}
+
+// finish sends the reply. Nothing is written after it.
+func (p *response) finish(id []byte, reply mcpserve.Reply) error {
+	if p.end(reply.Parts, id) {
+		return nil
+	}
+	return writeReply(p.writer, id, reply)
+}
+
+// end closes the response, and reports whether it was a stream, which then has had its last message.
+func (p *response) end(parts func(id []byte) [][]byte, id []byte) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.silence != nil {
+		p.silence.Stop()
+	}
+	if p.streaming {
+		if last := parts(id); last != nil {
+			p.event(slices.Concat(last...))
+		}
+		if p.session != nil {
+			p.session.backlog.Finish(p.key)
+		}
+	}
+	p.closed, p.silence = true, nil
+	return p.streaming
+}

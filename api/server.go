@@ -1,0 +1,101 @@
+package api
+
+import (
+	"crypto/rand"
+	"log/slog"
+	"net/http"
+	"sync/atomic"
+
+	"github.com/labstack/echo/v4"
+
+	"mcpbridge/api/httpio"
+	"mcpbridge/api/mcphttp"
+	"mcpbridge/api/web"
+	"mcpbridge/bridge"
+	"mcpbridge/bridge/auth"
+	"mcpbridge/bridge/catalog"
+	"mcpbridge/bridge/config"
+	"mcpbridge/sse"
+)
+
+// Server answers HTTP requests. It is safe for concurrent use.
+type Server struct {
+	router  *echo.Echo
+	gateway *bridge.Gateway
+	events  *sse.Hub
+	mcp     *mcphttp.Handler
+	auth    *auth.Authenticator
+	log     *slog.Logger
+	// settings are those of the start. What a reload may change is in sites and auth.
+	settings *config.Settings
+	sites    atomic.Pointer[sites]
+
+	requests, streams, bodyBytes *httpio.Slots
+	// noTools is the catalogue of a caller who is not let in.
+	noTools       *catalog.Catalog
+	digestSalt    string
+	requestPrefix string
+	lastRequest   atomic.Uint64
+}
+
+// NewServer serves a gateway. events is the hub that the gateway publishes to.
+func NewServer(settings *config.Settings, gateway *bridge.Gateway, events *sse.Hub, log *slog.Logger) *Server {
+	bodyBudget := max(sharedBodyBytes, settings.MaxBody)
+	s := &Server{
+		router: echo.New(), gateway: gateway, events: events, auth: auth.New(settings.Auth), log: log, settings: settings,
+		requests:  httpio.NewSlots(int64(settings.MaxInflight), "%d requests are in flight: try again, or raise --max-inflight", settings.MaxInflight),
+		streams:   httpio.NewSlots(int64(settings.MaxStreams), "%d streams are open: close one, or raise maxStreams", settings.MaxStreams),
+		bodyBytes: httpio.NewSlots(int64(bodyBudget), "large request bodies have filled their shared %s: try again", bodyBudget),
+		noTools:   catalog.Build(nil), digestSalt: rand.Text(), requestPrefix: rand.Text()[:10] + "-",
+	}
+	s.mcp = mcphttp.NewHandler(gateway, settings)
+	s.sites.Store(newSites(settings))
+	s.router.HTTPErrorHandler = s.writeError
+	s.addRoutes()
+	s.exportMetrics()
+	return s
+}
+
+func (s *Server) addRoutes() {
+	read := []string{http.MethodGet, http.MethodHead}
+	e := s.router
+	e.Match(read, healthPath, s.route(access{open: true, unshed: true}, s.health))
+	e.Match(read, "/metrics", s.route(access{}, s.metrics))
+	e.Match(read, "/servers", s.route(access{}, s.servers))
+
+	e.Match(read, "/tools", s.route(access{}, s.listTools))
+	e.Match(read, "/tools/list", s.route(access{}, s.listToolsAlias))
+	e.Match(read, "/tools/:name", s.route(access{}, s.getTool))
+	e.POST(namedCallPath, s.route(access{body: true}, s.callByName))
+	e.POST("/tools/:name", s.route(access{body: true}, s.callTool))
+	e.Match(read, "/calls/:id", s.route(access{}, s.getCall))
+
+	e.GET("/events", s.route(access{stream: true}, s.pickedEvents))
+	e.GET("/events/:id", s.route(access{stream: true}, s.namedEvents))
+
+	e.POST(mcpPath, s.route(access{body: true}, s.postMCP))
+	e.GET(mcpPath, s.route(access{stream: true}, s.getMCP))
+	e.DELETE(mcpPath, s.route(access{}, s.deleteMCP))
+
+	e.Match(read, "/openapi.json", s.route(access{open: true}, s.openAPI))
+	for path, page := range web.Routes() {
+		e.Match(read, path, s.route(access{open: true}, func(r *request) error {
+			page.ServeHTTP(r.Response(), r.Request())
+			return nil
+		}))
+	}
+}
+
+// Apply takes up the settings that a reload may change.
+func (s *Server) Apply(settings *config.Settings) {
+	next := *s.settings
+	next.CORSOrigins, next.AllowedHosts = settings.CORSOrigins, settings.AllowedHosts
+	s.auth.Apply(settings.Auth)
+	s.sites.Store(newSites(&next))
+}
+
+// Close ends the open streams and sessions, which would keep an http.Server from shutting down.
+func (s *Server) Close() {
+	s.events.Close()
+	s.mcp.Close()
+}

@@ -1,0 +1,66 @@
+package api
+
+import (
+	"net/http"
+	"time"
+
+	"mcpbridge/bridge/rawjson"
+)
+
+// ServerList is the reply of /servers.
+type ServerList struct {
+	Servers []ServerStatus `json:"servers" validate:"required"`
+} // @name ServerList
+
+// ServerStatus is the state of one tool server.
+type ServerStatus struct {
+	Name  string `json:"name" validate:"required"`
+	State string `json:"state" validate:"required" enums:"starting,ready,restarting,failed,idle,disabled"`
+	// The MCP revision that it speaks.
+	Protocol *string `json:"protocol" validate:"required" extensions:"x-nullable"`
+	Tools    int     `json:"tools" validate:"required"`
+	Restarts int     `json:"restarts" validate:"required"`
+	// Why it last ended, or failed to start.
+	LastExit    *string `json:"last_exit" validate:"required" extensions:"x-nullable"`
+	NextRestart *string `json:"next_restart" validate:"required" format:"date-time" extensions:"x-nullable"`
+	// Its last lines of diagnostics: for admins, or for anyone when auth is off.
+	Stderr []string `json:"stderr,omitempty"`
+} // @name ServerStatus
+
+// servers lists the tool servers.
+//
+//	@Summary	List the servers
+//	@ID			bridge:listServers
+//	@Tags		Status
+//	@Security	BearerAuth
+//	@Produce	json
+//	@Success	200	{object}	ServerList
+//	@Router		/servers [get]
+func (s *Server) servers(r *request) error {
+	return r.reply(http.StatusOK, rawjson.Marshal(ServerList{Servers: s.serverStatuses(r)}))
+}
+
+func (s *Server) serverStatuses(r *request) []ServerStatus {
+	statuses := []ServerStatus{}
+	for _, server := range s.gateway.Servers(&r.caller) {
+		status := ServerStatus{
+			Name: server.Name, State: string(server.State), Protocol: orNil(server.Protocol),
+			Tools: server.Tools, Restarts: server.Restarts, LastExit: orNil(server.LastExit),
+		}
+		if !server.NextRestart.IsZero() {
+			status.NextRestart = new(server.NextRestart.UTC().Format(time.RFC3339Nano))
+		}
+		if r.caller.Principal.Admin || !s.auth.Enabled() {
+			status.Stderr = server.Stderr
+		}
+		statuses = append(statuses, status)
+	}
+	return statuses
+}
+
+func orNil(text string) *string {
+	if text == "" {
+		return nil
+	}
+	return &text
+}

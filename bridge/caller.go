@@ -1,0 +1,75 @@
+package bridge
+
+import (
+	"context"
+	"net/http"
+
+	"mcpbridge/bridge/auth"
+	"mcpbridge/bridge/fault"
+	"mcpbridge/bridge/mcp"
+	"mcpbridge/bridge/rawjson"
+	"mcpbridge/bridge/supervisor"
+	"mcpbridge/bridge/upstream"
+)
+
+// Caller is who makes a request, and from where.
+type Caller struct {
+	Principal *auth.Principal
+	Header    http.Header
+	// Server limits the caller to one server, under that server's own names.
+	Server string
+	// Connection is the event stream that the caller's calls report to.
+	Connection string
+
+	// Revision is empty for a caller that does not speak MCP.
+	Revision string
+	Client   upstream.Client
+	// Session and SessionOwner are set for a handshake session.
+	Session      string
+	SessionOwner upstream.Owner
+}
+
+// party names the session or event connection, whose calls count as one when a server asks a question.
+func (c *Caller) party() string {
+	if c.Session != "" || c.Connection == "" {
+		return c.Session
+	}
+	return c.Principal.ID + "\x00" + c.Connection
+}
+
+func (c *Caller) tenant() *supervisor.Tenant {
+	tenant := &supervisor.Tenant{Principal: c.Principal.ID, Party: c.party(), Header: c.Header}
+	if c.Session != "" {
+		tenant.Hello = upstream.Hello{Revision: c.Revision, Capabilities: c.Client.Capabilities, Info: c.Client.Info}
+		tenant.Session = c.SessionOwner
+	}
+	return tenant
+}
+
+// Call is one request for a server to do something, and the ways back to its caller.
+type Call struct {
+	Caller
+	// Name is the tool or prompt as the caller knows it.
+	Name string
+	// Params and Meta are the request's, less _meta in the first and the protocol's own keys in the second.
+	Params rawjson.Object
+	Meta   rawjson.Object
+	// CheckArguments makes the bridge check them against the tool's schema. MCP leaves that to the server.
+	CheckArguments bool
+
+	// OnProgress and OnLog get a notification's params, on the goroutine of the call. Either may be nil.
+	OnProgress func(rawjson.Object)
+	OnLog      func(rawjson.Object)
+	// Ask puts questions, in the form of inputRequests, to the caller, and returns an answer for each.
+	// It may run on several goroutines at once. When it is nil, a question fails the call.
+	Ask func(ctx context.Context, requests rawjson.Object) (rawjson.Object, error)
+}
+
+// WebCall is the call of a tool by a caller that does not speak MCP. arguments must be valid JSON.
+func WebCall(caller Caller, tool string, arguments []byte) (*Call, error) {
+	if !rawjson.IsObject(arguments) {
+		return nil, fault.New(fault.InvalidArguments, "the arguments must be a JSON object")
+	}
+	caller.Client.Capabilities = []byte(mcp.WebCapabilities)
+	return &Call{Caller: caller, Name: tool, Params: rawjson.Object{rawjson.Field("arguments", arguments)}, CheckArguments: true}, nil
+}

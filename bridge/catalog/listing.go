@@ -1,0 +1,104 @@
+// Package catalog is an immutable snapshot of what the servers offer, under the names that callers use.
+package catalog
+
+import (
+	"crypto/sha256"
+
+	"mcpbridge/bridge/rawjson"
+	"mcpbridge/bridge/schema"
+)
+
+// Kind is one of the four lists that a server has.
+type Kind int
+
+// The kinds, and how many there are.
+const (
+	Tools Kind = iota
+	Prompts
+	Resources
+	Templates
+	kinds
+)
+
+// Field is the member of a list result that holds this kind.
+func (k Kind) Field() string {
+	return [kinds]string{"tools", "prompts", "resources", "resourceTemplates"}[k]
+}
+
+// key is the member that identifies an item of this kind.
+func (k Kind) key() string { return [kinds]string{"name", "name", "uri", "uriTemplate"}[k] }
+
+// Definition is one item as its server listed it.
+type Definition struct {
+	// Own is the server's name for it, or its URI or URI template.
+	Own string
+	// QuotedOwn is Own as the server spelled it.
+	QuotedOwn []byte
+	Raw       []byte
+
+	// Input checks a tool's arguments.
+	Input *schema.Schema
+	// TaskOnly marks a tool that a handshake-era server runs only as a task.
+	TaskOnly bool
+}
+
+// Listing is all that one process offers. It never changes.
+type Listing struct {
+	Revision     string
+	Capabilities []byte
+	Info         []byte
+	Instructions string
+	// Digest is equal for listings that offer the same.
+	Digest [sha256.Size]byte
+
+	items   [kinds][]*Definition
+	digests [kinds][sha256.Size]byte
+}
+
+// Items returns the definitions of one kind.
+func (l *Listing) Items(kind Kind) []*Definition {
+	if l == nil {
+		return nil
+	}
+	return l.items[kind]
+}
+
+// Differs reports whether two listings, either of which may be nil, differ in one kind.
+func (l *Listing) Differs(other *Listing, kind Kind) bool {
+	if len(l.Items(kind)) == 0 || len(other.Items(kind)) == 0 {
+		return len(l.Items(kind)) != len(other.Items(kind))
+	}
+	return l.digests[kind] != other.digests[kind]
+}
+
+// With returns the listing with one kind replaced. Items with no name, or a repeated one, are left out.
+func (l *Listing) With(kind Kind, items [][]byte) *Listing {
+	next := *l
+	next.items[kind] = nil
+	seen := make(map[string]bool, len(items))
+	digest := sha256.New()
+	for _, raw := range items {
+		fields := rawjson.Split(raw)
+		definition := &Definition{Own: fields.Text(kind.key()), QuotedOwn: fields.Get(kind.key()), Raw: raw}
+		if definition.Own == "" || seen[definition.Own] {
+			continue
+		}
+		if kind == Tools {
+			definition.Input = schema.New(fields.Get("inputSchema"))
+			definition.TaskOnly = rawjson.String(rawjson.Get(fields.Get("execution"), "taskSupport")) == "required"
+		}
+		seen[definition.Own] = true
+		next.items[kind] = append(next.items[kind], definition)
+		digest.Write(raw)
+	}
+	digest.Sum(next.digests[kind][:0])
+
+	digest.Reset()
+	digest.Write([]byte(next.Revision + next.Instructions))
+	digest.Write(next.Capabilities)
+	for _, part := range next.digests {
+		digest.Write(part[:])
+	}
+	digest.Sum(next.Digest[:0])
+	return &next
+}

@@ -1,0 +1,168 @@
+package bridge
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"mcpbridge/bridge/catalog"
+	"mcpbridge/bridge/config"
+	"mcpbridge/bridge/fault"
+	"mcpbridge/bridge/mcp"
+	"mcpbridge/bridge/rawjson"
+	"mcpbridge/bridge/supervisor"
+	"mcpbridge/bridge/upstream"
+)
+
+// maxSendAttempts bounds the tries at a request that never reached a process.
+const maxSendAttempts = 3
+
+// exchange is the conversation with a server that one call takes: a request,
+// its progress and questions, and as many further rounds as the server asks for.
+type exchange struct {
+	gateway  *Gateway
+	settings *config.Settings
+	call     *Call
+	server   *supervisor.Server
+	request  upstream.Request
+
+	lease    supervisor.Lease
+	inFlight *upstream.Call
+	started  time.Time
+	// lastSign is when the server last showed that it is working, or got an answer.
+	lastSign time.Time
+	asking   asking
+}
+
+func (g *Gateway) exchange(ctx context.Context, call *Call, server *supervisor.Server, method string, item *catalog.Item) (mcp.Result, error) {
+	x := &exchange{gateway: g, settings: g.settings.Load(), call: call, server: server, request: upstream.Request{
+		Method: method, Params: call.Params, Meta: call.Meta, Client: call.Client, Party: call.party(),
+		// Progress is always asked for, since it is what keeps a long call from timing out.
+		Progress: true, Subject: item.Own,
+	}}
+	if call.Name != item.Own || call.Params.Get("name") == nil {
+		x.request.Params = call.Params.With("name", item.QuotedOwn)
+	}
+	defer x.close()
+	return x.run(ctx)
+}
+
+func (x *exchange) close() {
+	x.asking.stop()
+	if x.lease.Conn != nil {
+		x.lease.Release()
+	}
+}
+
+func (x *exchange) run(ctx context.Context) (mcp.Result, error) {
+	result, err := x.open(ctx)
+	for rounds := 1; err == nil && result.Type() == mcp.TypeInputRequired; rounds++ {
+		if err = x.answerRound(ctx, result, rounds); err == nil {
+			result, err = x.open(ctx)
+		}
+		if errors.Is(err, supervisor.ErrRetired) {
+			err = x.interrupted()
+		}
+	}
+	return result, err
+}
+
+// open sends the request to the caller's process. It is sent again only if no process can have seen it.
+func (x *exchange) open(ctx context.Context) (result mcp.Result, err error) {
+	for range maxSendAttempts {
+		if x.lease.Conn == nil {
+			if x.lease, err = x.server.Acquire(ctx, x.call.tenant()); err != nil {
+				return result, err
+			}
+		}
+		if result, err = x.send(ctx, &x.request); !errors.Is(err, upstream.ErrNotSent) {
+			return result, err
+		}
+		x.lease.Release()
+		x.lease = supervisor.Lease{}
+	}
+	return result, x.server.Unavailable()
+}
+
+func (x *exchange) interrupted() error {
+	return fault.New(fault.ServerFailed, "server %q ended in the middle of the call", x.server.Config.Name)
+}
+
+func (x *exchange) send(ctx context.Context, request *upstream.Request) (result mcp.Result, err error) {
+	if x.inFlight, err = x.lease.Conn.StartInTurn(ctx, request); err != nil {
+		return result, err
+	}
+	if x.lastSign = time.Now(); x.started.IsZero() {
+		x.started = x.lastSign
+	}
+	return x.await(ctx)
+}
+
+// await passes the server's events on until it replies.
+func (x *exchange) await(ctx context.Context) (mcp.Result, error) {
+	timer := time.NewTimer(time.Until(x.deadline()))
+	defer timer.Stop()
+	for {
+		var err error
+		select {
+		case <-x.inFlight.Ready():
+			event := x.inFlight.Take()
+			if event.Kind == upstream.Reply {
+				return mcp.NewResult(event.Body), event.Err
+			}
+			err = x.handle(ctx, event)
+		case err = <-x.asking.done:
+			x.asking.open--
+			x.lastSign = time.Now()
+			timer.Reset(time.Until(x.deadline()))
+		case <-timer.C:
+			if left := time.Until(x.deadline()); left > 0 {
+				timer.Reset(left)
+			} else {
+				err = x.timedOut()
+			}
+		case <-ctx.Done():
+			err = context.Cause(ctx)
+		}
+		if err != nil {
+			x.inFlight.Abandon(fault.From(err).Detail)
+			return mcp.Result{}, err
+		}
+	}
+}
+
+func (x *exchange) handle(ctx context.Context, event upstream.Event) error {
+	switch event.Kind {
+	case upstream.Progress:
+		x.lastSign = time.Now()
+		if x.call.OnProgress != nil {
+			x.call.OnProgress(rawjson.Split(event.Body))
+		}
+	case upstream.Log:
+		if params := rawjson.Split(event.Body); x.call.OnLog != nil && mcp.LogWanted(x.call.Client.LogLevel, params.Text("level")) {
+			x.call.OnLog(params)
+		}
+	case upstream.Asked:
+		return x.relayQuestion(ctx, event.Question)
+	}
+	return nil
+}
+
+func (x *exchange) deadline() time.Time {
+	deadline := x.started.Add(x.settings.MaxCallTime)
+	if quiet := x.lastSign.Add(x.server.Config.CallTimeout); x.asking.open == 0 && quiet.Before(deadline) {
+		return quiet
+	}
+	return deadline
+}
+
+func (x *exchange) timedOut() error {
+	if x.lease.Instance != nil {
+		x.lease.Instance.Suspect()
+	}
+	if time.Since(x.started) >= x.settings.MaxCallTime {
+		return fault.New(fault.Timeout, "the call timed out after %s: raise maxCallTime if it needs longer", x.settings.MaxCallTime)
+	}
+	return fault.New(fault.Timeout, "the call timed out after %s with no result and no progress: raise --call-timeout (callTimeout) if it needs longer",
+		x.server.Config.CallTimeout)
+}

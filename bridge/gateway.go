@@ -1,0 +1,85 @@
+// Package bridge holds the Gateway: the only way from any surface to a tool.
+package bridge
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"mcpbridge/bridge/calls"
+	"mcpbridge/bridge/config"
+	"mcpbridge/bridge/process"
+	"mcpbridge/bridge/supervisor"
+	"mcpbridge/bridge/telemetry"
+)
+
+// Options are what a Gateway is made with.
+type Options struct {
+	Log *slog.Logger
+	// Events takes the reports of calls that name a connection. Only the HTTP server needs it.
+	Events calls.Publisher
+}
+
+// Gateway resolves names, runs the gates and makes the calls. It is safe for concurrent use.
+type Gateway struct {
+	Calls   *calls.Registry
+	Metrics *telemetry.Metrics
+
+	log        *slog.Logger
+	started    time.Time
+	launcher   *process.Launcher
+	supervisor *supervisor.Supervisor
+	watchers   watchers
+
+	// rebuilding orders the writers of state.
+	rebuilding sync.Mutex
+	state      atomic.Pointer[state]
+	settings   atomic.Pointer[config.Settings]
+
+	active   atomic.Int64
+	settled  atomic.Bool
+	draining atomic.Bool
+}
+
+// New starts the servers of the settings in the background.
+func New(settings *config.Settings, options Options) *Gateway {
+	g := &Gateway{
+		Calls: calls.NewRegistry(options.Events, settings.PublicURL), Metrics: telemetry.NewMetrics(),
+		log: options.Log, started: time.Now(), launcher: process.NewLauncher(),
+	}
+	g.watchers.init()
+	g.supervisor = supervisor.New(g.dial, observer{g}, g.log)
+	g.exportMetrics()
+	g.Apply(settings)
+	return g
+}
+
+// Apply takes up new settings. Only the servers that changed restart, and calls in flight finish.
+func (g *Gateway) Apply(settings *config.Settings) {
+	g.settings.Store(settings)
+	g.supervisor.Apply(settings.Servers, g.reconfigured)
+}
+
+// Drain refuses new calls, and waits until those in flight have ended or ctx has.
+func (g *Gateway) Drain(ctx context.Context) {
+	g.draining.Store(true)
+	tick := time.NewTicker(10 * time.Millisecond)
+	defer tick.Stop()
+	for g.active.Load() > 0 {
+		select {
+		case <-tick.C:
+		case <-ctx.Done():
+			g.log.Warn("stopping with calls in flight", "calls", g.active.Load())
+			return
+		}
+	}
+}
+
+// Close stops every server, which fails the calls that are left, and waits until no process remains.
+func (g *Gateway) Close() {
+	g.draining.Store(true)
+	g.supervisor.Close()
+	g.launcher.Close()
+}

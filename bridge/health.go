@@ -1,0 +1,94 @@
+package bridge
+
+import (
+	"context"
+	"time"
+
+	"mcpbridge/bridge/catalog"
+	"mcpbridge/bridge/supervisor"
+	"mcpbridge/bridge/telemetry"
+)
+
+// settleWithin is how long a server that is still starting keeps a bridge with working ones from being ready.
+const settleWithin = 10 * time.Second
+
+// Health is the state of the bridge as a whole.
+type Health string
+
+// The states of the bridge.
+const (
+	Healthy   Health = "healthy"
+	Degraded  Health = "degraded"
+	Unhealthy Health = "unhealthy"
+)
+
+// Health says whether all, some or none of the servers can take calls.
+func (g *Gateway) Health() Health {
+	usable, unusable := 0, 0
+	for _, server := range g.state.Load().servers {
+		switch state := server.Status().State; {
+		case !server.IsSettled() && server.Listing("") == nil && !g.settled.Load():
+			if time.Since(g.started) < settleWithin {
+				return Unhealthy
+			}
+			unusable++
+		case state.Usable():
+			usable++
+		case state != supervisor.Disabled:
+			unusable++
+		}
+	}
+	g.settled.Store(true)
+	switch {
+	case usable == 0 || g.draining.Load():
+		return Unhealthy
+	case unusable > 0:
+		return Degraded
+	}
+	return Healthy
+}
+
+// AwaitSettled returns when every server has started or failed, or when ctx ends.
+func (g *Gateway) AwaitSettled(ctx context.Context) {
+	for _, server := range g.state.Load().servers {
+		select {
+		case <-server.Settled():
+		case <-ctx.Done():
+		}
+	}
+}
+
+// Servers describes the servers that the caller may reach, counting the tools that it may see.
+func (g *Gateway) Servers(caller *Caller) []supervisor.Status {
+	tools := map[string]int{}
+	for _, tool := range g.View(caller).Items(catalog.Tools) {
+		tools[tool.Server.Name]++
+	}
+	var statuses []supervisor.Status
+	for _, server := range g.reachable(caller) {
+		status := server.Status()
+		status.Tools = tools[status.Name]
+		statuses = append(statuses, status)
+	}
+	return statuses
+}
+
+func (g *Gateway) exportMetrics() {
+	eachServer := func(value func(supervisor.Status) int) func(telemetry.Sample) {
+		return func(sample telemetry.Sample) {
+			for _, server := range g.state.Load().servers {
+				sample(float64(value(server.Status())), server.Config.Name)
+			}
+		}
+	}
+	labels := []string{"server"}
+	g.Metrics.Gauge("bridge_server_up", "1 if the server can take calls.", labels, eachServer(func(s supervisor.Status) int {
+		if s.State.Usable() {
+			return 1
+		}
+		return 0
+	}))
+	g.Metrics.Gauge("bridge_server_processes", "Processes that are ready.", labels, eachServer(func(s supervisor.Status) int { return s.Processes }))
+	g.Metrics.Counter("bridge_server_restarts_total", "Restarts.", labels, eachServer(func(s supervisor.Status) int { return s.Restarts }))
+	g.Metrics.Gauge("bridge_calls_in_flight", "Calls that have not ended.", nil, func(sample telemetry.Sample) { sample(float64(g.active.Load())) })
+}

@@ -1,0 +1,76 @@
+// Package rawjson reads and edits JSON without decoding it, so that numbers,
+// key order and unknown fields pass through unchanged. A text is checked once,
+// with CheckInput or Valid; every other function trusts that it is valid.
+package rawjson
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// MaxDepth is how deeply a caller's JSON may nest.
+const MaxDepth = 256
+
+// CheckInput accepts one JSON value from a caller. Duplicate keys are refused,
+// because a gate and a server could each read a different one.
+func CheckInput(text []byte) error {
+	if tooDeep(text) {
+		return fmt.Errorf("the JSON nests more than %d levels deep: flatten it", MaxDepth)
+	}
+	if !utf8.Valid(text) {
+		return errors.New("the JSON is not valid UTF-8: send it in that encoding")
+	}
+	// JavaScript writes a lone surrogate escape when a string is cut inside an emoji.
+	if jsontext.Value(text).IsValid(jsontext.AllowInvalidUTF8(true)) {
+		return nil
+	}
+	return explain(text)
+}
+
+// Valid accepts one JSON value from a server, as loosely as common parsers do.
+func Valid(text []byte) bool {
+	return jsontext.Value(text).IsValid(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+}
+
+func explain(text []byte) error {
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowInvalidUTF8(true))
+	_, err := decoder.ReadValue()
+	var syntax *jsontext.SyntacticError
+	switch {
+	case err == nil:
+		return fmt.Errorf("invalid JSON: more text follows the value that ends at byte %d", decoder.InputOffset())
+	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
+		return errors.New("invalid JSON: the text ends before the value does")
+	case !errors.As(err, &syntax):
+		return fmt.Errorf("invalid JSON: %w", err)
+	case errors.Is(err, jsontext.ErrDuplicateName):
+		return fmt.Errorf("invalid JSON: duplicate key at %.200q: give each key once", syntax.JSONPointer)
+	}
+	cause := strings.TrimPrefix(syntax.Err.Error(), "jsontext: ")
+	return fmt.Errorf("invalid JSON at byte %d: %s", syntax.ByteOffset, cause)
+}
+
+func tooDeep(text []byte) bool {
+	if len(text) <= MaxDepth {
+		return false
+	}
+	for i, depth := 0, 0; i < len(text); i++ {
+		switch text[i] {
+		case '"':
+			i = stringEnd(text, i) - 1
+		case '{', '[':
+			if depth++; depth > MaxDepth {
+				return true
+			}
+		case '}', ']':
+			depth--
+		}
+	}
+	return false
+}

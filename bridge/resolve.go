@@ -1,0 +1,96 @@
+package bridge
+
+import (
+	"context"
+	"strings"
+
+	"mcpbridge/bridge/catalog"
+	"mcpbridge/bridge/fault"
+	"mcpbridge/bridge/jsonrpc"
+	"mcpbridge/bridge/supervisor"
+)
+
+// target is where a request goes.
+type target struct {
+	server *supervisor.Server
+	item   *catalog.Item
+}
+
+func (g *Gateway) find(caller *Caller, kind catalog.Kind, name string) (target, bool) {
+	state := g.state.Load()
+	item := state.known(caller).Find(kind, name)
+	if item == nil {
+		return target{}, false
+	}
+	return target{server: state.byName[item.Server.Name], item: item}, true
+}
+
+// resolve finds a tool or prompt by name. It waits for the servers that may be about to list it.
+func (g *Gateway) resolve(ctx context.Context, caller *Caller, kind catalog.Kind, name string) (target, error) {
+	if found, ok := g.find(caller, kind, name); ok {
+		return found, nil
+	}
+	var unavailable error
+	for _, server := range g.reachable(caller) {
+		if server.Config.Disabled || caller.Server == "" && !strings.HasPrefix(name, server.Config.Prefix) {
+			continue
+		}
+		if err := awaitListing(ctx, caller, server); err != nil && unavailable == nil {
+			unavailable = err
+		}
+		if found, ok := g.find(caller, kind, name); ok {
+			return found, nil
+		}
+	}
+	g.awaitRelisting(ctx, caller)
+	if found, ok := g.find(caller, kind, name); ok {
+		return found, nil
+	}
+	if unavailable != nil {
+		return target{}, unavailable
+	}
+	return target{}, g.unknown(caller, kind, name)
+}
+
+func awaitListing(ctx context.Context, caller *Caller, server *supervisor.Server) error {
+	if listsPerCaller(server.Config, caller) {
+		lease, err := server.Acquire(ctx, caller.tenant())
+		if err == nil {
+			lease.Release()
+		}
+		return err
+	}
+	select {
+	case <-server.Settled():
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+	if server.Listing("") == nil {
+		return server.Unavailable()
+	}
+	return nil
+}
+
+// unknown suggests only names that the caller may see.
+func (g *Gateway) unknown(caller *Caller, kind catalog.Kind, name string) error {
+	failure := fault.New(fault.UnknownTool, "unknown tool %.100q", name)
+	if kind == catalog.Prompts {
+		failure = fault.New(fault.NotFound, "unknown prompt %.100q", name)
+	}
+	if nearest := g.View(caller).Nearest(kind, name); nearest != nil {
+		failure.Detail += "; the nearest: " + strings.Join(nearest, ", ")
+	}
+	failure.RPC = &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: failure.Detail}
+	return failure
+}
+
+// Tool returns one tool that the caller may see.
+func (g *Gateway) Tool(ctx context.Context, caller *Caller, name string) (*catalog.Item, error) {
+	if _, err := g.resolve(ctx, caller, catalog.Tools, name); err != nil {
+		return nil, err
+	}
+	if item := g.View(caller).Find(catalog.Tools, name); item != nil {
+		return item, nil
+	}
+	return nil, g.unknown(caller, catalog.Tools, name)
+}

@@ -1,0 +1,63 @@
+package bridge
+
+import (
+	"slices"
+
+	"mcpbridge/bridge/catalog"
+	"mcpbridge/bridge/mcp"
+	"mcpbridge/bridge/supervisor"
+)
+
+// state is what a call needs to find its server. It is replaced whole, and never changed.
+type state struct {
+	servers []*supervisor.Server
+	byName  map[string]*supervisor.Server
+	// catalog is what callers see who have no process of their own.
+	catalog  *catalog.Catalog
+	onDemand bool
+}
+
+// rebuild makes the state follow the supervisor, and returns the one before and the new one.
+func (g *Gateway) rebuild() (before, after *state) {
+	g.rebuilding.Lock()
+	defer g.rebuilding.Unlock()
+	after = &state{servers: g.supervisor.Servers(), byName: map[string]*supervisor.Server{}}
+	var sources []catalog.Source
+	for _, server := range after.servers {
+		after.byName[server.Config.Name] = server
+		after.onDemand = after.onDemand || server.OnDemand()
+		sources = append(sources, catalog.Source{Server: server.Config, Seniority: server.Seniority, Listing: server.Listing("")})
+	}
+	after.catalog = catalog.Build(sources)
+	return g.state.Swap(after), after
+}
+
+// reconfigured follows a change of settings, which may change what anyone sees.
+func (g *Gateway) reconfigured() {
+	before, after := g.rebuild()
+	if before == nil {
+		return
+	}
+	for _, server := range before.servers {
+		if !slices.Contains(after.servers, server) {
+			g.announceLists(server, "", []catalog.Kind{catalog.Tools, catalog.Prompts, catalog.Resources})
+		}
+	}
+}
+
+func (g *Gateway) announceLists(server *supervisor.Server, owner string, changed []catalog.Kind) {
+	var methods []string
+	for _, kind := range changed {
+		method := mcp.ResourcesChanged
+		switch kind {
+		case catalog.Tools:
+			method = mcp.ToolsChanged
+		case catalog.Prompts:
+			method = mcp.PromptsChanged
+		}
+		if !slices.Contains(methods, method) {
+			methods = append(methods, method)
+			g.broadcast(server, owner, Notice{Method: method, Server: server.Config.Name})
+		}
+	}
+}

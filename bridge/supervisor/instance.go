@@ -1,0 +1,226 @@
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"sync"
+	"time"
+
+	"mcpbridge/bridge/catalog"
+	"mcpbridge/bridge/upstream"
+)
+
+const (
+	firstBackoff = 100 * time.Millisecond
+	maxBackoff   = 30 * time.Second
+	// stableAfter is how long a process must last for its next restart to be quick again.
+	stableAfter = 10 * time.Second
+)
+
+// Instance is one process of a server, through all of its restarts.
+type Instance struct {
+	server  *Server
+	owner   string
+	hello   upstream.Hello
+	session upstream.Owner
+	env     map[string]string
+	redact  func(string) string
+
+	life  context.Context
+	stop  context.CancelFunc
+	done  chan struct{}
+	hurry chan struct{}
+
+	// The rest is guarded by server.mu.
+	state State
+	// changed is closed, and replaced, whenever a waiter should look again.
+	changed       chan struct{}
+	conn          *upstream.Conn
+	subscriptions *upstream.Subscriptions
+	listing       *catalog.Listing
+	upkeep        upkeep
+	leases        int
+	served        uint64
+	failedStarts  int
+	lastError     string
+	nextStart     time.Time
+	idle          *time.Timer
+	retired       bool
+	launched      bool
+}
+
+func (s *Server) newInstance(owner string, tenant Tenant, env map[string]string) *Instance {
+	life, stop := context.WithCancel(s.supervisor.life)
+	i := &Instance{
+		server: s, owner: owner, hello: s.hello(tenant), env: env, redact: redactor(s.Config, env),
+		life: life, stop: stop, done: make(chan struct{}), hurry: make(chan struct{}, 1),
+		state: Starting, changed: make(chan struct{}), upkeep: upkeep{wake: make(chan struct{}, 1)},
+	}
+	if owner != "" && owner == tenant.Party {
+		i.session = tenant.Session
+	}
+	return i
+}
+
+// Server returns the server that the process belongs to.
+func (i *Instance) Server() *Server { return i.server }
+
+// Owner returns the user or session that the process serves, or "" if it is shared.
+func (i *Instance) Owner() string { return i.owner }
+
+// launch starts the process's goroutine. The caller holds server.mu.
+func (i *Instance) launch(after []<-chan struct{}) {
+	if i.launched {
+		return
+	}
+	i.launched = true
+	if i.server.OnDemand() {
+		i.idle = time.AfterFunc(i.server.Config.IdleTimeout, i.expire)
+	}
+	i.server.supervisor.running.Go(func() {
+		defer close(i.done)
+		for _, stopped := range after {
+			<-stopped
+		}
+		i.run()
+		i.update(func() { i.retire() })
+	})
+}
+
+// retire takes the process out of service, and reports whether it stops at once. The caller holds server.mu.
+func (i *Instance) retire() bool {
+	i.retired = true
+	if i.server.owned[i.owner] == i {
+		delete(i.server.owned, i.owner)
+	}
+	if i.idle != nil {
+		i.idle.Stop()
+	}
+	i.announce()
+	if i.leases == 0 {
+		i.stop()
+	}
+	return i.leases == 0 && i.launched
+}
+
+func (i *Instance) expire() {
+	subscribed := len(i.server.supervisor.observer.Topics(i.server.Config.Name, i.owner)) > 0
+	i.server.mu.Lock()
+	defer i.server.mu.Unlock()
+	switch {
+	case i.leases > 0 || i.retired:
+	case subscribed:
+		i.idle.Reset(i.server.Config.IdleTimeout)
+	case i.owner == "" && i.server.listing.Load() == nil: // the first process keeps trying to list
+		i.idle.Reset(i.server.Config.IdleTimeout)
+	default:
+		i.retire()
+	}
+}
+
+func (i *Instance) announce() {
+	close(i.changed)
+	i.changed = make(chan struct{})
+}
+
+// update changes the process's state, and tells all who wait on it or watch it.
+func (i *Instance) update(change func()) {
+	i.server.mu.Lock()
+	change()
+	i.announce()
+	visible := i.owner == "" && !i.server.retired
+	i.server.mu.Unlock()
+	if visible {
+		i.server.supervisor.observer.StateChanged(i.server)
+	}
+}
+
+// run keeps the process going until the instance is stopped.
+func (i *Instance) run() {
+	for backoff := firstBackoff; i.life.Err() == nil; backoff = min(2*backoff, maxBackoff) {
+		conn, err := i.open()
+		next := Failed
+		if err == nil {
+			readyAt := time.Now()
+			err, next = i.serve(conn), Restarting
+			if time.Since(readyAt) > stableAfter {
+				backoff = firstBackoff
+			}
+		}
+		if i.life.Err() != nil {
+			return
+		}
+		// Jitter keeps servers that share a cause from restarting in step.
+		pause := backoff - rand.N(backoff/4)
+		i.ended(next, err, pause)
+		i.rest(pause)
+	}
+}
+
+func (i *Instance) ended(next State, cause error, pause time.Duration) {
+	reason := i.redact(cause.Error())
+	if next == Failed {
+		i.server.log.Error("server failed to start", "error", reason, "retry_in", pause.Round(time.Millisecond))
+		i.dropInheritedListing()
+	} else {
+		i.server.log.Warn("server ended", "cause", reason, "restart_in", pause.Round(time.Millisecond))
+	}
+	i.update(func() {
+		i.state, i.conn, i.subscriptions = next, nil, nil
+		i.lastError, i.server.lastExit, i.nextStart = reason, reason, time.Now().Add(pause)
+		if next == Failed {
+			i.failedStarts++
+		}
+	})
+	i.server.settle()
+}
+
+// rest sits out a pause. A call cuts it short for a process that was working before it ended.
+func (i *Instance) rest(pause time.Duration) {
+	timer := time.NewTimer(pause)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+	case <-i.hurry:
+	case <-i.life.Done():
+		return
+	}
+	i.server.mu.Lock()
+	defer i.server.mu.Unlock()
+	i.server.restarts++
+	i.nextStart = time.Time{}
+}
+
+// serve offers a connection to callers until it ends, and says why it did.
+func (i *Instance) serve(conn *upstream.Conn) error {
+	ctx, cancel := context.WithCancelCause(i.life)
+	var upkeep sync.WaitGroup
+	upkeep.Go(func() { i.maintain(ctx, conn, cancel) })
+	select {
+	case <-conn.Done():
+	case <-ctx.Done():
+	}
+	cause := context.Cause(ctx)
+	if cause == nil {
+		cause = conn.Err()
+	} else if errors.Is(cause, context.Canceled) {
+		cause = errors.New("it was stopped")
+	}
+	i.server.mu.Lock()
+	i.conn = nil
+	select {
+	case <-i.hurry:
+	default:
+	}
+	i.server.mu.Unlock()
+	cancel(nil)
+	conn.CloseBecause(cause)
+	upkeep.Wait()
+	return cause
+}
+
+func (i *Instance) startTimeout() error {
+	return fmt.Errorf("no answer within %s: check that the command is an MCP server, or raise startTimeout", i.server.Config.StartTimeout)
+}

@@ -1,0 +1,78 @@
+package supervisor
+
+import (
+	"time"
+
+	"mcpbridge/bridge/catalog"
+)
+
+// State is where a server stands.
+type State string
+
+// The states of a server.
+const (
+	Starting State = "starting"
+	Ready    State = "ready"
+	// Restarting follows the end of a process that was working.
+	Restarting State = "restarting"
+	// Failed follows a start that did not succeed. It is tried again unless the settings are at fault.
+	Failed State = "failed"
+	// Idle is a server that starts on demand and has no process now.
+	Idle     State = "idle"
+	Disabled State = "disabled"
+)
+
+// Usable reports whether a call would be served without waiting for a restart.
+func (s State) Usable() bool { return s == Ready || s == Idle }
+
+// Status is a snapshot of a server.
+type Status struct {
+	Name        string
+	State       State
+	Protocol    string
+	Tools       int
+	Processes   int
+	Restarts    int
+	LastExit    string
+	NextRestart time.Time
+	Stderr      []string
+}
+
+// Status describes the server now.
+func (s *Server) Status() Status {
+	status := Status{Name: s.Config.Name, Stderr: s.stderr.lines()}
+	listing := s.listing.Load()
+	if listing != nil {
+		status.Protocol = listing.Revision
+	}
+	for _, tool := range listing.Items(catalog.Tools) {
+		if s.Config.Exposes(tool.Own) {
+			status.Tools++
+		}
+	}
+	if s.Config.Disabled {
+		status.State = Disabled
+		return status
+	}
+	if s.Config.Error != "" {
+		status.State, status.LastExit = Failed, s.Config.Error
+		return status
+	}
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	status.State, status.Restarts, status.LastExit = Idle, s.restarts, s.lastExit
+	for _, instance := range s.instances() {
+		switch {
+		case instance.state == Ready:
+			status.Processes++
+		case !s.OnDemand() || instance.owner == "" && !(instance.state == Starting && s.IsSettled()):
+			// One user's or session's trouble says nothing about the server.
+			status.State, status.NextRestart = instance.state, instance.nextStart
+		}
+	}
+	if status.Processes > 0 {
+		status.State = Ready
+	}
+	return status
+}

@@ -1,0 +1,174 @@
+package supervisor
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"mcpbridge/bridge/catalog"
+	"mcpbridge/bridge/mcp"
+	"mcpbridge/bridge/upstream"
+)
+
+const (
+	// relistEvery is the fastest that a server can make the bridge read its lists.
+	relistEvery = 20 * time.Millisecond
+	// A process that is silent this long after a ping is restarted. Between the two, its call timeout applies.
+	minSilence = 5 * time.Second
+	maxSilence = 5 * time.Minute
+)
+
+// upkeep is the work that waits for a process's maintain loop. It is guarded by server.mu.
+type upkeep struct {
+	wake  chan struct{}
+	stale []catalog.Kind
+	// relisted is closed when the lists that are stale now have been read. It is nil while none is.
+	relisted chan struct{}
+	reading  chan struct{}
+	topics   bool
+	suspect  bool
+}
+
+func (i *Instance) notified(method string, params []byte) {
+	switch method {
+	case mcp.ToolsChanged:
+		i.markStale(catalog.Tools)
+	case mcp.PromptsChanged:
+		i.markStale(catalog.Prompts)
+	case mcp.ResourcesChanged:
+		i.markStale(catalog.Resources, catalog.Templates)
+	default:
+		i.server.supervisor.observer.Notified(i, method, params)
+	}
+}
+
+func (i *Instance) schedule(change func(*upkeep)) {
+	i.server.mu.Lock()
+	defer i.server.mu.Unlock()
+	change(&i.upkeep)
+	signal(i.upkeep.wake)
+}
+
+func (i *Instance) markStale(kinds ...catalog.Kind) {
+	i.schedule(func(u *upkeep) {
+		for _, kind := range kinds {
+			if !slices.Contains(u.stale, kind) {
+				u.stale = append(u.stale, kind)
+			}
+		}
+		if u.relisted == nil {
+			u.relisted = make(chan struct{})
+		}
+	})
+}
+
+// takeStale returns the kinds to read, and counts the previous reading as done.
+func (i *Instance) takeStale() (kinds []catalog.Kind) {
+	i.server.mu.Lock()
+	defer i.server.mu.Unlock()
+	u := &i.upkeep
+	if u.reading != nil {
+		close(u.reading)
+	}
+	kinds, u.reading = u.stale, u.relisted
+	u.stale, u.relisted = nil, nil
+	return kinds
+}
+
+// Relisting returns a channel that is closed when every change that the process has announced is in its listing, or nil if all are.
+func (i *Instance) Relisting() <-chan struct{} {
+	i.server.mu.Lock()
+	defer i.server.mu.Unlock()
+	switch {
+	case i.conn == nil:
+		return nil
+	case i.upkeep.relisted != nil:
+		return i.upkeep.relisted
+	}
+	return i.upkeep.reading
+}
+
+// Suspect asks for a check that the process still answers, after a call to it timed out.
+func (i *Instance) Suspect() { i.schedule(func(u *upkeep) { u.suspect = true }) }
+
+// TopicsChanged makes the process's subscriptions follow the observer's Topics.
+func (i *Instance) TopicsChanged() { i.schedule(func(u *upkeep) { u.topics = true }) }
+
+// Subscribe starts the reports on a topic, with the server's error if it refuses.
+func (l Lease) Subscribe(ctx context.Context, topic upstream.Topic) error {
+	l.Instance.server.mu.Lock()
+	subscriptions := l.Instance.subscriptions
+	l.Instance.server.mu.Unlock()
+	if subscriptions == nil {
+		return nil // the next start subscribes
+	}
+	return subscriptions.Add(ctx, topic)
+}
+
+// maintain does a running process's upkeep until ctx ends. It calls restart if the process hangs.
+func (i *Instance) maintain(ctx context.Context, conn *upstream.Conn, restart context.CancelCauseFunc) {
+	i.server.mu.Lock()
+	subscriptions := i.subscriptions
+	i.upkeep.suspect = false
+	i.server.mu.Unlock()
+	for {
+		select {
+		case <-i.upkeep.wake:
+		case <-ctx.Done():
+			return
+		}
+		i.server.mu.Lock()
+		suspect, topics := i.upkeep.suspect, i.upkeep.topics
+		i.upkeep.suspect, i.upkeep.topics = false, false
+		i.server.mu.Unlock()
+
+		silence := min(max(i.server.Config.CallTimeout, minSilence), maxSilence)
+		if suspect && !conn.Responsive(ctx, silence) {
+			restart(fmt.Errorf("it stopped answering: a call timed out, and it was silent for %s after a ping", silence))
+		}
+		if topics && i.followTopics(ctx, subscriptions) {
+			i.relist(ctx, conn, allKinds(), nil)
+		}
+		if stale := i.takeStale(); stale != nil {
+			i.relist(ctx, conn, stale, stale)
+			i.finishReading()
+			time.Sleep(relistEvery)
+		}
+	}
+}
+
+func (i *Instance) finishReading() {
+	i.server.mu.Lock()
+	defer i.server.mu.Unlock()
+	close(i.upkeep.reading)
+	i.upkeep.reading = nil
+}
+
+func (i *Instance) relist(ctx context.Context, conn *upstream.Conn, kinds, announced []catalog.Kind) {
+	limited, cancel := context.WithTimeout(ctx, min(i.server.Config.StartTimeout, i.server.Config.CallTimeout))
+	defer cancel()
+	i.server.mu.Lock()
+	current := i.listing
+	i.server.mu.Unlock()
+	listing, err := i.read(limited, conn, current, kinds)
+	if err == nil {
+		i.publish(listing, announced)
+	} else if ctx.Err() == nil {
+		i.server.log.Warn("kept the server's previous lists", "error", i.redact(err.Error()))
+	}
+}
+
+func (i *Instance) followTopics(ctx context.Context, subscriptions *upstream.Subscriptions) (listsStale bool) {
+	ctx, cancel := context.WithTimeout(ctx, i.server.Config.StartTimeout)
+	defer cancel()
+	wanted := func() map[upstream.Topic]bool {
+		return i.server.supervisor.observer.Topics(i.server.Config.Name, i.owner)
+	}
+	for topic := range wanted() {
+		if err := subscriptions.Add(ctx, topic); err != nil && ctx.Err() == nil {
+			i.server.log.Warn("could not renew a subscription", "error", i.redact(err.Error()))
+		}
+	}
+	return subscriptions.Keep(ctx, wanted)
+}

@@ -1,0 +1,147 @@
+// Package telemetry counts what the bridge does.
+package telemetry
+
+import (
+	"net/http"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+)
+
+// maxSeries bounds the tool counters. Further tools are counted together, as "other".
+const maxSeries = 4096
+
+// Metrics holds the counters. It is safe for concurrent use.
+type Metrics struct {
+	started  time.Time
+	registry *prometheus.Registry
+
+	// byClass counts replies by the first digit of their status.
+	byClass   [6]atomic.Uint64
+	timed     atomic.Uint64
+	totalTime atomic.Int64
+
+	latency *prometheus.HistogramVec
+	mu      sync.RWMutex
+	series  map[Outcome]*series
+}
+
+// Outcome is how one call ended.
+type Outcome struct {
+	Server, Tool string
+	// Decision is "allow" or "deny", and Rule the gate that denied.
+	Decision, Rule string
+	// Result is "ok" or a fault's code.
+	Result string
+}
+
+type series struct {
+	calls     atomic.Uint64
+	totalTime atomic.Int64
+	latency   prometheus.Observer
+}
+
+// NewMetrics starts counting.
+func NewMetrics() *Metrics {
+	m := &Metrics{started: time.Now(), registry: prometheus.NewRegistry(), series: map[Outcome]*series{}}
+	m.latency = prometheus.NewHistogramVec(prometheus.HistogramOpts{
+		Name: "bridge_call_duration_seconds", Help: "How long calls took.",
+		Buckets: []float64{.001, .005, .025, .1, .25, 1, 2.5, 10, 60, 300},
+	}, []string{"server"})
+	m.registry.MustRegister(m.latency, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	m.Export("bridge_http_requests_total", "HTTP requests answered.", prometheus.CounterValue, []string{"status"}, m.exportRequests)
+	m.Export("bridge_tool_calls_total", "Calls, by how they ended.", prometheus.CounterValue,
+		[]string{"server", "tool", "decision", "rule", "outcome"}, m.exportCalls)
+	return m
+}
+
+// Request counts an HTTP reply. A stream's duration says nothing about speed, so it is given as 0.
+func (m *Metrics) Request(status int, took time.Duration) {
+	m.byClass[min(status/100, len(m.byClass)-1)].Add(1)
+	if took > 0 {
+		m.timed.Add(1)
+		m.totalTime.Add(int64(took))
+	}
+}
+
+// Call counts a call.
+func (m *Metrics) Call(outcome Outcome, took time.Duration) {
+	m.mu.RLock()
+	s := m.series[outcome]
+	m.mu.RUnlock()
+	if s == nil {
+		s = m.addSeries(outcome)
+	}
+	s.calls.Add(1)
+	s.totalTime.Add(int64(took))
+	s.latency.Observe(took.Seconds())
+}
+
+func (m *Metrics) addSeries(outcome Outcome) *series {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if len(m.series) >= maxSeries && m.series[outcome] == nil {
+		outcome.Tool = "other"
+	}
+	if m.series[outcome] == nil {
+		m.series[outcome] = &series{latency: m.latency.WithLabelValues(outcome.Server)}
+	}
+	return m.series[outcome]
+}
+
+// Prometheus serves the text format.
+func (m *Metrics) Prometheus() http.Handler {
+	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{})
+}
+
+// Sample gives one value of an exported metric.
+type Sample func(value float64, labels ...string)
+
+// Export adds a metric whose values are read at each scrape.
+func (m *Metrics) Export(name, help string, kind prometheus.ValueType, labels []string, read func(Sample)) {
+	description := prometheus.NewDesc(name, help, labels, nil)
+	m.registry.MustRegister(collector{description, func(out chan<- prometheus.Metric) {
+		read(func(value float64, labels ...string) {
+			if metric, err := prometheus.NewConstMetric(description, kind, value, labels...); err == nil {
+				out <- metric
+			}
+		})
+	}})
+}
+
+// Gauge is Export for a value that goes up and down.
+func (m *Metrics) Gauge(name, help string, labels []string, read func(Sample)) {
+	m.Export(name, help, prometheus.GaugeValue, labels, read)
+}
+
+// Counter is Export for a value that only goes up.
+func (m *Metrics) Counter(name, help string, labels []string, read func(Sample)) {
+	m.Export(name, help, prometheus.CounterValue, labels, read)
+}
+
+type collector struct {
+	description *prometheus.Desc
+	collect     func(chan<- prometheus.Metric)
+}
+
+func (c collector) Describe(out chan<- *prometheus.Desc) { out <- c.description }
+func (c collector) Collect(out chan<- prometheus.Metric) { c.collect(out) }
+
+func (m *Metrics) exportRequests(sample Sample) {
+	for class := 2; class < len(m.byClass); class++ {
+		sample(float64(m.byClass[class].Load()), strconv.Itoa(class)+"xx")
+	}
+}
+
+func (m *Metrics) exportCalls(sample Sample) {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	for o, s := range m.series {
+		sample(float64(s.calls.Load()), o.Server, o.Tool, o.Decision, o.Rule, o.Result)
+	}
+}

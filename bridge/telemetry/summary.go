@@ -1,0 +1,58 @@
+package telemetry
+
+import "time"
+
+// HTTPSummary sums up the HTTP requests since the start.
+type HTTPSummary struct {
+	RequestsTotal     uint64  `json:"requests_total"`
+	RequestsPerSecond float64 `json:"requests_per_second"`
+	// ErrorRate is the share of replies with a status of 400 or more, from 0 to 1.
+	ErrorRate         float64 `json:"error_rate"`
+	AvgResponseTimeMS float64 `json:"avg_response_time_ms"`
+} // @name HTTPMetrics
+
+// ToolSummary sums up the calls of one tool.
+type ToolSummary struct {
+	Calls         uint64  `json:"calls"`
+	Errors        uint64  `json:"errors"`
+	AvgDurationMS float64 `json:"avg_duration_ms"`
+} // @name ToolMetrics
+
+// HTTP returns the summary of requests.
+func (m *Metrics) HTTP() HTTPSummary {
+	var summary HTTPSummary
+	failed := uint64(0)
+	for class := range m.byClass {
+		count := m.byClass[class].Load()
+		if summary.RequestsTotal += count; class >= 4 {
+			failed += count
+		}
+	}
+	summary.RequestsPerSecond = float64(summary.RequestsTotal) / max(1, time.Since(m.started).Seconds())
+	summary.ErrorRate = float64(failed) / float64(max(1, summary.RequestsTotal))
+	summary.AvgResponseTimeMS = milliseconds(m.totalTime.Load()) / float64(max(1, m.timed.Load()))
+	return summary
+}
+
+// Tools returns the summary of each tool that has been called, by name.
+func (m *Metrics) Tools() map[string]ToolSummary {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	tools := map[string]ToolSummary{}
+	for outcome, s := range m.series {
+		calls := s.calls.Load()
+		if outcome.Tool == "" || calls == 0 {
+			continue
+		}
+		summary := tools[outcome.Tool]
+		total := summary.AvgDurationMS*float64(summary.Calls) + milliseconds(s.totalTime.Load())
+		if summary.Calls += calls; outcome.Result != "ok" {
+			summary.Errors += calls
+		}
+		summary.AvgDurationMS = total / float64(summary.Calls)
+		tools[outcome.Tool] = summary
+	}
+	return tools
+}
+
+func milliseconds(nanoseconds int64) float64 { return float64(nanoseconds) / float64(time.Millisecond) }

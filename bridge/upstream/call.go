@@ -1,0 +1,218 @@
+package upstream
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"mcpbridge/bridge/jsonrpc"
+	"mcpbridge/bridge/mcp"
+	"mcpbridge/bridge/rawjson"
+)
+
+const (
+	// A caller who falls this far behind loses its oldest progress and log lines.
+	maxMailboxEvents = 16384
+	maxMailboxBytes  = 8 << 20
+	// abandonedFor is how long a cancelled call may still be the source of a question.
+	abandonedFor = 20 * time.Second
+	// replyGrace is how long a server gets to end a call by itself once its question was refused.
+	replyGrace = time.Second
+)
+
+// EventKind says what an Event carries.
+type EventKind uint8
+
+// The kinds of event. Reply is always a call's last.
+const (
+	Reply EventKind = iota + 1
+	Progress
+	Log
+	Asked
+	Acknowledged
+)
+
+// Event is one thing that the server said about a call.
+type Event struct {
+	Kind EventKind
+	// Body is a notification's params or a reply's result.
+	Body     []byte
+	Question *Question
+	Err      error
+}
+
+// Call is a request in flight. The reader posts to its mailbox and never waits for the caller.
+type Call struct {
+	conn    *Conn
+	frame   Frame
+	party   string
+	subject string
+	task    string
+	wake    chan struct{}
+
+	// The rest is guarded by conn.mu.
+	mailbox      []Event
+	mailboxBytes int
+	reply        Event
+	abandoned    bool
+	expiry       *time.Timer
+	asked        int
+}
+
+// Start sends a request. The caller takes events until the Reply, or calls Abandon.
+func (c *Conn) Start(request *Request) *Call { return c.start(request, c.Server.Stateless()) }
+
+func (c *Conn) start(request *Request, stateless bool) *Call {
+	call := c.newCall(request, stateless)
+	c.mu.Lock()
+	c.register(call)
+	c.mu.Unlock()
+	return call
+}
+
+func (c *Conn) newCall(request *Request, stateless bool) *Call {
+	call := &Call{conn: c, party: request.Party, subject: request.Subject, task: request.Task, wake: make(chan struct{}, 1)}
+	call.frame.ID, call.frame.Headers = c.lastID.Add(1), request.Headers
+	call.frame.fill(c.encode(call.frame.ID, request, stateless))
+	return call
+}
+
+// register puts a call on its way. The caller holds c.mu.
+func (c *Conn) register(call *Call) {
+	if c.err != nil {
+		call.reply = Event{Kind: Reply, Err: ErrNotSent}
+		signal(call.wake)
+		return
+	}
+	c.calls[call.frame.ID] = call
+	c.transport.Send(&call.frame)
+}
+
+// Do sends a request and returns its result, for callers that want nothing in between.
+func (c *Conn) Do(ctx context.Context, request *Request) ([]byte, error) {
+	call := c.Start(request)
+	event, ok := call.await(ctx, Reply)
+	if !ok {
+		call.Abandon("the request was cancelled")
+		return nil, context.Cause(ctx)
+	}
+	return event.Body, event.Err
+}
+
+// await returns the first event of the given kind, or the reply if that comes first.
+func (call *Call) await(ctx context.Context, kind EventKind) (Event, bool) {
+	for {
+		select {
+		case <-call.wake:
+			if event := call.Take(); event.Kind == kind || event.Kind == Reply {
+				return event, true
+			}
+		case <-ctx.Done():
+			return Event{}, false
+		}
+	}
+}
+
+// Ready signals that Take has an event.
+func (call *Call) Ready() <-chan struct{} { return call.wake }
+
+// Take returns the next event, or one of no kind if there is none.
+func (call *Call) Take() Event {
+	call.conn.mu.Lock()
+	defer call.conn.mu.Unlock()
+	if len(call.mailbox) == 0 {
+		return call.reply
+	}
+	event := call.mailbox[0]
+	call.drop(0)
+	if len(call.mailbox) > 0 || call.reply.Kind == Reply {
+		signal(call.wake)
+	}
+	return event
+}
+
+// Abandon gives up on the call and tells the server. It does nothing once the server has replied.
+func (call *Call) Abandon(reason string) {
+	c := call.conn
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if call.reply.Kind == Reply || call.abandoned {
+		return
+	}
+	call.abandoned, call.mailbox = true, nil
+	if call.frame.Claim() != nil {
+		c.finish(call, Event{Kind: Reply, Err: ErrNotSent})
+		return
+	}
+	if call.asked == 0 {
+		call.cancel(reason)
+		return
+	}
+	// A cancelled request gets no reply, and only a reply clears the way for the next caller's question.
+	call.expiry = time.AfterFunc(replyGrace, c.locked(func() { call.cancel(reason) }))
+	for _, question := range c.questions {
+		if question.call == call {
+			c.refuse(question, jsonrpc.Errorf(jsonrpc.CodeInternal, "%s", reason))
+		}
+	}
+}
+
+func (call *Call) cancel(reason string) {
+	c := call.conn
+	if call.reply.Kind == Reply {
+		return
+	}
+	c.Notify(mcp.Cancelled, rawjson.Build(rawjson.Field("requestId", rawjson.Int(int64(call.frame.ID))), rawjson.Text("reason", reason)))
+	call.expiry = time.AfterFunc(abandonedFor, c.locked(func() { c.finish(call, Event{Kind: Reply, Err: context.Canceled}) }))
+}
+
+func (c *Conn) locked(f func()) func() {
+	return func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		f()
+	}
+}
+
+// post adds to the mailbox. The caller holds conn.mu.
+func (call *Call) post(event Event) {
+	if call.abandoned {
+		return
+	}
+	for len(call.mailbox) >= maxMailboxEvents || call.mailboxBytes > maxMailboxBytes {
+		oldest := slices.IndexFunc(call.mailbox, func(e Event) bool { return e.Kind != Asked })
+		if oldest < 0 {
+			break
+		}
+		call.drop(oldest)
+	}
+	call.mailbox = append(call.mailbox, event)
+	call.mailboxBytes += len(event.Body)
+	signal(call.wake)
+}
+
+func (call *Call) drop(i int) {
+	call.mailboxBytes -= len(call.mailbox[i].Body)
+	copy(call.mailbox[1:i+1], call.mailbox[:i])
+	call.mailbox[0] = Event{}
+	call.mailbox = call.mailbox[1:]
+}
+
+// finish ends a call with its last event. The caller holds c.mu.
+func (c *Conn) finish(call *Call, reply Event) {
+	if call.reply.Kind == Reply {
+		return
+	}
+	call.reply = reply
+	delete(c.calls, call.frame.ID)
+	signal(call.wake)
+	if call.expiry != nil {
+		call.expiry.Stop()
+	}
+	if call.asked > 0 || len(c.undecided) > 0 {
+		c.reconsider(call)
+	}
+	if len(c.turns.queue) > 0 && c.turns.inTheWay(call) {
+		c.advanceTurns()
+	}
+}

@@ -1,0 +1,214 @@
+package upstream
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"mcpbridge/bridge/jsonrpc"
+	"mcpbridge/bridge/mcp"
+	"mcpbridge/bridge/rawjson"
+)
+
+const (
+	// decideWithin is how long a question waits for all but one of its candidates to end.
+	decideWithin = 5 * time.Second
+	maxQuestions = 4096
+)
+
+// Question is a request from a handshake-era server. It does not say which
+// call it belongs to, so it is delivered only when one party alone can have caused it.
+type Question struct {
+	Method string
+	Params []byte
+
+	conn   *Conn
+	id     []byte
+	closed chan struct{}
+
+	// The rest is guarded by conn.mu.
+	candidates []*Call
+	deadline   *time.Timer
+	call       *Call
+}
+
+// Closed signals that the question needs no answer any more.
+func (q *Question) Closed() <-chan struct{} { return q.closed }
+
+// Context returns a context that also ends when the question is closed.
+func (q *Question) Context(parent context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(parent)
+	go func() {
+		select {
+		case <-q.closed:
+			cancel()
+		case <-ctx.Done():
+		}
+	}()
+	return ctx, cancel
+}
+
+// Answer gives the server its result. Only the first Answer or Refuse counts.
+func (q *Question) Answer(result []byte) {
+	q.conn.mu.Lock()
+	defer q.conn.mu.Unlock()
+	if q.conn.closeQuestion(q) {
+		q.conn.send(jsonrpc.Success(q.id, result))
+	}
+}
+
+// Refuse gives the server an error.
+func (q *Question) Refuse(failure *jsonrpc.Error) {
+	q.conn.mu.Lock()
+	defer q.conn.mu.Unlock()
+	q.conn.refuse(q, failure)
+}
+
+func (c *Conn) refuse(q *Question, failure *jsonrpc.Error) {
+	if c.closeQuestion(q) {
+		c.send(jsonrpc.Failure(q.id, failure))
+	}
+}
+
+func (c *Conn) closeQuestion(q *Question) bool {
+	if c.questions[string(q.id)] != q {
+		return false
+	}
+	delete(c.questions, string(q.id))
+	c.decided(q)
+	if q.call != nil {
+		q.call.asked--
+	}
+	close(q.closed)
+	return true
+}
+
+func (c *Conn) decided(q *Question) {
+	delete(c.undecided, q)
+	q.candidates = nil
+	if q.deadline != nil {
+		q.deadline.Stop()
+	}
+}
+
+func (c *Conn) withdraw(id []byte) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if q := c.questions[string(id)]; q != nil {
+		c.closeQuestion(q)
+	}
+}
+
+func (c *Conn) receiveRequest(message *jsonrpc.Message, during uint64) {
+	switch method := message.Method; {
+	case method == mcp.Ping:
+		c.send(jsonrpc.Success(message.ID, []byte("{}")))
+	case method == mcp.ListRoots && c.options.Roots != nil:
+		c.send(jsonrpc.Success(message.ID, c.options.Roots))
+	case method == mcp.Elicit, method == mcp.Sample, method == mcp.ListRoots && c.options.Owner != nil && c.options.OwnerRoots:
+		c.receiveQuestion(message, during)
+	default:
+		c.send(jsonrpc.Failure(message.ID, jsonrpc.Errorf(jsonrpc.CodeMethodNotFound, "the bridge does not offer %.100s", method)))
+	}
+}
+
+func (c *Conn) receiveQuestion(message *jsonrpc.Message, during uint64) {
+	q := &Question{Method: message.Method, Params: message.Params, conn: c, id: message.ID, closed: make(chan struct{})}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(c.questions) >= maxQuestions || c.questions[string(q.id)] != nil {
+		c.send(jsonrpc.Failure(q.id, jsonrpc.Errorf(jsonrpc.CodeInvalidRequest, "this id is in use, or %d questions are open", maxQuestions)))
+		return
+	}
+	c.questions[string(q.id)] = q
+	if q.Method != mcp.ListRoots {
+		q.candidates = c.candidates(q.Params, during)
+	}
+	if len(q.candidates) == 0 && c.options.Owner != nil {
+		go c.options.Owner.Answer(q)
+		return
+	}
+	if !c.decide(q) {
+		c.undecided[q] = struct{}{}
+		q.deadline = time.AfterFunc(decideWithin, c.locked(func() {
+			if _, waiting := c.undecided[q]; waiting {
+				c.refuse(q, jsonrpc.Errorf(jsonrpc.CodeInternal, "several callers share server %q, and the bridge cannot tell whose question this is: "+
+					"call again, or set scope: session to give each caller a process", c.options.Name))
+			}
+		}))
+	}
+}
+
+// candidates returns the calls that a question or a log line can have come from.
+func (c *Conn) candidates(params []byte, during uint64) []*Call {
+	if call := c.calls[during]; call != nil {
+		return []*Call{call}
+	}
+	task := rawjson.String(rawjson.Get(params, "_meta", mcp.MetaRelatedTask, "taskId"))
+	var calls []*Call
+	for _, call := range c.calls {
+		if call.subject != "" && (task == "" || call.task == task) {
+			calls = append(calls, call)
+		}
+	}
+	return calls
+}
+
+func oneParty(calls []*Call) bool {
+	return len(calls) <= 1 || !slices.ContainsFunc(calls, func(call *Call) bool { return call.party == "" || call.party != calls[0].party })
+}
+
+// recipient picks the call that hears a message, or nil when several parties, or none, could be meant.
+func (c *Conn) recipient(candidates []*Call) *Call {
+	if !oneParty(candidates) {
+		return nil
+	}
+	// Within one party the best guess is a call that is known to ask and has not yet, then the newest.
+	likelihood := func(call *Call) uint64 {
+		score := call.frame.ID
+		if call.asked == 0 {
+			score |= 1 << 62
+		}
+		if c.turns.asking[call.subject] {
+			score |= 1 << 61
+		}
+		return score
+	}
+	var best *Call
+	for _, call := range candidates {
+		if !call.abandoned && (best == nil || likelihood(call) > likelihood(best)) {
+			best = call
+		}
+	}
+	return best
+}
+
+// decide delivers or refuses a question, unless several parties could still be meant.
+func (c *Conn) decide(q *Question) bool {
+	c.turns.learn(q.candidates)
+	if !oneParty(q.candidates) {
+		return false
+	}
+	call := c.recipient(q.candidates)
+	if call == nil {
+		c.refuse(q, jsonrpc.Errorf(jsonrpc.CodeInternal, "no caller is waiting for this question: outside a call, only scope: session can deliver one"))
+		return true
+	}
+	c.decided(q)
+	q.call = call
+	call.asked++
+	call.post(Event{Kind: Asked, Question: q})
+	return true
+}
+
+// reconsider takes a call that has ended out of every question.
+func (c *Conn) reconsider(ended *Call) {
+	for _, q := range c.questions {
+		if q.call == ended {
+			c.refuse(q, jsonrpc.Errorf(jsonrpc.CodeInternal, "the call that asked has ended"))
+		} else if i := slices.Index(q.candidates, ended); i >= 0 {
+			q.candidates = slices.Delete(q.candidates, i, i+1)
+			c.decide(q)
+		}
+	}
+}

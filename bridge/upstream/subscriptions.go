@@ -1,0 +1,121 @@
+package upstream
+
+import (
+	"context"
+	"sync"
+
+	"mcpbridge/bridge/mcp"
+	"mcpbridge/bridge/rawjson"
+)
+
+// Topic is something whose changes a server can report: a resource or, in the stateless era, a task.
+type Topic struct {
+	// Filter is the key that names it in subscriptions/listen.
+	Filter string
+	ID     string
+}
+
+// The filters that take a list of ids.
+const (
+	ResourceFilter = "resourceSubscriptions"
+	TaskFilter     = "taskIds"
+)
+
+// Subscriptions keeps a server reporting changes, in the way of its era. It is safe for concurrent use.
+type Subscriptions struct {
+	conn *Conn
+
+	mu     sync.Mutex
+	lists  *Call
+	topics map[Topic]*Call
+}
+
+// Subscribe starts the reports of list changes, which a handshake-era server sends unasked.
+func (c *Conn) Subscribe(ctx context.Context) *Subscriptions {
+	s := &Subscriptions{conn: c, topics: map[Topic]*Call{}}
+	s.listenToLists(ctx)
+	return s
+}
+
+func (s *Subscriptions) listenToLists(ctx context.Context) {
+	if !s.conn.Server.Stateless() {
+		return
+	}
+	var filter rawjson.Object
+	for _, kind := range []string{"tools", "prompts", "resources"} {
+		if s.conn.Server.Has(kind, "listChanged") {
+			filter = append(filter, rawjson.Field(kind+"ListChanged", []byte("true")))
+		}
+	}
+	if filter == nil {
+		return
+	}
+	var err error
+	if s.lists, err = s.listen(ctx, filter.Bytes()); err != nil {
+		s.conn.options.Log.Warn("the server will not report changes to its lists", "error", s.conn.options.Redact(err.Error()))
+	}
+}
+
+func (s *Subscriptions) listen(ctx context.Context, filter []byte) (*Call, error) {
+	call := s.conn.Start(&Request{
+		Method: mcp.Listen, Params: rawjson.Object{rawjson.Field("notifications", filter)},
+		Client: Client{Capabilities: []byte(`{"extensions":{"` + mcp.TasksExtension + `":{}}}`)},
+	})
+	ctx, cancel := context.WithTimeout(ctx, probeSilence)
+	defer cancel()
+	event, _ := call.await(ctx, Acknowledged)
+	return call, event.Err
+}
+
+// Add starts the reports on a topic, unless they are already coming.
+func (s *Subscriptions) Add(ctx context.Context, topic Topic) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if _, held := s.topics[topic]; held {
+		return nil
+	}
+	var call *Call
+	var err error
+	if s.conn.Server.Stateless() {
+		call, err = s.listen(ctx, rawjson.Build(rawjson.Field(topic.Filter, rawjson.Marshal([]string{topic.ID}))))
+	} else if topic.Filter == ResourceFilter {
+		_, err = s.conn.Do(ctx, &Request{Method: mcp.Subscribe, Params: rawjson.Object{rawjson.Text("uri", topic.ID)}})
+	}
+	if err == nil {
+		s.topics[topic] = call
+	}
+	return err
+}
+
+// Keep ends the reports on every topic that is no longer wanted. It returns
+// true if a list may have changed unreported meanwhile.
+func (s *Subscriptions) Keep(ctx context.Context, wanted func() map[Topic]bool) (listsStale bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	keep := wanted() // read under the lock, so that a topic that has just been added stays
+	for topic, call := range s.topics {
+		if keep[topic] {
+			continue
+		}
+		delete(s.topics, topic)
+		if call != nil {
+			s.stop(ctx, call)
+			listsStale = s.lists != nil
+		} else if topic.Filter == ResourceFilter {
+			unsubscribe := s.conn.Start(&Request{Method: mcp.Unsubscribe, Params: rawjson.Object{rawjson.Text("uri", topic.ID)}})
+			s.conn.replyWithin(ctx, unsubscribe, probeSilence)
+			s.conn.Fail(unsubscribe.frame.ID, context.Canceled)
+		}
+	}
+	// The Go SDK forgets a connection's list subscriptions when any listen on it ends.
+	if listsStale {
+		s.stop(ctx, s.lists)
+		s.listenToLists(ctx)
+	}
+	return listsStale
+}
+
+func (s *Subscriptions) stop(ctx context.Context, call *Call) {
+	call.Abandon("the subscription has ended")
+	s.conn.replyWithin(ctx, call, stragglerWait)
+}

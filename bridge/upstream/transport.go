@@ -1,0 +1,57 @@
+package upstream
+
+import "sync/atomic"
+
+// Transport carries messages to and from one server.
+type Transport interface {
+	// Send queues a frame. It never waits for the server.
+	Send(*Frame)
+	// Run hands the server's messages to the receiver until the link ends, and says why it did.
+	Run(Receiver) error
+	// Stop ends the link, and returns once nothing of it is left.
+	Stop()
+}
+
+// Receiver takes what a Transport brings. Its methods never wait for a caller.
+type Receiver interface {
+	// Receive takes ownership of one message. during is the request on whose
+	// own stream it came, or 0 when the transport cannot tell.
+	Receive(text []byte, during uint64)
+	// Fail ends one request for which no usable reply will come.
+	Fail(id uint64, err error)
+}
+
+// Frame is one message on its way to a server.
+type Frame struct {
+	// ID is the request's id, and 0 for a notification or a response.
+	ID uint64
+	// Headers mirror a tool's arguments, for a transport that has headers.
+	Headers map[string]string
+
+	text atomic.Pointer[[]byte]
+	// storage is what text points at while the frame is queued.
+	storage []byte
+}
+
+func newFrame(text []byte) *Frame {
+	frame := &Frame{}
+	frame.fill(text)
+	return frame
+}
+
+func (f *Frame) fill(text []byte) {
+	f.storage = text
+	f.text.Store(&f.storage)
+}
+
+// Claim returns the frame's text to the first who asks, and nil after that.
+// The transport claims a frame to write it and its sender claims it to take it
+// back, so the sender always knows whether the server can have seen it.
+func (f *Frame) Claim() []byte {
+	if f.text.Swap(nil) == nil {
+		return nil
+	}
+	text := f.storage
+	f.storage = nil
+	return text
+}

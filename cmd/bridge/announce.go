@@ -1,0 +1,44 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"mcpbridge/bridge"
+	"mcpbridge/bridge/auth"
+	"mcpbridge/bridge/config"
+)
+
+// announceWithin is how long the table of servers waits for the slowest.
+const announceWithin = 10 * time.Second
+
+// announce tells a person where the bridge is, and then how its servers came up.
+func announce(ctx context.Context, settings *config.Settings, url string, gateway *bridge.Gateway, log logger) {
+	public := url
+	if settings.PublicURL != "" {
+		public = settings.PublicURL
+	}
+	// With JSON logs every line of stderr must be JSON. Each server logs its own start.
+	if settings.Log.Format == "json" {
+		log.Info("MCP Bridge is at "+url, "url", url, "docs", public+"/docs")
+		return
+	}
+	fmt.Fprintf(os.Stderr, "MCP Bridge is at %s\n  API docs  %s/docs\n  MCP       %[2]s/mcp\n", url, public)
+
+	waiting, cancel := context.WithTimeout(ctx, announceWithin)
+	defer cancel()
+	if gateway.AwaitSettled(waiting); ctx.Err() != nil {
+		return
+	}
+	var text strings.Builder
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	for _, server := range gateway.Servers(&bridge.Caller{Principal: auth.Local()}) {
+		fmt.Fprintf(table, "  %s\t%s\t%s\t%s\n", printable(server.Name), server.State, plural(server.Tools, "tool"), printable(server.LastExit))
+	}
+	_ = table.Flush()
+	fmt.Fprint(os.Stderr, "Servers:\n"+text.String())
+}

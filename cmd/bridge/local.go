@@ -1,0 +1,31 @@
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"mcpbridge/bridge"
+	"mcpbridge/bridge/auth"
+	"mcpbridge/bridge/config"
+)
+
+// runLocally starts the servers for one command, and stops them when it is done or interrupted.
+func runLocally(cmd *cobra.Command, settings *config.Settings, run func(context.Context, *bridge.Gateway, bridge.Caller) error) error {
+	if err := requireServers(cmd, settings); err != nil {
+		return err
+	}
+	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	log := newLogger(settings.Log)
+	if settings.Log.Level == "info" && !cmd.Flags().Changed("log-level") {
+		log.setLevel("warn") // the command's own output is what matters
+	}
+	log.notes(settings)
+	gateway := bridge.New(settings, bridge.Options{Log: log.Logger})
+	defer gateway.Close()
+	return run(ctx, gateway, bridge.Caller{Principal: auth.Local()})
+}

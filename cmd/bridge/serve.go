@@ -1,0 +1,106 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"mcpbridge/api"
+	"mcpbridge/bridge"
+	"mcpbridge/bridge/config"
+	"mcpbridge/sse"
+)
+
+// flushWithin is how long the last replies have to reach their clients.
+const flushWithin = 5 * time.Second
+
+func newServeCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "serve [flags] [-- COMMAND [ARG...]]",
+		Short:   "Start the servers and serve them over HTTP",
+		Example: waysToServe("serve"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return serve(func() (*config.Settings, error) {
+				settings, err := loadSettings(cmd, args)
+				if err != nil {
+					return nil, err
+				}
+				if err := requireServers(cmd, settings); err != nil {
+					return nil, err
+				}
+				return settings, settings.CheckExposure()
+			})
+		},
+	}
+	config.AddFlags(cmd.Flags())
+	return cmd
+}
+
+func serve(load func() (*config.Settings, error)) error {
+	stop, hangUp := make(chan os.Signal, 2), make(chan os.Signal, 1)
+	signal.Notify(stop, os.Interrupt, syscall.SIGTERM)
+	signal.Notify(hangUp, syscall.SIGHUP)
+	signal.Ignore(syscall.SIGPIPE)
+	settings, err := load()
+	if err != nil {
+		return err
+	}
+	log := newLogger(settings.Log)
+	log.notes(settings)
+	listener, err := api.Listen(settings, log.Logger)
+	if err != nil {
+		return err
+	}
+
+	events := sse.NewHub(sse.DefaultLimits())
+	gateway := bridge.New(settings, bridge.Options{Log: log.Logger, Events: events})
+	server := api.NewServer(settings, gateway, events, log.Logger)
+	failed := make(chan error, 1)
+	go func() { failed <- listener.Serve(server) }()
+
+	running, stopRunning := context.WithCancel(context.Background())
+	defer stopRunning()
+	go announce(running, settings, listener.URL(), gateway, log)
+	reloader := &reloader{load: load, started: settings, log: log, apply: func(next *config.Settings) {
+		log.setLevel(next.Log.Level)
+		server.Apply(next)
+		gateway.Apply(next)
+	}}
+	reloadsEnded := reloader.start(running, hangUp)
+
+	select {
+	case err = <-failed:
+	case <-stop:
+	}
+	stopRunning()
+	<-reloadsEnded
+	drain(gateway, settings.DrainTimeout, stop, log)
+	gateway.Close()
+	server.Close()
+	listener.Shutdown(flushWithin)
+	if errors.Is(err, http.ErrServerClosed) {
+		return nil
+	}
+	return err
+}
+
+// drain lets calls in flight finish, unless a second signal says to hurry.
+func drain(gateway *bridge.Gateway, limit time.Duration, stop <-chan os.Signal, log logger) {
+	log.Info("shutting down: calls in flight may finish", "within", limit)
+	ctx, cancel := context.WithTimeout(context.Background(), limit)
+	defer cancel()
+	go func() {
+		select {
+		case <-stop:
+			cancel()
+		case <-ctx.Done():
+		}
+	}()
+	gateway.Drain(ctx)
+}
