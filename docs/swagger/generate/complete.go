@@ -105,11 +105,15 @@ func completeResponse(response object, status string) {
 	content, _ := response["content"].(object)
 	for mediaType := range content {
 		media := child(content, mediaType)
-		if schema, _ := media["schema"].(object); schema["$ref"] == problemRef && status >= "400" {
+		schema, _ := media["schema"].(object)
+		isText := strings.HasPrefix(mediaType, "text/")
+		switch {
+		case schema["$ref"] == problemRef && status >= "400":
 			response["content"] = object{"application/problem+json": media}
-			return
-		}
-		if content["application/json"] != nil && strings.HasPrefix(mediaType, "text/") {
+		case len(content) == 1:
+		case isText && status >= "400", !isText && schema["type"] == "string":
+			delete(content, mediaType)
+		case isText:
 			content[mediaType] = object{"schema": object{"type": "string"}}
 		}
 	}

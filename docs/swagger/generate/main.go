@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 
 	"github.com/getkin/kin-openapi/openapi2"
 	"github.com/getkin/kin-openapi/openapi2conv"
@@ -31,7 +32,11 @@ func run(folder, output string) error {
 	if err != nil {
 		return err
 	}
-	document, err := convert(swagger)
+	omitted, err := omittedFields(folder)
+	if err != nil {
+		return err
+	}
+	document, err := convert(swagger, omitted)
 	if err != nil {
 		return err
 	}
@@ -55,10 +60,15 @@ func runSwag(folder string) ([]byte, error) {
 }
 
 // convert turns Swagger 2.0 into OpenAPI 3.1, with its keys sorted.
-func convert(swagger []byte) ([]byte, error) {
+func convert(swagger []byte, omitted map[string][]string) ([]byte, error) {
 	var v2 openapi2.T
 	if err := json.Unmarshal(swagger, &v2); err != nil {
 		return nil, fmt.Errorf("reading swag's output: %w", err)
+	}
+	for name, definition := range v2.Definitions {
+		if schema := definition.Value; schema != nil {
+			schema.Required = slices.DeleteFunc(schema.Required, func(field string) bool { return slices.Contains(omitted[name], field) })
+		}
 	}
 	v3, err := openapi2conv.ToV3(&v2)
 	if err != nil {
