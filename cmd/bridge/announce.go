@@ -37,7 +37,7 @@ func announce(ctx context.Context, settings *config.Settings, url string, gatewa
 	var text strings.Builder
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	for _, server := range gateway.Servers(&bridge.Caller{Principal: auth.Local()}) {
-		fmt.Fprintf(table, "  %s\t%s\t%s\t%s\n", printable(server.Name), server.State, plural(server.Tools, "tool"), printable(server.LastExit))
+		_, _ = fmt.Fprintf(table, "  %s\t%s\t%s\t%s\n", printable(server.Name), server.State, plural(server.Tools, "tool"), printable(server.LastExit))
 	}
 	_ = table.Flush()
 	fmt.Fprint(os.Stderr, "Servers:\n"+text.String())
