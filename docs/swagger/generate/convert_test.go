@@ -2,15 +2,13 @@ package main
 
 import (
 	"encoding/json"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 )
 
 const sample = `{"swagger":"2.0","info":{"title":"t","version":"1"},
 "securityDefinitions":{"BearerAuth":{"type":"apiKey","name":"Authorization","in":"header"}},
-"definitions":{"Problem":{"type":"object"},"Server":{"type":"object","required":["exit","fault"],"properties":{
+"definitions":{"Problem":{"type":"object"},"Server":{"type":"object","properties":{
 	"exit":{"type":"string","x-nullable":true},"fault":{"allOf":[{"$ref":"#/definitions/Problem"}],"x-nullable":true}}}},
 "paths":{
 	"/open":{"get":{"summary":"s","responses":{"200":{"description":"d","schema":{"$ref":"#/definitions/Server"}}}}},
@@ -19,16 +17,7 @@ const sample = `{"swagger":"2.0","info":{"title":"t","version":"1"},
 		"responses":{"404":{"description":"d","schema":{"$ref":"#/definitions/Problem"}}}}}}}`
 
 func TestConversionAddsWhatAnnotationsCannotSay(t *testing.T) {
-	folder := t.TempDir()
-	source := "package p\ntype status struct {\nExit string `json:\"exit\"`\nFault any `json:\"fault,omitzero\"`\n} // @name Server\n"
-	if err := os.WriteFile(filepath.Join(folder, "p.go"), []byte(source), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	omitted, err := omittedFields(folder)
-	if err != nil {
-		t.Fatal(err)
-	}
-	out, err := convert([]byte(sample), omitted)
+	out, err := convert([]byte(sample))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -41,7 +30,6 @@ func TestConversionAddsWhatAnnotationsCannotSay(t *testing.T) {
 		"components securitySchemes BearerAuth scheme":     `"bearer"`,
 		"components schemas Server properties exit":        `{"type":["string","null"]}`,
 		"components schemas Server properties fault anyOf": `[{"allOf":[{"$ref":"` + problemRef + `"}]},{"type":"null"}]`,
-		"components schemas Server required":               `["exit"]`,
 		"paths /open get security":                         `[]`,
 		"paths /open get responses 401":                    `null`,
 		"paths /open get responses 413":                    `null`,

@@ -11,7 +11,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 
 	"github.com/getkin/kin-openapi/openapi2"
 	"github.com/getkin/kin-openapi/openapi2conv"
@@ -32,11 +31,7 @@ func run(folder, output string) error {
 	if err != nil {
 		return err
 	}
-	omitted, err := omittedFields(folder)
-	if err != nil {
-		return err
-	}
-	document, err := convert(swagger, omitted)
+	document, err := convert(swagger)
 	if err != nil {
 		return err
 	}
@@ -52,7 +47,7 @@ func runSwag(folder string) ([]byte, error) {
 	//nolint:gosec // the folder comes from the go:generate line
 	swag := exec.CommandContext(context.Background(), "go", "tool", "swag", "init", "--dir", folder, "--generalInfo", "doc.go",
 		"--output", scratch, "--outputTypes", "json", "--parseDependencyLevel", "1", "--packagePrefix", "mcpbridge",
-		"--useStructName", "--requiredByDefault")
+		"--useStructName")
 	if said, err := swag.CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("swag: %w\n%s", err, said)
 	}
@@ -60,15 +55,10 @@ func runSwag(folder string) ([]byte, error) {
 }
 
 // convert turns Swagger 2.0 into OpenAPI 3.1, with its keys sorted.
-func convert(swagger []byte, omitted map[string][]string) ([]byte, error) {
+func convert(swagger []byte) ([]byte, error) {
 	var v2 openapi2.T
 	if err := json.Unmarshal(swagger, &v2); err != nil {
 		return nil, fmt.Errorf("reading swag's output: %w", err)
-	}
-	for name, definition := range v2.Definitions {
-		if schema := definition.Value; schema != nil {
-			schema.Required = slices.DeleteFunc(schema.Required, func(field string) bool { return slices.Contains(omitted[name], field) })
-		}
 	}
 	v3, err := openapi2conv.ToV3(&v2)
 	if err != nil {
