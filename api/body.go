@@ -27,7 +27,9 @@ const (
 // readBody reads a body of up to maxBody. held is what it took from the shared budget, even with an error.
 func (s *Server) readBody(w http.ResponseWriter, r *http.Request) (body []byte, held int64, err error) {
 	limit := int64(s.settings.MaxBody)
-	switch {
+	switch encoding := r.Header["Content-Encoding"]; {
+	case len(encoding) > 0 && encoding[0] != "identity":
+		err = fault.New(fault.BadRequest, "the body has Content-Encoding %.20q: send it uncompressed", encoding[0])
 	case r.ContentLength > limit:
 		err = s.tooLarge()
 	case r.ContentLength >= 0 && r.ContentLength <= smallBody:

@@ -12,7 +12,7 @@ import (
 // ToolResult is an MCP result, as the server wrote it.
 type ToolResult struct {
 	// Blocks of text, images, audio or resources.
-	Content           []map[string]any `json:"content"`
+	Content           []map[string]any `json:"content" validate:"required"`
 	StructuredContent any              `json:"structuredContent"`
 	IsError           bool             `json:"isError"`
 } // @name ToolResult
@@ -30,7 +30,12 @@ type ToolResult struct {
 //	@Param			X-Connection-Id				header		string			false	"Report progress and the result to `/events/{id}` too"
 //	@Param			arguments					body		map[string]any	false	"The arguments"
 //	@Success		200							{object}	ToolResult
-//	@Failure		404,422,424,429,502,504	{object}	Problem
+//	@Failure		404	{object}	Problem	"unknown_tool"
+//	@Failure		422	{object}	Problem	"invalid_arguments: `errors` says what is wrong, and where"
+//	@Failure		424	{object}	Problem	"tool_error (see `result`) or input_required (see `requests`)"
+//	@Failure		429	{object}	Problem	"rate_limited"
+//	@Failure		502	{object}	Problem	"server_failed or server_error"
+//	@Failure		504	{object}	Problem	"timeout"
 //	@Router			/tools/{name} [post]
 func (s *Server) callTool(r *request) error {
 	arguments, err := r.json()

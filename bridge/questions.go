@@ -141,7 +141,7 @@ func (x *exchange) gather(ctx context.Context, requests rawjson.Object) (rawjson
 }
 
 func inputRequired(requests rawjson.Object) error {
-	failure := fault.New(fault.InputRequired, "the tool asked a question, and this call has no way to answer: call it from an MCP client")
+	failure := fault.New(fault.InputRequired, "the tool asked a question, and this call has no way to answer")
 	failure.Requests = requests.Bytes()
 	return failure
 }

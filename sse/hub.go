@@ -23,7 +23,7 @@ type Limits struct {
 // DefaultLimits are the documented ones.
 func DefaultLimits() Limits {
 	return Limits{
-		Events: 1024, Bytes: 4 << 20, TotalBytes: 256 << 20, Unread: 16384, Linger: 10 * time.Minute,
+		Events: 16384, Bytes: 4 << 20, TotalBytes: 256 << 20, Unread: 16384, Linger: 10 * time.Minute,
 		Keepalive: 15 * time.Second, WriteTimeout: 30 * time.Second,
 	}
 }

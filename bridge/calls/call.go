@@ -81,7 +81,11 @@ func (c *Call) Finish(result mcp.Result, err error) {
 		c.problem = failure.Problem().Without("result").Bytes()
 	}
 	c.size = len(c.result) + len(c.problem) + len(c.progress)
-	c.registry.keep(c)
+	if len(result.Raw) > maxEventResult {
+		c.registry.keep(c)
+	} else {
+		delete(c.registry.calls, c.ID)
+	}
 	c.registry.mu.Unlock()
 
 	outcome := rawjson.Field("result", result.Raw)

@@ -40,7 +40,7 @@ func (s *Server) Report() Report {
 	if r.Error == "" && !s.Disabled && s.Command != "" {
 		if info, err := os.Stat(cmp.Or(s.Cwd, ".")); err != nil || !info.IsDir() {
 			r.Error = fmt.Sprintf("cwd %s is not a folder: create it, or correct cwd", r.Cwd)
-		} else if err := s.findCommand(); err != nil {
+		} else if _, err := s.findCommand(); err != nil {
 			r.Error = err.Error()
 		}
 	}
@@ -51,7 +51,7 @@ func (s *Server) Report() Report {
 const defaultPath = "/usr/local/bin:/usr/bin:/bin"
 
 // findCommand searches as the launcher does: on the process's own PATH, from its own folder.
-func (s *Server) findCommand() error {
+func (s *Server) findCommand() (string, error) {
 	candidates, problem := []string{s.Command}, "was not found, or is not executable: check the path and its permissions"
 	if filepath.Base(s.Command) == s.Command {
 		candidates, problem = nil, "was not found on PATH: install it, or give its full path"
@@ -68,12 +68,12 @@ func (s *Server) findCommand() error {
 		}
 	}
 	for _, candidate := range candidates {
-		if _, err := exec.LookPath(candidate); err == nil {
-			return nil
+		if path, err := exec.LookPath(candidate); err == nil {
+			return path, nil
 		}
 	}
 	if strings.Contains(s.Command, " ") {
 		problem += "; no shell runs it, so arguments belong in args"
 	}
-	return fmt.Errorf("command %q %s", s.maskedPath(s.Command), problem)
+	return "", fmt.Errorf("command %q %s", s.maskedPath(s.Command), problem)
 }

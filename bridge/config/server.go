@@ -58,4 +58,6 @@ type Server struct {
 
 	CallTimeout  time.Duration `key:"callTimeout,tool_timeout_sec"`
 	StartTimeout time.Duration `key:"startTimeout,startup_timeout_sec" default:"2m"`
+	// MaxRequest is 0 when unset. See RequestLimit.
+	MaxRequest Size `key:"maxRequest" is:"zero"`
 }

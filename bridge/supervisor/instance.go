@@ -15,7 +15,7 @@ import (
 const (
 	firstBackoff = 100 * time.Millisecond
 	maxBackoff   = 30 * time.Second
-	// stableAfter is how long a process must last for its next restart to be quick again.
+	// stableAfter is how long a process that gets no calls must last for its next restart to be quick again.
 	stableAfter = 10 * time.Second
 )
 
@@ -28,10 +28,9 @@ type Instance struct {
 	env     map[string]string
 	redact  func(string) string
 
-	life  context.Context
-	stop  context.CancelFunc
-	done  chan struct{}
-	hurry chan struct{}
+	life context.Context
+	stop context.CancelFunc
+	done chan struct{}
 
 	// The rest is guarded by server.mu.
 	state State
@@ -55,7 +54,7 @@ func (s *Server) newInstance(owner string, tenant Tenant, env map[string]string)
 	life, stop := context.WithCancel(s.supervisor.life)
 	i := &Instance{
 		server: s, owner: owner, hello: s.hello(tenant), env: env, redact: redactor(s.Config, env),
-		life: life, stop: stop, done: make(chan struct{}), hurry: make(chan struct{}, 1),
+		life: life, stop: stop, done: make(chan struct{}),
 		state: Starting, changed: make(chan struct{}), upkeep: upkeep{wake: make(chan struct{}, 1)},
 	}
 	if owner != "" && owner == tenant.Party {
@@ -71,7 +70,7 @@ func (i *Instance) Server() *Server { return i.server }
 func (i *Instance) Owner() string { return i.owner }
 
 // launch starts the process's goroutine. The caller holds server.mu.
-func (i *Instance) launch(after []<-chan struct{}) {
+func (i *Instance) launch(after predecessors) {
 	if i.launched {
 		return
 	}
@@ -81,10 +80,8 @@ func (i *Instance) launch(after []<-chan struct{}) {
 	}
 	i.server.supervisor.running.Go(func() {
 		defer close(i.done)
-		for _, stopped := range after {
-			<-stopped
-		}
-		i.run()
+		i.await(after.idle)
+		i.run(after.busy)
 		i.update(func() { i.retire() })
 	})
 }
@@ -138,14 +135,19 @@ func (i *Instance) update(change func()) {
 }
 
 // run keeps the process going until the instance is stopped.
-func (i *Instance) run() {
+func (i *Instance) run(predecessors []<-chan struct{}) {
 	for backoff := firstBackoff; i.life.Err() == nil; backoff = min(2*backoff, maxBackoff) {
 		conn, err := i.open()
+		if err != nil && len(predecessors) > 0 { // they may hold a lock or a port
+			i.await(predecessors)
+			conn, err = i.open()
+		}
+		predecessors = nil
 		next := Failed
 		if err == nil {
 			readyAt := time.Now()
 			err, next = i.serve(conn), Restarting
-			if time.Since(readyAt) > stableAfter {
+			if conn.Worked() || time.Since(readyAt) > stableAfter {
 				backoff = firstBackoff
 			}
 		}
@@ -156,6 +158,15 @@ func (i *Instance) run() {
 		pause := backoff - rand.N(backoff/4)
 		i.ended(next, err, pause)
 		i.rest(pause)
+	}
+}
+
+func (i *Instance) await(ends []<-chan struct{}) {
+	for _, end := range ends {
+		select {
+		case <-end:
+		case <-i.life.Done():
+		}
 	}
 }
 
@@ -177,13 +188,11 @@ func (i *Instance) ended(next State, cause error, pause time.Duration) {
 	i.server.settle()
 }
 
-// rest sits out a pause. A call cuts it short for a process that was working before it ended.
 func (i *Instance) rest(pause time.Duration) {
 	timer := time.NewTimer(pause)
 	defer timer.Stop()
 	select {
 	case <-timer.C:
-	case <-i.hurry:
 	case <-i.life.Done():
 		return
 	}
@@ -206,14 +215,10 @@ func (i *Instance) serve(conn *upstream.Conn) error {
 	if cause == nil {
 		cause = conn.Err()
 	} else if errors.Is(cause, context.Canceled) {
-		cause = errors.New("it was stopped")
+		cause = errors.New("the bridge stopped it")
 	}
 	i.server.mu.Lock()
 	i.conn = nil
-	select {
-	case <-i.hurry:
-	default:
-	}
 	i.server.mu.Unlock()
 	cancel(nil)
 	conn.CloseBecause(cause)

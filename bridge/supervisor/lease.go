@@ -9,8 +9,11 @@ import (
 	"mcpbridge/bridge/upstream"
 )
 
-// waitForRetry is the longest pause before a restart that a call sits out.
-const waitForRetry = time.Second
+// The longest pauses that a call sits out: before a server that was working restarts, and before one that failed is tried again.
+const (
+	waitForRestart = 5 * time.Second
+	waitForRetry   = time.Second
+)
 
 // ErrRetired says that a reload has replaced or removed the server. The caller should look it up again.
 var ErrRetired = errors.New("the server has been replaced")
@@ -32,6 +35,9 @@ func (s *Server) Acquire(ctx context.Context, tenant *Tenant) (Lease, error) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.OnDemand() && ctx.Err() != nil { // no process starts for a session that has just ended
+		return Lease{}, context.Cause(ctx)
+	}
 	instance, err := s.pick(owner, tenant, env)
 	if err != nil {
 		return Lease{}, err
@@ -68,7 +74,7 @@ func (s *Server) pick(owner string, tenant *Tenant, env map[string]string) (*Ins
 	}
 	instance := s.newInstance(owner, *tenant, env)
 	s.owned[owner] = instance
-	instance.launch(nil)
+	instance.launch(predecessors{})
 	return instance, nil
 }
 
@@ -87,7 +93,7 @@ func (i *Instance) lease(ctx context.Context) (Lease, error) {
 		switch {
 		case i.retired:
 			err = ErrRetired
-		case i.failedStarts > failedStarts, i.state == Failed && time.Until(i.nextStart) > waitForRetry:
+		case i.failedStarts > failedStarts, i.state == Failed && time.Until(i.nextStart) > waitForRetry, time.Until(i.nextStart) > waitForRestart:
 			err = unavailable(i.server.Config.Name, i.lastError, time.Until(i.nextStart))
 		default:
 			err = i.awaitChange(ctx)
@@ -101,9 +107,6 @@ func (i *Instance) lease(ctx context.Context) (Lease, error) {
 }
 
 func (i *Instance) awaitChange(ctx context.Context) error {
-	if i.state == Restarting {
-		signal(i.hurry)
-	}
 	changed := i.changed
 	i.server.mu.Unlock()
 	defer i.server.mu.Lock()

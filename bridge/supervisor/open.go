@@ -19,7 +19,7 @@ func (i *Instance) open() (*upstream.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	subscriptions := conn.Subscribe(ctx)
+	subscriptions := conn.Subscribe(ctx, i.TopicsChanged)
 	listing, err := i.readFirstListing(ctx, conn)
 	if err != nil {
 		return nil, explainStart(conn, err)
@@ -75,7 +75,7 @@ func (i *Instance) connect(ctx context.Context, revision string) (*upstream.Conn
 	if err != nil {
 		return nil, err
 	}
-	options := upstream.Options{Name: s.Config.Name, Log: s.log, Redact: i.redact, Notify: i.notified, Roots: s.Roots()}
+	options := upstream.Options{Name: s.Config.Name, Log: s.log, Redact: i.redact, Notify: i.notified, Roots: s.Roots(), MaxRequest: s.Config.RequestLimit()}
 	if s.Config.Scope == config.ScopeSession {
 		options.Owner, options.OwnerRoots = i.session, s.Config.ClientRoots
 	}

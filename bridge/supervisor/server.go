@@ -64,8 +64,11 @@ func (s *Supervisor) newServer(settings *config.Server, old *Server) *Server {
 	return server
 }
 
-// start runs the first processes, once those that they replace have let go of their files and ports.
-func (s *Server) start(after []<-chan struct{}) {
+// predecessors are the ends of the processes that a reload replaces: those that stop at once, and those with calls to finish.
+type predecessors struct{ idle, busy []<-chan struct{} }
+
+// start runs the first processes, once the idle ones that they replace have let go of their files and ports.
+func (s *Server) start(after predecessors) {
 	if s.Config.Error != "" && !s.Config.Disabled {
 		s.log.Error("server cannot start", "error", s.Config.Error)
 	}
@@ -77,18 +80,20 @@ func (s *Server) start(after []<-chan struct{}) {
 	s.supervisor.observer.StateChanged(s)
 }
 
-// retire refuses new calls and ends each process when its calls have. It returns the ends of those that were idle.
-func (s *Server) retire() (stopping []<-chan struct{}) {
+// retire refuses new calls and ends each process when its calls have.
+func (s *Server) retire() (ends predecessors) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.retired = true
 	s.settle()
 	for _, instance := range s.instances() {
 		if instance.retire() {
-			stopping = append(stopping, instance.done)
+			ends.idle = append(ends.idle, instance.done)
+		} else if instance.launched {
+			ends.busy = append(ends.busy, instance.done)
 		}
 	}
-	return stopping
+	return ends
 }
 
 // instances returns the live processes. The caller holds s.mu.

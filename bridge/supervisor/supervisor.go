@@ -81,6 +81,11 @@ func (s *Supervisor) Apply(wanted []config.Server, publish func()) {
 			next[i] = old
 			continue
 		}
+		if old != nil && old.Startable() && wanted[i].Error != "" && !wanted[i].Disabled {
+			old.log.Error("server keeps its previous settings", "error", wanted[i].Error)
+			next[i] = old
+			continue
+		}
 		next[i] = s.newServer(&wanted[i], old)
 		replaced[next[i]] = old
 	}
@@ -88,7 +93,7 @@ func (s *Supervisor) Apply(wanted []config.Server, publish func()) {
 	s.mu.Unlock()
 
 	publish()
-	stopped := map[*Server][]<-chan struct{}{}
+	stopped := map[*Server]predecessors{}
 	for _, old := range previous {
 		if !slices.Contains(next, old) {
 			stopped[old] = old.retire()

@@ -170,5 +170,6 @@ func (i *Instance) followTopics(ctx context.Context, subscriptions *upstream.Sub
 			i.server.log.Warn("could not renew a subscription", "error", i.redact(err.Error()))
 		}
 	}
-	return subscriptions.Keep(ctx, wanted)
+	renewed := subscriptions.Renew(ctx)
+	return subscriptions.Keep(ctx, wanted) || renewed
 }

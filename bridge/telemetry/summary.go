@@ -4,18 +4,18 @@ import "time"
 
 // HTTPSummary sums up the HTTP requests since the start.
 type HTTPSummary struct {
-	RequestsTotal     uint64  `json:"requests_total"`
-	RequestsPerSecond float64 `json:"requests_per_second"`
+	RequestsTotal     uint64  `json:"requests_total" validate:"required"`
+	RequestsPerSecond float64 `json:"requests_per_second" validate:"required"`
 	// ErrorRate is the share of replies with a status of 400 or more, from 0 to 1.
-	ErrorRate         float64 `json:"error_rate"`
-	AvgResponseTimeMS float64 `json:"avg_response_time_ms"`
+	ErrorRate         float64 `json:"error_rate" validate:"required"`
+	AvgResponseTimeMS float64 `json:"avg_response_time_ms" validate:"required"`
 } // @name HTTPMetrics
 
 // ToolSummary sums up the calls of one tool.
 type ToolSummary struct {
-	Calls         uint64  `json:"calls"`
-	Errors        uint64  `json:"errors"`
-	AvgDurationMS float64 `json:"avg_duration_ms"`
+	Calls         uint64  `json:"calls" validate:"required"`
+	Errors        uint64  `json:"errors" validate:"required"`
+	AvgDurationMS float64 `json:"avg_duration_ms" validate:"required"`
 } // @name ToolMetrics
 
 // HTTP returns the summary of requests.

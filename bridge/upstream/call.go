@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"mcpbridge/bridge/fault"
 	"mcpbridge/bridge/jsonrpc"
 	"mcpbridge/bridge/mcp"
 	"mcpbridge/bridge/rawjson"
@@ -14,8 +15,8 @@ const (
 	// A caller who falls this far behind loses its oldest progress and log lines.
 	maxMailboxEvents = 16384
 	maxMailboxBytes  = 8 << 20
-	// abandonedFor is how long a cancelled call may still be the source of a question.
-	abandonedFor = 20 * time.Second
+	// abandonedFor is how long a cancelled call may still be the source of a question; twice that if its tool is known to ask.
+	abandonedFor = 10 * time.Second
 	// replyGrace is how long a server gets to end a call by itself once its question was refused.
 	replyGrace = time.Second
 )
@@ -57,6 +58,10 @@ type Call struct {
 	abandoned    bool
 	expiry       *time.Timer
 	asked        int
+	// expired is set when an abandoned call is forgotten with no reply.
+	expired bool
+	// onEnd, if set, is called under conn.mu when a call ends that was not abandoned.
+	onEnd func()
 }
 
 // Start sends a request. The caller takes events until the Reply, or calls Abandon.
@@ -81,6 +86,12 @@ func (c *Conn) newCall(request *Request, stateless bool) *Call {
 func (c *Conn) register(call *Call) {
 	if c.err != nil {
 		call.reply = Event{Kind: Reply, Err: ErrNotSent}
+		signal(call.wake)
+		return
+	}
+	if limit := c.options.MaxRequest; limit > 0 && len(call.frame.storage) > int(limit) {
+		call.reply = Event{Kind: Reply, Err: fault.New(fault.TooLarge,
+			"server %q takes requests of up to %s: send less, or raise its maxRequest if it can take more", c.options.Name, limit)}
 		signal(call.wake)
 		return
 	}
@@ -163,7 +174,14 @@ func (call *Call) cancel(reason string) {
 		return
 	}
 	c.Notify(mcp.Cancelled, rawjson.Build(rawjson.Field("requestId", rawjson.Int(int64(call.frame.ID))), rawjson.Text("reason", reason)))
-	call.expiry = time.AfterFunc(abandonedFor, c.locked(func() { c.finish(call, Event{Kind: Reply, Err: context.Canceled}) }))
+	wait := abandonedFor
+	if c.turns.asking[call.subject] {
+		wait *= 2
+	}
+	call.expiry = time.AfterFunc(wait, c.locked(func() {
+		call.expired = true
+		c.finish(call, Event{Kind: Reply, Err: context.Canceled})
+	}))
 }
 
 func (c *Conn) locked(f func()) func() {
@@ -209,7 +227,11 @@ func (c *Conn) finish(call *Call, reply Event) {
 	if call.expiry != nil {
 		call.expiry.Stop()
 	}
-	if call.asked > 0 || len(c.undecided) > 0 {
+	if call.onEnd != nil && !call.abandoned {
+		call.onEnd()
+	}
+	// A question that came while an expired call was a candidate may well be that call's.
+	if !call.expired && (call.asked > 0 || len(c.undecided) > 0) {
 		c.reconsider(call)
 	}
 	if len(c.turns.queue) > 0 && c.turns.inTheWay(call) {

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"mcpbridge/bridge/config"
 	"mcpbridge/bridge/fault"
 	"mcpbridge/bridge/jsonrpc"
 	"mcpbridge/bridge/mcp"
@@ -26,6 +27,8 @@ type Options struct {
 	Redact func(string) string
 	// Notify takes the notifications that belong to no call.
 	Notify func(method string, params []byte)
+	// MaxRequest is the largest request that the server survives, or 0 for any.
+	MaxRequest config.Size
 	// Roots is the answer to roots/list, or nil.
 	Roots []byte
 	// Owner is set when the process serves one session, which then hears what no call does.
@@ -51,6 +54,7 @@ type Conn struct {
 	lastID    atomic.Uint64
 	heard     atomic.Uint64
 	ended     atomic.Bool
+	worked    atomic.Bool
 
 	// Server is what the handshake revealed. It is fixed once Open has returned.
 	Server Peer
@@ -105,6 +109,9 @@ func (c *Conn) Err() error {
 
 // Ended reports whether the connection takes no more requests.
 func (c *Conn) Ended() bool { return c.ended.Load() }
+
+// Worked reports whether the server has replied to any caller's call.
+func (c *Conn) Worked() bool { return c.worked.Load() }
 
 // CloseBecause is Close with a cause, which the calls still in flight are told.
 func (c *Conn) CloseBecause(cause error) {

@@ -13,7 +13,11 @@ import (
 	"mcpbridge/bridge/rawjson"
 )
 
-const maxLoggedText = 4096
+const (
+	maxLoggedText = 4096
+	// maxStrayBraces bounds the places in a broken line at which a message is looked for.
+	maxStrayBraces = 8
+)
 
 // Receive implements Receiver.
 func (c *Conn) Receive(text []byte, during uint64) {
@@ -44,8 +48,12 @@ func (c *Conn) receiveBroken(text []byte) {
 		return
 	}
 	// A print with no line end leaves its text in front of the next message.
-	for _, opening := range []string{`{"jsonrpc"`, `{"result"`, `{"method"`} {
-		if start := bytes.Index(text, []byte(opening)); start > 0 && rawjson.Valid(text[start:]) {
+	for start, tries := 0, 0; tries < maxStrayBraces && start < len(text); tries++ {
+		next := bytes.Index(text[start+1:], []byte(`{"`))
+		if next < 0 {
+			break
+		}
+		if start += 1 + next; rawjson.Valid(text[start:]) && rawjson.Get(text[start:], "jsonrpc") != nil {
 			c.skip(text[:start])
 			c.Receive(text[start:], 0)
 			return
@@ -95,6 +103,10 @@ func ownID(raw []byte) uint64 {
 
 func (c *Conn) receiveReply(message *jsonrpc.Message, text []byte) {
 	id := ownID(message.ID)
+	if id == 0 && message.ID == nil && message.Error != nil && rawjson.Get(text, "jsonrpc") != nil {
+		c.receiveUnaddressedError(message.Error)
+		return
+	}
 	if id == 0 {
 		c.skip(text)
 		return
@@ -107,9 +119,23 @@ func (c *Conn) receiveReply(message *jsonrpc.Message, text []byte) {
 	}
 	c.mu.Lock()
 	if call := c.calls[id]; call != nil {
+		if call.subject != "" && !c.worked.Load() {
+			c.worked.Store(true)
+		}
 		c.finish(call, reply)
 	}
 	c.mu.Unlock()
+}
+
+// receiveUnaddressedError takes a server's word that it could not parse a request, which cannot name that request.
+func (c *Conn) receiveUnaddressedError(text []byte) {
+	failure := jsonrpc.ParseError(text)
+	c.options.Log.Warn("server sent an error with no id", "error", c.loggable(text))
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if calls := c.candidates(nil, 0); len(calls) == 1 && failure.Code == jsonrpc.CodeParse {
+		c.finish(calls[0], Event{Kind: Reply, Err: failure})
+	}
 }
 
 func (c *Conn) receiveNotification(message *jsonrpc.Message, during uint64) {

@@ -3,9 +3,15 @@ package upstream
 import (
 	"context"
 	"sync"
+	"time"
 
 	"mcpbridge/bridge/mcp"
 	"mcpbridge/bridge/rawjson"
+)
+
+const (
+	renewAfter      = 2 * time.Second
+	subscribeWithin = 10 * time.Second
 )
 
 // Topic is something whose changes a server can report: a resource or, in the stateless era, a task.
@@ -24,6 +30,8 @@ const (
 // Subscriptions keeps a server reporting changes, in the way of its era. It is safe for concurrent use.
 type Subscriptions struct {
 	conn *Conn
+	// lapsed is called a while after the server has ended a listen by itself.
+	lapsed func()
 
 	mu     sync.Mutex
 	lists  *Call
@@ -31,8 +39,9 @@ type Subscriptions struct {
 }
 
 // Subscribe starts the reports of list changes, which a handshake-era server sends unasked.
-func (c *Conn) Subscribe(ctx context.Context) *Subscriptions {
-	s := &Subscriptions{conn: c, topics: map[Topic]*Call{}}
+// lapsed says that Renew has work to do.
+func (c *Conn) Subscribe(ctx context.Context, lapsed func()) *Subscriptions {
+	s := &Subscriptions{conn: c, lapsed: lapsed, topics: map[Topic]*Call{}}
 	s.listenToLists(ctx)
 	return s
 }
@@ -63,17 +72,43 @@ func (s *Subscriptions) listen(ctx context.Context, filter []byte) (*Call, error
 	})
 	ctx, cancel := context.WithTimeout(ctx, probeSilence)
 	defer cancel()
-	event, _ := call.await(ctx, Acknowledged)
-	return call, event.Err
+	// A listen that is slow to be acknowledged is still in force.
+	if event, _ := call.await(ctx, Acknowledged); event.Err != nil {
+		return nil, event.Err
+	}
+	s.conn.mu.Lock()
+	defer s.conn.mu.Unlock()
+	if call.onEnd = func() { time.AfterFunc(renewAfter, s.lapsed) }; call.reply.Kind == Reply {
+		call.onEnd()
+	}
+	return call, nil
+}
+
+func (s *Subscriptions) hasEnded(call *Call) bool {
+	s.conn.mu.Lock()
+	defer s.conn.mu.Unlock()
+	return call != nil && call.reply.Kind == Reply
+}
+
+// Renew reopens the listen for list changes if the server has ended it, and reports whether it had.
+func (s *Subscriptions) Renew(ctx context.Context) (listsStale bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if listsStale = s.hasEnded(s.lists); listsStale {
+		s.listenToLists(ctx)
+	}
+	return listsStale
 }
 
 // Add starts the reports on a topic, unless they are already coming.
 func (s *Subscriptions) Add(ctx context.Context, topic Topic) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if _, held := s.topics[topic]; held {
+	if call, held := s.topics[topic]; held && !s.hasEnded(call) {
 		return nil
 	}
+	ctx, cancel := context.WithTimeout(ctx, subscribeWithin)
+	defer cancel()
 	var call *Call
 	var err error
 	if s.conn.Server.Stateless() {

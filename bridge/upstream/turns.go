@@ -21,8 +21,8 @@ type turns struct {
 }
 
 type turn struct {
-	request *Request
-	started chan *Call
+	call    *Call
+	started chan struct{}
 }
 
 func newTurns() turns { return turns{anyAsking: &atomic.Bool{}, asking: map[string]bool{}} }
@@ -41,12 +41,14 @@ func (c *Conn) StartInTurn(ctx context.Context, request *Request) (*Call, error)
 	if !c.turns.anyAsking.Load() {
 		return c.Start(request), nil
 	}
+	call := c.newCall(request, false)
 	c.mu.Lock()
 	if !c.turns.asking[request.Subject] || request.Task != "" {
+		c.register(call)
 		c.mu.Unlock()
-		return c.Start(request), nil
+		return call, nil
 	}
-	waiting := &turn{request: request, started: make(chan *Call, 1)}
+	waiting := &turn{call: call, started: make(chan struct{})}
 	c.turns.queue = append(c.turns.queue, waiting)
 	c.advanceTurns()
 	c.mu.Unlock()
@@ -55,7 +57,7 @@ func (c *Conn) StartInTurn(ctx context.Context, request *Request) (*Call, error)
 		"callers take turns on this tool because it asks questions, and no turn came within %s: call again, or set scope: session", turnWithin))
 	defer cancel()
 	select {
-	case call := <-waiting.started:
+	case <-waiting.started:
 		return call, nil
 	case <-ctx.Done():
 	}
@@ -63,19 +65,19 @@ func (c *Conn) StartInTurn(ctx context.Context, request *Request) (*Call, error)
 	defer c.mu.Unlock()
 	if i := slices.Index(c.turns.queue, waiting); i >= 0 {
 		c.turns.queue = slices.Delete(c.turns.queue, i, i+1)
+		c.advanceTurns()
 		return nil, context.Cause(ctx)
 	}
-	return <-waiting.started, nil
+	return call, nil
 }
 
 // advanceTurns starts every waiting call that no other party stands in the way of. The caller holds c.mu.
 func (c *Conn) advanceTurns() {
-	for len(c.turns.queue) > 0 && c.mayAsk(c.turns.queue[0].request.Party) {
+	for len(c.turns.queue) > 0 && c.mayAsk(c.turns.queue[0].call.party) {
 		next := c.turns.queue[0]
 		c.turns.queue = slices.Delete(c.turns.queue, 0, 1)
-		call := c.newCall(next.request, false)
-		c.register(call)
-		next.started <- call
+		c.register(next.call)
+		close(next.started)
 	}
 }
 
