@@ -43,6 +43,7 @@ func newServeCommand() *cobra.Command {
 }
 
 func serve(load func() (*config.Settings, error)) error {
+	defer raiseHeapFloor()()
 	stop, hangUp := make(chan os.Signal, 2), make(chan os.Signal, 1)
 	signal.Notify(stop, os.Interrupt, syscall.SIGTERM)
 	signal.Notify(hangUp, syscall.SIGHUP)
