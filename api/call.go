@@ -73,6 +73,9 @@ type NamedCallReply struct {
 	StructuredContent any            `json:"structured_content"`
 	// The structured content, or a lone text block that is JSON.
 	Data any `json:"data"`
+	// With a failure, as in a problem document, so that one error handler serves every route.
+	Code   string `json:"code"`
+	Detail string `json:"detail"`
 } // @name NamedCallReply
 
 // callByName runs the tool that the body names.
@@ -142,5 +145,6 @@ func namedCallReply(result mcp.Result) []byte {
 
 func namedCallFailure(failure *fault.Error) []byte {
 	meta := append(rawjson.Object{rawjson.Text("error_type", string(failure.Code))}, failure.Extras()...)
-	return rawjson.Build(rawjson.Field("content", mcp.TextContent(failure.Detail)), rawjson.Field("meta", meta.Bytes()), rawjson.Field("isError", []byte("true")))
+	return rawjson.Build(rawjson.Field("content", mcp.TextContent(failure.Detail)), rawjson.Field("meta", meta.Bytes()), rawjson.Field("isError", []byte("true")),
+		rawjson.Text("code", string(failure.Code)), rawjson.Text("detail", failure.Detail))
 }

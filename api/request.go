@@ -85,7 +85,7 @@ func checkConnectionID(id string) error {
 	if sse.ValidID(id) {
 		return nil
 	}
-	return fault.New(fault.BadRequest, "a connection id is 1 to 128 letters, digits, '_', '.' or '-', and %.140q is not", id)
+	return fault.New(fault.BadRequest, "a connection id (X-Connection-Id) is 1 to 128 letters, digits, '_', '.' or '-', and %.140q is not", id)
 }
 
 // moveTo takes a slot of a pool, and gives back any that the request held.

@@ -215,7 +215,7 @@ func (i *Instance) serve(conn *upstream.Conn) error {
 	if cause == nil {
 		cause = conn.Err()
 	} else if errors.Is(cause, context.Canceled) {
-		cause = errors.New("the bridge stopped it")
+		cause = errors.New("the bridge is shutting down")
 	}
 	i.server.mu.Lock()
 	i.conn = nil

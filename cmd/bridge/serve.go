@@ -34,6 +34,12 @@ func newServeCommand() *cobra.Command {
 				if err := requireServers(cmd, settings); err != nil {
 					return nil, err
 				}
+				// A typing slip on the command line is better told now than retried for ever.
+				if len(args) > 0 && len(settings.Servers) == 1 {
+					if report := settings.Servers[0].Report(); report.Error != "" {
+						return nil, errors.New(report.Error)
+					}
+				}
 				return settings, settings.CheckExposure()
 			})
 		},
