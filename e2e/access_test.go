@@ -27,12 +27,13 @@ func TestOnlyHealthAndThePagesAreOpen(t *testing.T) {
 	t.Parallel()
 	b := guardedBridge(t)
 	for _, route := range []string{
-		"GET /tools", "GET /tools/", "GET /tools/list", "GET /tools/echo", "POST /tools/echo", "POST /tools/call", "GET /servers",
+		"GET /tools", "GET /tools/", "GET /tools/list", "GET /tools/echo", "POST /tools/echo", "GET /servers",
 		"GET /metrics", "GET /events", "GET /events/a", "GET /resources", "GET /prompts",
 	} {
 		method, path, _ := strings.Cut(route, " ")
 		h.Contains(t, b.Do(method, path, nil).Problem(401, "unauthorized").Header.Get("WWW-Authenticate"), "Bearer")
 	}
+	b.Post("/tools/call", nil).Want(401).Is("meta.error_type", "unauthorized")
 	for _, method := range []string{"POST", "GET", "DELETE"} {
 		b.Do(method, "/mcp", nil).Want(401).Is("error.code", -32001)
 	}

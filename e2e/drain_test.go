@@ -43,7 +43,8 @@ func TestDrainTimeoutEndsCallsWithAnError(t *testing.T) {
 	call := b.Go("POST", "/tools/work", newLatch(t).args(""))
 	waitCount(t, b.Client, "", "running", 1)
 	b.Signal(syscall.SIGTERM)
-	call.Wait().Problem(503, "server_unavailable")
+	// The tool did run, so this is not the 503 that invites a retry.
+	call.Wait().Problem(502, "server_failed", "shutting down")
 	b.Wait(t)
 }
 

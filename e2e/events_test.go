@@ -122,7 +122,7 @@ func TestStreamOpenedJustAfterTheCallMissesNothing(t *testing.T) {
 
 func TestDroppedEventsAreAnnouncedAsAGap(t *testing.T) {
 	t.Parallel()
-	for name, args := range map[string]M{"count": {"steps": 1500}, "bytes": {"steps": 60, "bytes": 100_000}} {
+	for name, args := range map[string]M{"count": {"steps": 17_000}, "bytes": {"steps": 60, "bytes": 100_000}} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			b, id := faultBridge(t), "gap-"+name
