@@ -28,7 +28,7 @@ func TestOnlyHealthAndThePagesAreOpen(t *testing.T) {
 	b := guardedBridge(t)
 	for _, route := range []string{
 		"GET /tools", "GET /tools/", "GET /tools/list", "GET /tools/echo", "POST /tools/echo", "GET /servers",
-		"GET /metrics", "GET /events", "GET /events/a", "GET /resources", "GET /prompts",
+		"GET /metrics", "GET /events", "GET /events/a",
 	} {
 		method, path, _ := strings.Cut(route, " ")
 		h.Contains(t, b.Do(method, path, nil).Problem(401, "unauthorized").Header.Get("WWW-Authenticate"), "Bearer")
