@@ -30,6 +30,7 @@ func markupTools() []any {
 }
 
 func TestDocsWorkInABrowser(t *testing.T) {
+	t.Parallel()
 	const token = "a-token-for-the-docs-pages"
 	chromium := h.Program(t, "chromium", "chromium-browser", "google-chrome")
 	awkward, names := awkwardTools(t)
