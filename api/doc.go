@@ -10,6 +10,8 @@
 //	@tag.description	List and call tools.
 //	@tag.name			Events
 //	@tag.description	Follow calls as they run.
+//	@tag.name			Resources and prompts
+//	@tag.description	What servers offer besides tools.
 //	@tag.name			MCP
 //	@tag.description	JSON-RPC for MCP clients.
 //	@tag.name			Status

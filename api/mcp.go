@@ -2,7 +2,10 @@ package api
 
 import "mcpbridge/api/mcphttp"
 
-const mcpPath = "/mcp"
+const (
+	mcpPath       = "/mcp"
+	serverMCPPath = "/servers/:server/mcp"
+)
 
 // RPCMessage is a JSON-RPC 2.0 message.
 type RPCMessage struct {
@@ -21,7 +24,35 @@ type RPCReply struct {
 } // @name RPCReply
 
 func (s *Server) mcpRequest(r *request) mcphttp.Request {
-	return mcphttp.Request{Writer: r.Response(), HTTP: r.Request(), Caller: r.caller, Body: r.body}
+	return mcphttp.Request{
+		Writer: r.Response(), HTTP: r.Request(), Caller: r.caller, Body: r.body,
+		Slots: s.requests, BecomeStream: func() error { return r.moveTo(s.streams) },
+	}
+}
+
+// oneServer narrows an MCP route to the server that its path names.
+//
+//	@Summary		Send a JSON-RPC message to one server
+//	@Description	The same as `/mcp`, with GET and DELETE too, for one server under its own names.
+//	@ID				bridge:serverMCP
+//	@Tags			MCP
+//	@Security		BearerAuth
+//	@Accept			json
+//	@Produce		json
+//	@Param			name						path		string		true	"The server's name"
+//	@Param			message						body		RPCMessage	true	"The message"
+//	@Success		200							{object}	RPCReply
+//	@Success		202							"A notification or a response was accepted"
+//	@Failure		400,401,403,404,413,429,503	{object}	RPCReply
+//	@Router			/servers/{name}/mcp [post]
+func (s *Server) oneServer(handle func(*request) error) func(*request) error {
+	return func(r *request) error {
+		r.caller.Server = r.param("server")
+		if err := s.gateway.HasServer(&r.caller); err != nil {
+			return err
+		}
+		return handle(r)
+	}
 }
 
 // postMCP takes a JSON-RPC message.

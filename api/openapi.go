@@ -21,7 +21,7 @@ type openAPIKey struct{ auth bool }
 func (s *Server) openAPI(r *request) error {
 	view := s.noTools
 	if r.caller.Principal != nil {
-		view, _ = s.gateway.Catalog(r.ctx(), &r.caller) // the fixed routes are worth showing while every server is down
+		view, _ = s.gateway.Catalog(r.ctx(), &r.caller, catalog.Tools) // the fixed routes are worth showing while every server is down
 	}
 	options := openapi.Options{Version: version.Number, PublicURL: s.settings.PublicURL, Auth: s.auth.Enabled()}
 	type built struct {

@@ -70,12 +70,22 @@ func (s *Server) addRoutes() {
 	e.POST("/tools/:name", s.route(access{body: true}, s.callTool))
 	e.Match(read, "/calls/:id", s.route(access{}, s.getCall))
 
+	e.Match(read, "/resources", s.route(access{}, s.listResources))
+	e.Match(read, "/resources/templates", s.route(access{}, s.listTemplates))
+	e.GET("/resources/read", s.route(access{}, s.readResource))
+	e.Match(read, "/prompts", s.route(access{}, s.listPrompts))
+	e.POST("/prompts/:name", s.route(access{body: true}, s.getPrompt))
+	e.POST("/completions", s.route(access{body: true}, s.complete))
+
 	e.GET("/events", s.route(access{stream: true}, s.pickedEvents))
 	e.GET("/events/:id", s.route(access{stream: true}, s.namedEvents))
 
 	e.POST(mcpPath, s.route(access{body: true}, s.postMCP))
 	e.GET(mcpPath, s.route(access{stream: true}, s.getMCP))
 	e.DELETE(mcpPath, s.route(access{}, s.deleteMCP))
+	e.POST(serverMCPPath, s.route(access{body: true}, s.oneServer(s.postMCP)))
+	e.GET(serverMCPPath, s.route(access{stream: true}, s.oneServer(s.getMCP)))
+	e.DELETE(serverMCPPath, s.route(access{}, s.oneServer(s.deleteMCP)))
 
 	e.Match(read, "/openapi.json", s.route(access{open: true}, s.openAPI))
 	for path, page := range web.Routes() {

@@ -43,7 +43,7 @@ func (s *Server) listTools(r *request) error {
 			return err
 		}
 	}
-	all, err := s.gateway.Catalog(r.ctx(), &r.caller)
+	all, err := s.gateway.Catalog(r.ctx(), &r.caller, catalog.Tools)
 	if err != nil {
 		return err
 	}

@@ -45,24 +45,27 @@ func both(first, second func(rawjson.Object)) func(rawjson.Object) {
 }
 
 func (g *Gateway) callTool(ctx context.Context, call *Call) (mcp.Result, error) {
-	return g.perform(func(to *target) (result mcp.Result, err error) {
+	return g.perform(call, mcp.CallTool, func(to *target) (result mcp.Result, err error) {
 		if *to, err = g.resolve(ctx, &call.Caller, catalog.Tools, call.Name); err != nil {
 			return result, err
 		}
 		if err := g.admit(call, to.item); err != nil {
 			return result, err
 		}
-		return g.exchange(ctx, call, to.server, mcp.CallTool, to.item)
+		return g.newExchange(call, *to, mcp.CallTool, to.item.Own).run(ctx)
 	})
 }
 
 // perform runs an attempt, again if a reload replaced its server first, and records the outcome.
-func (g *Gateway) perform(attempt func(*target) (mcp.Result, error)) (result mcp.Result, err error) {
+func (g *Gateway) perform(call *Call, method string, attempt func(*target) (mcp.Result, error)) (result mcp.Result, err error) {
 	g.active.Add(1)
 	var to target
 	started := time.Now()
 	defer func() {
-		g.record(to, result, err, time.Since(started))
+		if err == nil && len(g.state.Load().servers) > 1 {
+			g.links.remember(&call.Caller, to.server, result)
+		}
+		g.record(method, to, result, err, time.Since(started))
 		g.active.Add(-1)
 	}()
 	for !g.draining.Load() {
@@ -76,6 +79,9 @@ func (g *Gateway) perform(attempt func(*target) (mcp.Result, error)) (result mcp
 func (g *Gateway) admit(call *Call, tool *catalog.Item) error {
 	if err := g.permit(tool); err != nil {
 		return err
+	}
+	if call.CheckTool != nil {
+		return call.CheckTool(tool)
 	}
 	if !call.CheckArguments {
 		return nil
@@ -93,12 +99,12 @@ func (g *Gateway) admit(call *Call, tool *catalog.Item) error {
 	return failure
 }
 
-func (g *Gateway) record(to target, result mcp.Result, err error, took time.Duration) {
+func (g *Gateway) record(method string, to target, result mcp.Result, err error, took time.Duration) {
 	outcome := telemetry.Outcome{Decision: "allow", Result: "ok"}
 	if to.server != nil {
 		outcome.Server = to.server.Config.Name
 	}
-	if to.item != nil {
+	if to.item != nil && method == mcp.CallTool {
 		outcome.Tool = to.item.FullName
 	}
 	if err != nil {

@@ -5,6 +5,7 @@ import (
 	"net/http"
 
 	"mcpbridge/bridge/auth"
+	"mcpbridge/bridge/catalog"
 	"mcpbridge/bridge/fault"
 	"mcpbridge/bridge/mcp"
 	"mcpbridge/bridge/rawjson"
@@ -49,19 +50,22 @@ func (c *Caller) tenant() *supervisor.Tenant {
 // Call is one request for a server to do something, and the ways back to its caller.
 type Call struct {
 	Caller
-	// Name is the tool or prompt as the caller knows it.
+	// Name is the tool, prompt, resource or task as the caller knows it.
 	Name string
 	// Params and Meta are the request's, less _meta in the first and the protocol's own keys in the second.
 	Params rawjson.Object
 	Meta   rawjson.Object
 	// CheckArguments makes the bridge check them against the tool's schema. MCP leaves that to the server.
 	CheckArguments bool
+	// CheckTool, if set, may refuse a call that the gates let through.
+	CheckTool func(*catalog.Item) error
 
 	// OnProgress and OnLog get a notification's params, on the goroutine of the call. Either may be nil.
 	OnProgress func(rawjson.Object)
 	OnLog      func(rawjson.Object)
 	// Ask puts questions, in the form of inputRequests, to the caller, and returns an answer for each.
-	// It may run on several goroutines at once. When it is nil, a question fails the call.
+	// It may run on several goroutines at once. When it is nil, a question is returned to
+	// a stateless caller as input_required, and fails any other's call.
 	Ask func(ctx context.Context, requests rawjson.Object) (rawjson.Object, error)
 }
 

@@ -24,6 +24,9 @@ type exchange struct {
 	settings *config.Settings
 	call     *Call
 	server   *supervisor.Server
+	// item is the tool or prompt, and instance the one process that can serve the request. Either may be nil.
+	item     *catalog.Item
+	instance *supervisor.Instance
 	request  upstream.Request
 
 	lease    supervisor.Lease
@@ -31,49 +34,84 @@ type exchange struct {
 	started  time.Time
 	// lastSign is when the server last showed that it is working, or got an answer.
 	lastSign time.Time
-	asking   asking
+	// patient lifts the call timeout, leaving maxCallTime.
+	patient bool
+	asking  asking
+	task    ownTask
 }
 
-func (g *Gateway) exchange(ctx context.Context, call *Call, server *supervisor.Server, method string, item *catalog.Item) (mcp.Result, error) {
-	x := &exchange{gateway: g, settings: g.settings.Load(), call: call, server: server, request: upstream.Request{
-		Method: method, Params: call.Params, Meta: call.Meta, Client: call.Client, Party: call.party(),
+// newExchange prepares a request. subject names what it runs, and is empty if it runs nothing.
+func (g *Gateway) newExchange(call *Call, to target, method, subject string) *exchange {
+	x := &exchange{gateway: g, settings: g.settings.Load(), call: call, server: to.server, item: to.item, request: upstream.Request{
+		Method: method, Params: call.Params, Meta: call.Meta, Client: call.Client, Party: call.party(), Subject: subject,
 		// Progress is always asked for, since it is what keeps a long call from timing out.
-		Progress: true, Subject: item.Own,
+		Progress: subject != "",
 	}}
-	if call.Name != item.Own || call.Params.Get("name") == nil {
-		x.request.Params = call.Params.With("name", item.QuotedOwn)
+	if to.item != nil && (call.Name != to.item.Own || call.Params.Get("name") == nil) {
+		x.request.Params = call.Params.With("name", to.item.QuotedOwn)
+	}
+	return x
+}
+
+// run carries the exchange to its end, or to a question for a stateless caller.
+func (x *exchange) run(ctx context.Context) (mcp.Result, error) {
+	if x.call.Revision == mcp.Stateless && x.request.Params.Get("requestState") != nil {
+		return x.retry(ctx)
+	}
+	result, err := x.open(ctx)
+	return x.conclude(ctx, result, err)
+}
+
+// conclude takes a reply through any further rounds, and then lets go of the process or parks the exchange.
+func (x *exchange) conclude(ctx context.Context, result mcp.Result, err error) (mcp.Result, error) {
+	result, err = x.followUp(ctx, result, err)
+	if errors.Is(err, errPark) {
+		return x.gateway.parked.add(x)
 	}
 	defer x.close()
-	return x.run(ctx)
+	return x.translate(result, err)
+}
+
+func (x *exchange) followUp(ctx context.Context, result mcp.Result, err error) (mcp.Result, error) {
+	for rounds := 1; ; rounds++ {
+		switch {
+		case err != nil && x.offerTasks(err):
+		case err != nil:
+			return result, err
+		case x.isNewTask(result):
+			return x.takeTask(ctx, result)
+		case result.Type() != mcp.TypeInputRequired:
+			return result, nil
+		case x.call.Revision == mcp.Stateless && !x.onlyRoots(result):
+			return x.passQuestions(result), nil
+		default:
+			if err = x.answerRound(ctx, result, rounds); err != nil {
+				return mcp.Result{}, err
+			}
+		}
+		// Starting over on a replacement server would repeat what the first rounds did.
+		if result, err = x.open(ctx); errors.Is(err, supervisor.ErrRetired) {
+			err = x.interrupted()
+		}
+	}
 }
 
 func (x *exchange) close() {
 	x.asking.stop()
 	if x.lease.Conn != nil {
+		x.cancelOwnTask()
 		x.lease.Release()
 	}
-}
-
-func (x *exchange) run(ctx context.Context) (mcp.Result, error) {
-	result, err := x.open(ctx)
-	for rounds := 1; err == nil && result.Type() == mcp.TypeInputRequired; rounds++ {
-		if err = x.answerRound(ctx, result, rounds); err == nil {
-			result, err = x.open(ctx)
-		}
-		if errors.Is(err, supervisor.ErrRetired) {
-			err = x.interrupted()
-		}
-	}
-	return result, err
 }
 
 // open sends the request to the caller's process. It is sent again only if no process can have seen it.
 func (x *exchange) open(ctx context.Context) (result mcp.Result, err error) {
 	for range maxSendAttempts {
-		if x.lease.Conn == nil {
-			if x.lease, err = x.server.Acquire(ctx, x.call.tenant()); err != nil {
-				return result, err
-			}
+		if err := x.acquire(ctx); err != nil {
+			return result, err
+		}
+		if err := x.fitRequest(); err != nil {
+			return result, err
 		}
 		if result, err = x.send(ctx, &x.request); !errors.Is(err, upstream.ErrNotSent) {
 			return result, err
@@ -82,6 +120,19 @@ func (x *exchange) open(ctx context.Context) (result mcp.Result, err error) {
 		x.lease = supervisor.Lease{}
 	}
 	return result, x.server.Unavailable()
+}
+
+func (x *exchange) acquire(ctx context.Context) (err error) {
+	switch {
+	case x.lease.Conn != nil:
+	case x.instance == nil:
+		x.lease, err = x.server.Acquire(ctx, x.call.tenant())
+	default:
+		if x.lease, err = x.instance.Acquire(ctx); errors.Is(err, supervisor.ErrRetired) {
+			err = fault.New(fault.InvalidArguments, "the process of server %q that held this task has ended", x.server.Config.Name)
+		}
+	}
+	return err
 }
 
 func (x *exchange) interrupted() error {
@@ -125,7 +176,9 @@ func (x *exchange) await(ctx context.Context) (mcp.Result, error) {
 			err = context.Cause(ctx)
 		}
 		if err != nil {
-			x.inFlight.Abandon(fault.From(err).Detail)
+			if !errors.Is(err, errPark) {
+				x.inFlight.Abandon(fault.From(err).Detail)
+			}
 			return mcp.Result{}, err
 		}
 	}
@@ -150,16 +203,14 @@ func (x *exchange) handle(ctx context.Context, event upstream.Event) error {
 
 func (x *exchange) deadline() time.Time {
 	deadline := x.started.Add(x.settings.MaxCallTime)
-	if quiet := x.lastSign.Add(x.server.Config.CallTimeout); x.asking.open == 0 && quiet.Before(deadline) {
+	if quiet := x.lastSign.Add(x.server.Config.CallTimeout); x.asking.open == 0 && !x.patient && quiet.Before(deadline) {
 		return quiet
 	}
 	return deadline
 }
 
 func (x *exchange) timedOut() error {
-	if x.lease.Instance != nil {
-		x.lease.Instance.Suspect()
-	}
+	x.lease.Instance.Suspect()
 	if time.Since(x.started) >= x.settings.MaxCallTime {
 		return fault.New(fault.Timeout, "the call timed out after %s: raise maxCallTime if it needs longer", x.settings.MaxCallTime)
 	}

@@ -3,6 +3,7 @@ package bridge
 
 import (
 	"context"
+	"crypto/rand"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -11,6 +12,7 @@ import (
 	"mcpbridge/bridge/calls"
 	"mcpbridge/bridge/config"
 	"mcpbridge/bridge/process"
+	"mcpbridge/bridge/seal"
 	"mcpbridge/bridge/supervisor"
 	"mcpbridge/bridge/telemetry"
 )
@@ -32,6 +34,10 @@ type Gateway struct {
 	launcher   *process.Launcher
 	supervisor *supervisor.Supervisor
 	watchers   watchers
+	sealer     *seal.Sealer
+	parked     parked
+	tasks      tasks
+	links      links
 
 	// rebuilding orders the writers of state.
 	rebuilding sync.Mutex
@@ -47,7 +53,8 @@ type Gateway struct {
 func New(settings *config.Settings, options Options) *Gateway {
 	g := &Gateway{
 		Calls: calls.NewRegistry(options.Events, settings.PublicURL), Metrics: telemetry.NewMetrics(),
-		log: options.Log, started: time.Now(), launcher: process.NewLauncher(),
+		log: options.Log, started: time.Now(), launcher: process.NewLauncher(), sealer: seal.New([]byte(rand.Text())),
+		parked: parked{byID: map[string]*parkedExchange{}}, tasks: tasks{byKey: map[taskKey]*task{}, byHome: map[taskHome]*task{}},
 	}
 	g.watchers.init()
 	g.supervisor = supervisor.New(g.dial, observer{g}, g.log)
@@ -61,6 +68,9 @@ func (g *Gateway) Apply(settings *config.Settings) {
 	g.settings.Store(settings)
 	g.supervisor.Apply(settings.Servers, g.reconfigured)
 }
+
+// Settings returns those now in force.
+func (g *Gateway) Settings() *config.Settings { return g.settings.Load() }
 
 // Drain refuses new calls, and waits until those in flight have ended or ctx has.
 func (g *Gateway) Drain(ctx context.Context) {

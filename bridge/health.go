@@ -90,5 +90,6 @@ func (g *Gateway) exportMetrics() {
 	}))
 	g.Metrics.Gauge("bridge_server_processes", "Processes that are ready.", labels, eachServer(func(s supervisor.Status) int { return s.Processes }))
 	g.Metrics.Counter("bridge_server_restarts_total", "Restarts.", labels, eachServer(func(s supervisor.Status) int { return s.Restarts }))
+	g.Metrics.Gauge("bridge_parked_calls", "Calls that wait for a stateless client's answer.", nil, func(sample telemetry.Sample) { sample(float64(g.parked.count())) })
 	g.Metrics.Gauge("bridge_calls_in_flight", "Calls that have not ended.", nil, func(sample telemetry.Sample) { sample(float64(g.active.Load())) })
 }

@@ -18,12 +18,20 @@ func (o observer) Listed(server *supervisor.Server, owner string, changed []cata
 
 func (o observer) StateChanged(server *supervisor.Server) {
 	if status := server.Status(); o.g.watchers.stateIsNew(status.Name, status.State) {
-		o.g.broadcast(server, "", Notice{Server: status.Name, Status: &status})
+		o.g.broadcast(server, Notice{Server: status.Name, Status: &status}, ownedBy(server, ""))
 	}
 }
 
-func (o observer) Notified(from *supervisor.Instance, method string, _ []byte) {
-	o.g.log.Debug("dropped a notification", "server", from.Server().Config.Name, "method", method)
+func (o observer) Notified(from *supervisor.Instance, method string, params []byte) {
+	o.g.routeNotification(from, method, params)
 }
 
-func (observer) Topics(string, string) map[upstream.Topic]bool { return nil }
+func (o observer) Topics(server, owner string) map[upstream.Topic]bool {
+	o.g.watchers.mu.Lock()
+	defer o.g.watchers.mu.Unlock()
+	topics := map[upstream.Topic]bool{}
+	for topic := range o.g.watchers.topics[processName{server, owner}] {
+		topics[topic] = true
+	}
+	return topics
+}

@@ -24,6 +24,9 @@ const (
 // asking tracks the questions of a handshake-era server that are with the caller now.
 type asking struct {
 	count, open int
+	// parked is the question that a stateless caller has been given, and missing what it lacked for one that was refused.
+	parked  *upstream.Question
+	missing []byte
 	// done gets one value for each question, with an error if that ends the call.
 	done    chan error
 	life    context.Context
@@ -39,24 +42,29 @@ func (a *asking) stop() {
 	}
 }
 
-func (a *asking) nextKey() string {
-	a.count++
-	return "q" + strconv.Itoa(a.count)
-}
+// key names the latest question in inputRequests.
+func (a *asking) key() string { return "q" + strconv.Itoa(a.count) }
 
-func inputRequest(question *upstream.Question) []byte {
-	return rawjson.Build(rawjson.Text("method", question.Method), rawjson.Field("params", question.Params))
+func inputRequest(method string, params []byte) []byte {
+	return rawjson.Build(rawjson.Text("method", method), rawjson.Field("params", params))
 }
 
 // relayQuestion puts a handshake-era server's request to the caller, while the call's progress goes on.
 func (x *exchange) relayQuestion(ctx context.Context, question *upstream.Question) error {
 	if missing := mcp.MissingCapability(x.call.Client.Capabilities, question.Method, question.Params); missing != nil {
 		question.Refuse(jsonrpc.Errorf(jsonrpc.CodeMethodNotFound, "this caller cannot answer %s: it lacks the capability %s", question.Method, missing))
+		x.asking.missing = missing
+	}
+	if !question.IsOpen() {
 		return nil
 	}
 	a := &x.asking
-	key := a.nextKey()
-	requests := rawjson.Object{rawjson.Field(key, inputRequest(question))}
+	if a.count++; x.call.Revision == mcp.Stateless {
+		a.parked = question
+		return errPark
+	}
+	key := a.key()
+	requests := rawjson.Object{rawjson.Field(key, inputRequest(question.Method, question.Params))}
 	if x.call.Ask == nil {
 		return inputRequired(requests)
 	}
@@ -119,8 +127,9 @@ func (x *exchange) answerRound(ctx context.Context, result mcp.Result, rounds in
 
 // gather returns an answer to each of a stateless server's requests.
 func (x *exchange) gather(ctx context.Context, requests rawjson.Object) (rawjson.Object, error) {
+	roots, requests := x.splitRoots(requests)
 	if len(requests) == 0 {
-		return nil, nil
+		return roots, nil
 	}
 	for _, request := range requests {
 		method := rawjson.String(rawjson.Get(request.Value, "method"))
@@ -137,7 +146,7 @@ func (x *exchange) gather(ctx context.Context, requests rawjson.Object) (rawjson
 	if refusal, refused := errors.AsType[*jsonrpc.Error](err); refused {
 		return nil, fault.New(fault.InputRequired, "the client refused the tool's question: %s", refusal.Message)
 	}
-	return answers, err
+	return append(answers, roots...), err
 }
 
 func inputRequired(requests rawjson.Object) error {

@@ -57,7 +57,7 @@ func (g *Gateway) announceLists(server *supervisor.Server, owner string, changed
 		}
 		if !slices.Contains(methods, method) {
 			methods = append(methods, method)
-			g.broadcast(server, owner, Notice{Method: method, Server: server.Config.Name})
+			g.broadcast(server, Notice{Method: method, Server: server.Config.Name}, ownedBy(server, owner))
 		}
 	}
 }

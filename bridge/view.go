@@ -12,8 +12,13 @@ import (
 	"mcpbridge/bridge/supervisor"
 )
 
-// stragglerWait is how long a list waits for one server when others have something to show.
-const stragglerWait = 2 * time.Second
+const (
+	// stragglerWait is how long a list waits for one server when others have something to show.
+	stragglerWait = 2 * time.Second
+	// A list whose server announces no changes is read again when a caller wants it and it is this old.
+	unannouncedAge      = time.Second
+	unannouncedToolsAge = 30 * time.Second
+)
 
 type (
 	ownCatalogKey string
@@ -56,10 +61,17 @@ func (s *state) withOwnListings(caller *Caller) *catalog.Catalog {
 	return catalog.Derive(s.catalog, ownCatalogKey(key), func() *catalog.Catalog { return catalog.Build(sources) })
 }
 
-// Catalog returns what the caller may see, once the servers that are about to list have.
-func (g *Gateway) Catalog(ctx context.Context, caller *Caller) (*catalog.Catalog, error) {
+// Catalog returns what the caller may see, once the servers that are about to list the given kind have.
+func (g *Gateway) Catalog(ctx context.Context, caller *Caller, kind catalog.Kind) (*catalog.Catalog, error) {
 	g.AwaitStart(ctx, caller)
 	ownErr := g.awaitOwnListings(ctx, caller)
+	maxAge := unannouncedAge
+	if kind == catalog.Tools {
+		maxAge = unannouncedToolsAge
+	}
+	for _, instance := range g.instances(caller) {
+		instance.Freshen(kind, maxAge)
+	}
 	g.awaitRelisting(ctx, caller)
 	view := g.View(caller)
 	if slices.ContainsFunc(view.Sources, func(source catalog.Source) bool { return source.Listing != nil }) {
@@ -133,16 +145,22 @@ func listsPerCaller(server *config.Server, caller *Caller) bool {
 func (g *Gateway) awaitRelisting(ctx context.Context, caller *Caller) {
 	ctx, cancel := context.WithTimeout(ctx, stragglerWait)
 	defer cancel()
-	for _, server := range g.reachable(caller) {
-		for _, instance := range server.Instances(ownerOf(server, caller)) {
-			if relisted := instance.Relisting(); relisted != nil {
-				select {
-				case <-relisted:
-				case <-ctx.Done():
-				}
+	for _, instance := range g.instances(caller) {
+		if relisted := instance.Relisting(); relisted != nil {
+			select {
+			case <-relisted:
+			case <-ctx.Done():
 			}
 		}
 	}
+}
+
+// instances returns the running processes that serve the caller.
+func (g *Gateway) instances(caller *Caller) (all []*supervisor.Instance) {
+	for _, server := range g.reachable(caller) {
+		all = append(all, server.Instances(ownerOf(server, caller))...)
+	}
+	return all
 }
 
 // HasServer returns an error unless the caller's Server is one that it may reach.

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"mcpbridge/bridge/supervisor"
+	"mcpbridge/bridge/upstream"
 )
 
 // Notice is a change that belongs to no call: an MCP notification, or with no Method a server's new status.
@@ -21,16 +22,20 @@ type Watcher struct {
 	gateway *Gateway
 	caller  Caller
 	hear    func(Notice)
+	// subscriptions is guarded by watchers.mu.
+	subscriptions map[subscription]bool
 }
 
 type watchers struct {
 	mu     sync.Mutex
 	all    map[*Watcher]struct{}
 	states map[string]supervisor.State
+	topics map[processName]map[upstream.Topic]map[*Watcher]bool
 }
 
 func (w *watchers) init() {
 	w.all, w.states = map[*Watcher]struct{}{}, map[string]supervisor.State{}
+	w.topics = map[processName]map[upstream.Topic]map[*Watcher]bool{}
 }
 
 func (w *watchers) stateIsNew(server string, state supervisor.State) bool {
@@ -50,12 +55,13 @@ func (g *Gateway) Watch(caller Caller, hear func(Notice)) *Watcher {
 	return watcher
 }
 
-// Close ends the watch, and the processes that served only its session or connection.
+// Close ends the watch, and the processes that served only its session.
 func (w *Watcher) Close() {
 	g := w.gateway
 	g.watchers.mu.Lock()
 	delete(g.watchers.all, w)
 	g.watchers.mu.Unlock()
+	w.unsubscribe(func(subscription) bool { return true })
 	if w.caller.Session != "" {
 		for _, server := range g.state.Load().servers {
 			server.Dismiss(w.caller.Session)
@@ -63,16 +69,21 @@ func (w *Watcher) Close() {
 	}
 }
 
-// broadcast tells those who may reach a server. What an owner's process says goes to that owner alone.
-func (g *Gateway) broadcast(server *supervisor.Server, owner string, notice Notice) {
+// broadcast tells those who may reach a server, and whom the notice concerns.
+func (g *Gateway) broadcast(server *supervisor.Server, notice Notice, concerns func(*Watcher) bool) {
 	g.watchers.mu.Lock()
 	all := slices.Collect(maps.Keys(g.watchers.all))
 	g.watchers.mu.Unlock()
 	for _, watcher := range all {
-		if g.reaches(&watcher.caller, server.Config) && (owner == "" || ownerOf(server, &watcher.caller) == owner) {
+		if g.reaches(&watcher.caller, server.Config) && concerns(watcher) {
 			watcher.hear(notice)
 		}
 	}
+}
+
+// ownedBy keeps what an owner's own process says to that owner.
+func ownedBy(server *supervisor.Server, owner string) func(*Watcher) bool {
+	return func(w *Watcher) bool { return owner == "" || ownerOf(server, &w.caller) == owner }
 }
 
 // ownerOf names the caller's own process of a server, or is empty if it has none.

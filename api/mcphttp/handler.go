@@ -18,17 +18,15 @@ import (
 	"mcpbridge/sse"
 )
 
-const (
-	headerSession  = "Mcp-Session-Id"
-	headerRevision = "Mcp-Protocol-Version"
-)
-
 // Request is an HTTP request that has passed the guards.
 type Request struct {
 	Writer http.ResponseWriter
 	HTTP   *http.Request
 	Caller bridge.Caller
 	Body   []byte
+	// Slots bounds the requests in flight, of which this holds one. BecomeStream trades that for a stream's.
+	Slots        *httpio.Slots
+	BecomeStream func() error
 }
 
 func (r *Request) header(canonicalName string) string {
@@ -48,7 +46,7 @@ func (r *Request) takesStream() bool {
 }
 
 func (r *Request) setRevision(revision string) {
-	r.Writer.Header()[headerRevision] = []string{revision}
+	r.Writer.Header()[mcp.HeaderRevision] = []string{revision}
 }
 
 // Handler serves the MCP endpoints. It is safe for concurrent use. Its methods return only the errors that WriteError is for.
@@ -70,6 +68,7 @@ func (h *Handler) Sessions() int { return h.sessions.count() }
 
 // Close ends every session and stream.
 func (h *Handler) Close() {
+	h.server.Close()
 	h.backlog.Close()
 	h.sessions.closeAll()
 }
@@ -83,30 +82,24 @@ func (h *Handler) Post(r Request) error {
 	if err := rawjson.CheckInput(body); err != nil {
 		return writeReply(r.Writer, nil, mcpserve.BadRequest(jsonrpc.Errorf(jsonrpc.CodeParse, "%v", err)))
 	}
-	request, refusal := parse(body, r.Caller)
+	if rawjson.IsArray(body) {
+		return h.postBatch(&r, body)
+	}
+	request, refusal := mcpserve.Parse(body, r.Caller)
 	if refusal != nil {
 		return writeReply(r.Writer, request.ID, mcpserve.BadRequest(refusal))
 	}
-	switch revision := r.header(headerRevision); {
-	case revision != "" && !mcp.IsHandshake(revision):
-		return fault.New(fault.BadRequest, "MCP revision %.40q is not supported: use one of %q", revision, mcp.Revisions()[1:])
+	switch revision := r.header(mcp.HeaderRevision); {
+	case request.NamesRevision() || revision != "" && !mcp.IsHandshake(revision):
+		return h.postStateless(&r, request)
 	case request.Method == mcp.Initialize:
 		return h.initialize(&r, request)
-	case r.header(headerSession) != "":
+	case r.header(mcp.HeaderSession) != "":
 		return h.postInSession(&r, request)
 	case revision != "":
 		r.setRevision(revision)
 	}
 	return h.postPlain(&r, request)
-}
-
-func parse(text []byte, caller bridge.Caller) (*mcpserve.Request, *jsonrpc.Error) {
-	message, err := jsonrpc.Parse(text)
-	request := &mcpserve.Request{Message: message, Caller: caller}
-	if err != nil {
-		return request, jsonrpc.Errorf(jsonrpc.CodeInvalidRequest, "%v", err)
-	}
-	return request, request.Parse()
 }
 
 func (h *Handler) postPlain(r *Request, request *mcpserve.Request) error {
@@ -126,7 +119,7 @@ func (h *Handler) initialize(r *Request, request *mcpserve.Request) error {
 			opened.Close()
 			return writeReply(r.Writer, request.ID, mcpserve.Refusal(fault.From(err)))
 		}
-		r.Writer.Header().Set(headerSession, opened.ID)
+		r.Writer.Header().Set(mcp.HeaderSession, opened.ID)
 		r.setRevision(opened.Revision)
 	}
 	return writeReply(r.Writer, request.ID, reply)
@@ -140,7 +133,7 @@ func (h *Handler) postInSession(r *Request, request *mcpserve.Request) error {
 	defer session.release()
 	request.Session = session.Session
 	if request.IsResponse() || request.IsNotification() {
-		session.Accept(request)
+		session.Accept(r.HTTP.Context(), request)
 		return accepted(r.Writer)
 	}
 	response := newResponse(r, session)
@@ -190,8 +183,8 @@ func accepted(w http.ResponseWriter) error {
 }
 
 func defaultRevision(w http.ResponseWriter) {
-	if header := w.Header(); header[headerRevision] == nil {
-		header.Set(headerRevision, mcp.LatestHandshake)
+	if header := w.Header(); header[mcp.HeaderRevision] == nil {
+		header.Set(mcp.HeaderRevision, mcp.LatestHandshake)
 	}
 }
 
@@ -199,9 +192,7 @@ func writeReply(w http.ResponseWriter, id []byte, reply mcpserve.Reply) error {
 	defaultRevision(w)
 	status := http.StatusOK
 	if reply.Status != 0 {
-		if status = reply.Status; id == nil {
-			id = []byte("null")
-		}
+		status = reply.Status
 	}
 	if reply.RetrySeconds > 0 {
 		w.Header().Set("Retry-After", strconv.Itoa(reply.RetrySeconds))

@@ -2,7 +2,6 @@ package mcphttp
 
 import (
 	"net/http"
-	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -38,12 +37,11 @@ type response struct {
 	session *session
 
 	mu sync.Mutex
-	// silence is nil for a client that takes no stream.
+	// silence is nil for a client that takes no stream, and once the reply is ready.
 	silence   *time.Timer
 	streaming bool
 	key       sse.Key
-	// closed is set when the handler has returned or the client has gone.
-	closed bool
+	gone      bool
 }
 
 func newResponse(r *Request, session *session) *response {
@@ -59,7 +57,7 @@ func newResponse(r *Request, session *session) *response {
 func (p *response) keepAlive() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if !p.closed {
+	if p.silence != nil && !p.gone {
 		p.begin()
 		p.write([]byte(": keepalive\n\n"))
 		p.silence.Reset(keepalive)
@@ -105,32 +103,36 @@ func (p *response) event(message []byte) {
 }
 
 func (p *response) write(parts ...[]byte) {
-	p.closed = p.closed || httpio.Flush(p.writer, parts...) != nil
+	p.gone = p.gone || httpio.Flush(p.writer, parts...) != nil
 }
 
 // finish sends the reply. Nothing is written after it.
 func (p *response) finish(id []byte, reply mcpserve.Reply) error {
-	if p.end(reply.Parts, id) {
-		return nil
+	if !p.stop() {
+		return writeReply(p.writer, id, reply)
 	}
-	return writeReply(p.writer, id, reply)
+	p.endStream(reply.Bytes(id))
+	return nil
 }
 
-// end closes the response, and reports whether it was a stream, which then has had its last message.
-func (p *response) end(parts func(id []byte) [][]byte, id []byte) bool {
+// stop ends the keepalives, and reports whether the response has become a stream.
+func (p *response) stop() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.silence != nil {
 		p.silence.Stop()
 	}
-	if p.streaming {
-		if last := parts(id); last != nil {
-			p.event(slices.Concat(last...))
-		}
-		if p.session != nil {
-			p.session.backlog.Finish(p.key)
+	p.silence = nil
+	return p.streaming
+}
+
+func (p *response) endStream(last ...[]byte) {
+	for _, message := range last {
+		if len(message) > 0 {
+			p.event(message)
 		}
 	}
-	p.closed, p.silence = true, nil
-	return p.streaming
+	if p.session != nil {
+		p.session.backlog.Finish(p.key)
+	}
 }

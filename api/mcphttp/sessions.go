@@ -2,6 +2,7 @@ package mcphttp
 
 import (
 	"maps"
+	"net/http"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -11,6 +12,7 @@ import (
 	"mcpbridge/bridge"
 	"mcpbridge/bridge/config"
 	"mcpbridge/bridge/fault"
+	"mcpbridge/bridge/mcp"
 	"mcpbridge/sse"
 )
 
@@ -120,7 +122,13 @@ func (t *sessions) expire(s *session, credentialEnded <-chan struct{}) {
 
 // use finds the request's session, and keeps it from expiring until it is released.
 func (t *sessions) use(r *Request) (*session, error) {
-	id := r.header(headerSession)
+	if revision := r.header(mcp.HeaderRevision); revision == mcp.Stateless {
+		r.Writer.Header().Set("Allow", http.MethodPost)
+		return nil, fault.New(fault.MethodNotAllowed, "revision %s has no sessions: use POST", revision)
+	} else if revision != "" && !mcp.IsHandshake(revision) {
+		return nil, fault.New(fault.BadRequest, "unsupported protocol version %.40q: use the one that initialize returned", revision)
+	}
+	id := r.header(mcp.HeaderSession)
 	if id == "" {
 		return nil, fault.New(fault.BadRequest, "the header Mcp-Session-Id is missing: POST initialize first, and send the id that it returns")
 	}

@@ -2,6 +2,7 @@ package mcpserve
 
 import (
 	"net/http"
+	"slices"
 
 	"mcpbridge/bridge/fault"
 	"mcpbridge/bridge/jsonrpc"
@@ -11,8 +12,9 @@ import (
 
 // Reply is the outcome of a request: a result, an error, or with neither, a cancelled request that gets no response.
 type Reply struct {
-	Result []byte
-	Error  *jsonrpc.Error
+	// Head, if set, is the start of the result, which Result continues.
+	Head, Result []byte
+	Error        *jsonrpc.Error
 	// Status is the HTTP status where that is not 200, and RetrySeconds its Retry-After.
 	Status       int
 	RetrySeconds int
@@ -21,17 +23,25 @@ type Reply struct {
 // Parts returns the response in pieces, so that a large result is never copied. It is nil for a cancelled request.
 func (r *Reply) Parts(id []byte) [][]byte {
 	switch {
+	case r.Error != nil && r.Status != 0 && id == nil:
+		return [][]byte{jsonrpc.Failure([]byte("null"), r.Error)}
 	case r.Error != nil:
 		return [][]byte{jsonrpc.Failure(id, r.Error)}
 	case r.Result != nil:
-		head := append(jsonrpc.AppendResultHead(make([]byte, 0, 40+len(id)), id), '}')
+		head := append(append(jsonrpc.AppendResultHead(make([]byte, 0, 40+len(id)+len(r.Head)), id), r.Head...), '}')
 		return [][]byte{head[:len(head)-1], r.Result, head[len(head)-1:]}
 	}
 	return nil
 }
 
-func (*Server) failure(r *Request, err error) Reply {
+// Bytes is Parts in one piece.
+func (r *Reply) Bytes(id []byte) []byte { return slices.Concat(r.Parts(id)...) }
+
+func failure(r *Request, err error) Reply {
 	failure := fault.From(err)
+	if r.Session != nil && failure.RPC != nil && failure.RPC.Code == mcp.CodeURLElicitation {
+		r.Session.noteVisits(failure.RPC)
+	}
 	switch failure.Code {
 	case fault.Cancelled:
 		return Reply{}

@@ -3,96 +3,101 @@ package mcpserve
 
 import (
 	"context"
-	"strings"
+	"sync"
 
 	"mcpbridge/bridge"
+	"mcpbridge/bridge/catalog"
 	"mcpbridge/bridge/jsonrpc"
 	"mcpbridge/bridge/mcp"
-	"mcpbridge/bridge/rawjson"
 )
-
-// Outlet takes the messages that go to a client ahead of a reply. It must be safe for concurrent use.
-type Outlet interface {
-	Send(message []byte)
-}
-
-// Request is one JSON-RPC request, and where it came from.
-type Request struct {
-	jsonrpc.Message
-	Caller bridge.Caller
-	// Session is set for a handshake caller.
-	Session *Session
-	// Out is nil for a caller that takes nothing but the reply.
-	Out Outlet
-
-	params, meta rawjson.Object
-}
 
 // Server answers requests. It is safe for concurrent use.
 type Server struct {
-	gateway  *bridge.Gateway
-	identity []byte
+	gateway *bridge.Gateway
+	// signature is the _meta by which a stateless result names the bridge.
+	signature []byte
+	closing   chan struct{}
+	close     func()
 }
 
 // NewServer serves a gateway.
 func NewServer(gateway *bridge.Gateway) *Server {
-	return &Server{gateway: gateway, identity: mcp.Identity()}
+	s := &Server{gateway: gateway, signature: signature(mcp.Identity()), closing: make(chan struct{})}
+	s.close = sync.OnceFunc(func() { close(s.closing) })
+	return s
 }
 
-// Parse takes the request's params apart. It must come before Handle.
-func (r *Request) Parse() *jsonrpc.Error {
-	r.params = rawjson.Split(r.Params)
-	for _, param := range r.params {
-		// Go's encoding/json ignores case, so a server could read "Name" where the gates read "name".
-		for _, known := range [...]string{"name", "arguments", "_meta", "uri", "ref", "task", "taskId", "requestState", "inputResponses"} {
-			if param.Name == known {
-				break
-			}
-			if strings.EqualFold(param.Name, known) {
-				return jsonrpc.Errorf(jsonrpc.CodeInvalidParams, "params has the key %q: spell it %q", param.Name, known)
-			}
-		}
-	}
-	if meta := r.params.Get("_meta"); meta != nil {
-		if !rawjson.IsObject(meta) && !rawjson.Absent(meta) {
-			return jsonrpc.Errorf(jsonrpc.CodeInvalidParams, "_meta must be an object")
-		}
-		r.params, r.meta = r.params.Without("_meta"), rawjson.Split(meta)
-	}
-	return nil
-}
-
-// IsNotification reports whether the message wants no reply. A plain caller may leave the id off a request.
-func (r *Request) IsNotification() bool {
-	return r.ID == nil && (r.Session != nil || strings.HasPrefix(r.Method, "notifications/"))
-}
+// Close ends every subscriptions/listen with its result.
+func (s *Server) Close() { s.close() }
 
 // Handle answers a request. For a session's, ctx should not end when the client disconnects.
 func (s *Server) Handle(ctx context.Context, r *Request) Reply {
-	if r.Session != nil {
+	switch {
+	case r.stateless():
+		return s.handleStateless(ctx, r)
+	case r.Session != nil:
 		var running *running
 		ctx, running = r.Session.begin(ctx, r)
 		defer r.Session.end(running)
-	} else {
+	default:
 		r.Caller.Client.Capabilities = []byte(mcp.WebCapabilities)
 	}
-	result, err := s.dispatch(ctx, r)
+	result, err := s.dispatchOlder(ctx, r)
 	if err != nil {
-		return s.failure(r, err)
+		return failure(r, err)
 	}
 	return Reply{Result: result.Raw}
 }
 
+// dispatchOlder adds the methods that the stateless revision has dropped.
+func (s *Server) dispatchOlder(ctx context.Context, r *Request) (mcp.Result, error) {
+	switch r.Method {
+	case mcp.Ping:
+		return empty(), nil
+	case mcp.SetLogLevel, mcp.Subscribe, mcp.Unsubscribe:
+		if r.Session == nil {
+			return mcp.Result{}, jsonrpc.Errorf(jsonrpc.CodeInvalidRequest, "%s needs a session: send initialize first", r.Method)
+		}
+		return empty(), r.Session.change(ctx, r)
+	case mcp.TaskResult:
+		return s.named(ctx, r, "taskId", s.taskRequest(r.Method))
+	case mcp.ListTasks:
+		return s.gateway.ListTasks(ctx, &r.Caller, r.params.Text("cursor"))
+	}
+	return s.dispatch(ctx, r)
+}
+
+// dispatch has the methods of both eras.
 func (s *Server) dispatch(ctx context.Context, r *Request) (mcp.Result, error) {
 	switch r.Method {
 	case mcp.CallTool:
 		return s.callTool(ctx, r)
 	case mcp.ListTools:
-		return s.listTools(ctx, r)
-	case mcp.Ping:
-		return empty(), nil
+		return s.list(ctx, r, catalog.Tools)
+	case mcp.ListPrompts:
+		return s.list(ctx, r, catalog.Prompts)
+	case mcp.ListResources:
+		return s.list(ctx, r, catalog.Resources)
+	case mcp.ListTemplates:
+		return s.list(ctx, r, catalog.Templates)
+	case mcp.GetPrompt:
+		return s.named(ctx, r, "name", s.gateway.GetPrompt)
+	case mcp.ReadResource:
+		return s.named(ctx, r, "uri", s.gateway.ReadResource)
+	case mcp.GetTask, mcp.CancelTask:
+		return s.named(ctx, r, "taskId", s.taskRequest(r.Method))
+	case mcp.Complete:
+		return s.gateway.Complete(ctx, newCall(r))
 	}
-	return mcp.Result{}, jsonrpc.Errorf(jsonrpc.CodeMethodNotFound, "unknown method %.100q", r.Method)
+	return s.gateway.Extend(ctx, newCall(r), r.Method)
+}
+
+func (s *Server) list(ctx context.Context, r *Request, kind catalog.Kind) (mcp.Result, error) {
+	view, err := s.gateway.Catalog(ctx, &r.Caller, kind)
+	if err != nil {
+		return mcp.Result{}, err
+	}
+	return view.Page(kind, r.params.Text("cursor"), r.Caller.Revision)
 }
 
 func empty() mcp.Result { return mcp.Result{Raw: []byte("{}")} }

@@ -28,9 +28,14 @@ type Session struct {
 	out     Outlet
 	watcher *bridge.Watcher
 
-	mu      sync.Mutex
-	running map[*running]struct{}
-	closed  bool
+	mu       sync.Mutex
+	running  map[*running]struct{}
+	logLevel string
+	// questions are the requests to the client that await its response, by id.
+	questions    map[string]chan jsonrpc.Message
+	lastQuestion int
+	visits       []string
+	closed       bool
 }
 
 type running struct {
@@ -43,7 +48,10 @@ func (s *Server) Initialize(ctx context.Context, r *Request, outlet func(session
 	if len(r.Params) > maxHello {
 		return nil, BadRequest(jsonrpc.Errorf(jsonrpc.CodeInvalidParams, "the params of initialize are over %d bytes", maxHello))
 	}
-	session := &Session{ID: rand.Text(), Revision: r.params.Text("protocolVersion"), server: s, running: map[*running]struct{}{}}
+	session := &Session{
+		ID: rand.Text(), Revision: r.params.Text("protocolVersion"), server: s, logLevel: "info",
+		running: map[*running]struct{}{}, questions: map[string]chan jsonrpc.Message{},
+	}
 	if !mcp.IsHandshake(session.Revision) {
 		session.Revision = mcp.LatestHandshake
 	}
@@ -53,21 +61,26 @@ func (s *Server) Initialize(ctx context.Context, r *Request, outlet func(session
 	}
 	session.out = outlet(session.ID)
 	session.identify(&r.Caller)
-	s.gateway.AwaitStart(ctx, &r.Caller)
+	description := s.gateway.Describe(ctx, &r.Caller)
 	session.watcher = s.gateway.Watch(r.Caller, session.hear)
 	return session, Reply{Result: rawjson.Build(
 		rawjson.Text("protocolVersion", session.Revision),
-		rawjson.Field("capabilities", []byte(`{"tools":{"listChanged":true}}`)),
-		rawjson.Field("serverInfo", s.identity),
+		rawjson.Field("capabilities", description.Capabilities),
+		rawjson.Field("serverInfo", description.Info),
+		instructions(description.Instructions),
 	)}
 }
 
 func (s *Session) identify(caller *bridge.Caller) {
-	caller.Session, caller.Revision, caller.Client = s.ID, s.Revision, s.client
+	caller.Session, caller.SessionOwner, caller.Revision, caller.Client = s.ID, s, s.Revision, s.client
+	caller.Client.LogLevel = s.logLevel
 }
 
 func (s *Session) hear(notice bridge.Notice) {
-	if notice.Method == mcp.ToolsChanged {
+	if notice.Method == mcp.ElicitationDone && !s.visited(rawjson.String(rawjson.Get(notice.Params, "elicitationId"))) {
+		return
+	}
+	if notice.Method != "" {
 		s.out.Send(jsonrpc.Request(nil, notice.Method, notice.Params))
 	}
 }
@@ -94,10 +107,38 @@ func (s *Session) end(request *running) {
 }
 
 // Accept takes a notification or a response from the client.
-func (s *Session) Accept(r *Request) {
-	if r.Method != mcp.Cancelled {
-		return
+func (s *Session) Accept(ctx context.Context, r *Request) {
+	switch r.Method {
+	case "":
+		s.takeAnswer(r.Message)
+	case mcp.Cancelled:
+		s.cancel(r)
+	case mcp.RootsChanged:
+		r.Caller.Session = s.ID
+		go s.server.gateway.RootsChanged(context.WithoutCancel(ctx), &r.Caller) // a process that is starting may be waiting for this client
 	}
+}
+
+// change sets the session's log level, or one of its subscriptions.
+func (s *Session) change(ctx context.Context, r *Request) error {
+	switch r.Method {
+	case mcp.Subscribe:
+		return s.watcher.Subscribe(ctx, r.params.Text("uri"))
+	case mcp.Unsubscribe:
+		s.watcher.Unsubscribe(r.params.Text("uri"))
+		return nil
+	}
+	level := r.params.Text("level")
+	if mcp.LogRank(level) < 0 {
+		return unknownLogLevel(level)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.logLevel = level
+	return nil
+}
+
+func (s *Session) cancel(r *Request) {
 	id := r.params.Get("requestId")
 	reason := fault.New(fault.Cancelled, "the client cancelled the call")
 	if given := r.params.Text("reason"); given != "" {

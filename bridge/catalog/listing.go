@@ -4,6 +4,7 @@ package catalog
 import (
 	"crypto/sha256"
 
+	"mcpbridge/bridge/mcp"
 	"mcpbridge/bridge/rawjson"
 	"mcpbridge/bridge/schema"
 )
@@ -25,6 +26,16 @@ func (k Kind) Field() string {
 	return [kinds]string{"tools", "prompts", "resources", "resourceTemplates"}[k]
 }
 
+// Capability is the server capability that covers this kind.
+func (k Kind) Capability() string {
+	return [kinds]string{"tools", "prompts", "resources", "resources"}[k]
+}
+
+// Method is the request that lists this kind.
+func (k Kind) Method() string {
+	return [kinds]string{mcp.ListTools, mcp.ListPrompts, mcp.ListResources, mcp.ListTemplates}[k]
+}
+
 // key is the member that identifies an item of this kind.
 func (k Kind) key() string { return [kinds]string{"name", "name", "uri", "uriTemplate"}[k] }
 
@@ -40,6 +51,8 @@ type Definition struct {
 	Input *schema.Schema
 	// TaskOnly marks a tool that a handshake-era server runs only as a task.
 	TaskOnly bool
+	// HeaderParams are the arguments that a stateless request mirrors in headers.
+	HeaderParams []mcp.HeaderParam
 }
 
 // Listing is all that one process offers. It never changes.
@@ -52,6 +65,7 @@ type Listing struct {
 	Digest [sha256.Size]byte
 
 	items   [kinds][]*Definition
+	uris    map[string]bool
 	digests [kinds][sha256.Size]byte
 }
 
@@ -85,6 +99,9 @@ func (l *Listing) With(kind Kind, items [][]byte) *Listing {
 		}
 		if kind == Tools {
 			definition.Input = schema.New(fields.Get("inputSchema"))
+			if params, err := mcp.HeaderParams(fields.Get("inputSchema")); err == nil {
+				definition.HeaderParams = params
+			}
 			definition.TaskOnly = rawjson.String(rawjson.Get(fields.Get("execution"), "taskSupport")) == "required"
 		}
 		seen[definition.Own] = true
@@ -92,6 +109,9 @@ func (l *Listing) With(kind Kind, items [][]byte) *Listing {
 		digest.Write(raw)
 	}
 	digest.Sum(next.digests[kind][:0])
+	if kind == Resources {
+		next.uris = seen
+	}
 
 	digest.Reset()
 	digest.Write([]byte(next.Revision + next.Instructions))

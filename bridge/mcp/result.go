@@ -52,8 +52,10 @@ func (r Result) Data() []byte {
 }
 
 // TextContent encodes a content list of one text block.
-func TextContent(text string) []byte {
-	return rawjson.Array([][]byte{rawjson.Build(rawjson.Text("type", "text"), rawjson.Text("text", text))})
+func TextContent(text string) []byte { return rawjson.Array([][]byte{textBlock(text)}) }
+
+func textBlock(text string) []byte {
+	return rawjson.Build(rawjson.Text("type", "text"), rawjson.Text("text", text))
 }
 
 // ToolResult makes a tool's result from one text.

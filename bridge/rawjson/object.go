@@ -1,6 +1,9 @@
 package rawjson
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // Member is one name and raw value of an object.
 type Member struct {
@@ -100,3 +103,18 @@ func AppendName(dst []byte, name string) []byte {
 	}
 	return append(AppendQuote(dst, name), ':')
 }
+
+// Replace returns text with the value at path replaced, if there is one.
+func Replace(text, value []byte, path ...string) []byte {
+	if len(path) == 0 {
+		return value
+	}
+	object := Split(text)
+	if object.Get(path[0]) == nil {
+		return text
+	}
+	return object.With(path[0], Replace(object.Get(path[0]), value, path[1:]...)).Bytes()
+}
+
+// SameName reports whether a parser that ignores case, as Go's encoding/json does, takes two names for one.
+func SameName(a, b string) bool { return strings.EqualFold(a, b) }

@@ -45,6 +45,7 @@ type Instance struct {
 	failedStarts  int
 	lastError     string
 	nextStart     time.Time
+	readyAt       time.Time
 	idle          *time.Timer
 	retired       bool
 	launched      bool
@@ -55,7 +56,7 @@ func (s *Server) newInstance(owner string, tenant Tenant, env map[string]string)
 	i := &Instance{
 		server: s, owner: owner, hello: s.hello(tenant), env: env, redact: redactor(s.Config, env),
 		life: life, stop: stop, done: make(chan struct{}),
-		state: Starting, changed: make(chan struct{}), upkeep: upkeep{wake: make(chan struct{}, 1)},
+		state: Starting, changed: make(chan struct{}), upkeep: upkeep{wake: make(chan struct{}, 1), checked: map[catalog.Kind]time.Time{}},
 	}
 	if owner != "" && owner == tenant.Party {
 		i.session = tenant.Session

@@ -8,6 +8,7 @@ import (
 
 	"mcpbridge/bridge/catalog"
 	"mcpbridge/bridge/mcp"
+	"mcpbridge/bridge/rawjson"
 	"mcpbridge/bridge/upstream"
 )
 
@@ -27,7 +28,8 @@ func (i *Instance) readFirstListing(ctx context.Context, conn *upstream.Conn) (*
 		return nil, err
 	}
 	// Some servers add tools just after the handshake. Callers should not see the list from before.
-	return i.read(ctx, conn, listing, i.takeStale())
+	stale, _ := i.takeStale()
+	return i.read(ctx, conn, listing, stale)
 }
 
 // read returns the listing with the given kinds read anew. Only the tools must succeed.
@@ -36,6 +38,9 @@ func (i *Instance) read(ctx context.Context, conn *upstream.Conn, listing *catal
 		items, err := list(ctx, conn, kind)
 		switch {
 		case err == nil:
+			if kind == catalog.Tools && i.server.Config.URL != "" && conn.Server.Stateless() {
+				items = slices.DeleteFunc(items, i.hasInvalidHeaders)
+			}
 			listing = listing.With(kind, items)
 		case kind == catalog.Tools && conn.Server.Has("tools"), conn.Ended():
 			return nil, fmt.Errorf("listing %s: %w", kind.Field(), err)
@@ -46,17 +51,17 @@ func (i *Instance) read(ctx context.Context, conn *upstream.Conn, listing *catal
 	return listing, nil
 }
 
-func list(ctx context.Context, conn *upstream.Conn, kind catalog.Kind) ([][]byte, error) {
-	method, capability := mcp.ListTools, "tools"
-	switch kind {
-	case catalog.Prompts:
-		method, capability = mcp.ListPrompts, "prompts"
-	case catalog.Resources:
-		method, capability = mcp.ListResources, "resources"
-	case catalog.Templates:
-		method, capability = mcp.ListTemplates, "resources"
+// hasInvalidHeaders finds the tools that the specification tells an HTTP client to leave out.
+func (i *Instance) hasInvalidHeaders(tool []byte) bool {
+	_, err := mcp.HeaderParams(rawjson.Get(tool, "inputSchema"))
+	if err != nil {
+		i.server.log.Warn("left a tool out", "tool", rawjson.String(rawjson.Get(tool, "name")), "error", err)
 	}
-	declared := conn.Server.Has(capability)
+	return err != nil
+}
+
+func list(ctx context.Context, conn *upstream.Conn, kind catalog.Kind) ([][]byte, error) {
+	declared := conn.Server.Has(kind.Capability())
 	if !declared && kind != catalog.Tools { // small servers often have tools that they forget to declare
 		return nil, nil
 	}
@@ -65,13 +70,16 @@ func list(ctx context.Context, conn *upstream.Conn, kind catalog.Kind) ([][]byte
 		ctx, cancel = context.WithTimeout(ctx, sideListWithin)
 		defer cancel()
 	}
-	return conn.List(ctx, method, kind.Field())
+	return conn.List(ctx, kind.Method(), kind.Field())
 }
 
 // publish makes a listing current. Kinds that the server announced count as changed even if they are the same.
 func (i *Instance) publish(listing *catalog.Listing, announced []catalog.Kind) {
 	s := i.server
 	previous := s.Listing(i.owner)
+	if previous != nil && previous.Digest == listing.Digest {
+		listing = previous // all that was derived from it stays good
+	}
 	s.mu.Lock()
 	i.listing = listing
 	if i.owner == "" {
@@ -81,7 +89,9 @@ func (i *Instance) publish(listing *catalog.Listing, announced []catalog.Kind) {
 	changed := slices.DeleteFunc(allKinds(), func(kind catalog.Kind) bool {
 		return !listing.Differs(previous, kind) && !slices.Contains(announced, kind)
 	})
-	s.supervisor.observer.Listed(s, i.owner, changed)
+	if listing != previous || len(changed) > 0 {
+		s.supervisor.observer.Listed(s, i.owner, changed)
+	}
 }
 
 // dropInheritedListing withdraws the tools of the server that this one replaced, once it has failed to start.

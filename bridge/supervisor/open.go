@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"mcpbridge/bridge/catalog"
 	"mcpbridge/bridge/config"
@@ -26,7 +27,7 @@ func (i *Instance) open() (*upstream.Conn, error) {
 	}
 	i.publish(listing, nil)
 	i.update(func() {
-		i.state, i.conn, i.subscriptions = Ready, conn, subscriptions
+		i.state, i.conn, i.subscriptions, i.readyAt = Ready, conn, subscriptions, time.Now()
 		i.upkeep.topics = true
 		signal(i.upkeep.wake)
 		if i.server.OnDemand() && i.served == 0 {

@@ -21,8 +21,11 @@ const (
 
 // upkeep is the work that waits for a process's maintain loop. It is guarded by server.mu.
 type upkeep struct {
-	wake  chan struct{}
-	stale []catalog.Kind
+	wake chan struct{}
+	// stale are the kinds to read again, and announced those of them that the server said have changed.
+	stale, announced []catalog.Kind
+	// checked is when a caller last had a kind read again that the server does not announce changes to.
+	checked map[catalog.Kind]time.Time
 	// relisted is closed when the lists that are stale now have been read. It is nil while none is.
 	relisted chan struct{}
 	reading  chan struct{}
@@ -53,27 +56,48 @@ func (i *Instance) schedule(change func(*upkeep)) {
 func (i *Instance) markStale(kinds ...catalog.Kind) {
 	i.schedule(func(u *upkeep) {
 		for _, kind := range kinds {
-			if !slices.Contains(u.stale, kind) {
-				u.stale = append(u.stale, kind)
+			u.reread(kind)
+			if !slices.Contains(u.announced, kind) {
+				u.announced = append(u.announced, kind)
 			}
-		}
-		if u.relisted == nil {
-			u.relisted = make(chan struct{})
 		}
 	})
 }
 
+func (u *upkeep) reread(kind catalog.Kind) {
+	if !slices.Contains(u.stale, kind) {
+		u.stale = append(u.stale, kind)
+	}
+	if u.relisted == nil {
+		u.relisted = make(chan struct{})
+	}
+}
+
+// Freshen has a list read again if it is older than maxAge and its server would not have said that it changed.
+func (i *Instance) Freshen(kind catalog.Kind, maxAge time.Duration) {
+	i.server.mu.Lock()
+	defer i.server.mu.Unlock()
+	u := &i.upkeep
+	if i.conn == nil || !i.listing.Has(kind.Capability()) || i.listing.Has(kind.Capability(), "listChanged") ||
+		time.Since(u.checked[kind]) < maxAge || time.Since(i.readyAt) < maxAge {
+		return
+	}
+	u.checked[kind] = time.Now()
+	u.reread(kind)
+	signal(u.wake)
+}
+
 // takeStale returns the kinds to read, and counts the previous reading as done.
-func (i *Instance) takeStale() (kinds []catalog.Kind) {
+func (i *Instance) takeStale() (kinds, announced []catalog.Kind) {
 	i.server.mu.Lock()
 	defer i.server.mu.Unlock()
 	u := &i.upkeep
 	if u.reading != nil {
 		close(u.reading)
 	}
-	kinds, u.reading = u.stale, u.relisted
-	u.stale, u.relisted = nil, nil
-	return kinds
+	kinds, announced, u.reading = u.stale, u.announced, u.relisted
+	u.stale, u.announced, u.relisted = nil, nil, nil
+	return kinds, announced
 }
 
 // Relisting returns a channel that is closed when every change that the process has announced is in its listing, or nil if all are.
@@ -130,8 +154,8 @@ func (i *Instance) maintain(ctx context.Context, conn *upstream.Conn, restart co
 		if topics && i.followTopics(ctx, subscriptions) {
 			i.relist(ctx, conn, allKinds(), nil)
 		}
-		if stale := i.takeStale(); stale != nil {
-			i.relist(ctx, conn, stale, stale)
+		if stale, announced := i.takeStale(); stale != nil {
+			i.relist(ctx, conn, stale, announced)
 			i.finishReading()
 			time.Sleep(relistEvery)
 		}

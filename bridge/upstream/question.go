@@ -32,8 +32,15 @@ type Question struct {
 	call       *Call
 }
 
-// Closed signals that the question needs no answer any more.
-func (q *Question) Closed() <-chan struct{} { return q.closed }
+// IsOpen reports whether the server still waits for an answer.
+func (q *Question) IsOpen() bool {
+	select {
+	case <-q.closed:
+		return false
+	default:
+		return true
+	}
+}
 
 // Context returns a context that also ends when the question is closed.
 func (q *Question) Context(parent context.Context) (context.Context, context.CancelFunc) {

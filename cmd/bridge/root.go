@@ -22,6 +22,6 @@ func newRootCommand() *cobra.Command {
 		return fmt.Errorf("%w\nSee `%[2]s --help`. A server's own command and flags go after --, as in:\n  %[2]s -- npx -y @modelcontextprotocol/server-memory",
 			err, cmd.CommandPath())
 	})
-	root.AddCommand(newServeCommand(), newCheckCommand(), newToolsCommand(), newCallCommand(), newVersionCommand(), newDemoServerCommand())
+	root.AddCommand(newServeCommand(), newCheckCommand(), newToolsCommand(), newCallCommand(), newStdioCommand(), newVersionCommand(), newDemoServerCommand())
 	return root
 }

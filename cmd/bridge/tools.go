@@ -28,7 +28,7 @@ func newToolsCommand() *cobra.Command {
 		}
 		return runLocally(cmd, settings, func(ctx context.Context, gateway *bridge.Gateway, caller bridge.Caller) error {
 			gateway.AwaitSettled(ctx)
-			view, err := gateway.Catalog(ctx, &caller)
+			view, err := gateway.Catalog(ctx, &caller, catalog.Tools)
 			if err == nil {
 				err = printTools(cmd.OutOrStdout(), view.Items(catalog.Tools), *asJSON)
 			}

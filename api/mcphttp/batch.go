@@ -1,0 +1,51 @@
+package mcphttp
+
+import (
+	"context"
+	"net/http"
+
+	"mcpbridge/api/httpio"
+	"mcpbridge/api/mcpserve"
+	"mcpbridge/bridge/mcp"
+	"mcpbridge/bridge/rawjson"
+)
+
+// postBatch serves a JSON-RPC batch, for a session of the one revision that has them or for a plain caller.
+func (h *Handler) postBatch(r *Request, body []byte) error {
+	batch := mcpserve.Batch{Caller: r.Caller}
+	ctx, revision := r.HTTP.Context(), r.header(mcp.HeaderRevision)
+	var session *session
+	if r.header(mcp.HeaderSession) != "" {
+		var err error
+		if session, err = h.sessions.use(r); err != nil {
+			return err
+		}
+		defer session.release()
+		ctx, revision, batch.Session = context.Background(), session.Revision, session.Session
+	}
+	size, refusal := batch.Read(body, revision)
+	if refusal != nil {
+		return writeReply(r.Writer, nil, mcpserve.BadRequest(refusal))
+	}
+	if err := r.Slots.Take(size - 1); err != nil {
+		return err
+	}
+	defer r.Slots.Give(size - 1)
+
+	response := &response{writer: r.Writer}
+	if session != nil {
+		response = newResponse(r, session)
+		batch.Out = response
+	}
+	replies := h.server.HandleBatch(ctx, &batch)
+	switch {
+	case response.stop():
+		response.endStream(replies...)
+	case len(replies) == 0:
+		return accepted(r.Writer)
+	default:
+		r.setRevision(mcp.WithBatches)
+		httpio.Reply(r.Writer, http.StatusOK, httpio.JSON, rawjson.Array(replies))
+	}
+	return nil
+}

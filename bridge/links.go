@@ -1,0 +1,67 @@
+package bridge
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"sync"
+
+	"mcpbridge/bridge/mcp"
+	"mcpbridge/bridge/rawjson"
+	"mcpbridge/bridge/supervisor"
+)
+
+// maxLinks is how many of the newest links are sure to be remembered. Twice as many may be.
+const maxLinks = 50_000
+
+// links remembers which server gave each principal a URI, which need not be in any list. It is safe for concurrent use.
+type links struct {
+	mu           sync.Mutex
+	newer, older map[[sha256.Size]byte]string
+}
+
+func linkKey(caller *Caller, uri string) [sha256.Size]byte {
+	return sha256.Sum256([]byte(caller.Principal.ID + "\x00" + uri))
+}
+
+func (l *links) linker(caller *Caller, uri string) string {
+	key := linkKey(caller, uri)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if server, found := l.newer[key]; found {
+		return server
+	}
+	return l.older[key]
+}
+
+// remember notes the resources that the result of a tool, a prompt or a task links to or embeds.
+func (l *links) remember(caller *Caller, server *supervisor.Server, result mcp.Result) {
+	if !bytes.Contains(result.Raw, []byte(`"uri"`)) {
+		return
+	}
+	var blocks [][]byte
+	for _, list := range [][]byte{result.Fields.Get("content"), result.Fields.Get("contents"), rawjson.Get(result.Fields.Get("result"), "content")} {
+		for block := range rawjson.Elements(list) {
+			blocks = append(blocks, block)
+		}
+	}
+	for message := range rawjson.Elements(result.Fields.Get("messages")) {
+		blocks = append(blocks, rawjson.Get(message, "content"))
+	}
+	for _, block := range blocks {
+		if embedded := rawjson.Get(block, "resource"); embedded != nil {
+			block = embedded
+		}
+		if uri := rawjson.String(rawjson.Get(block, "uri")); uri != "" {
+			l.add(linkKey(caller, uri), server.Config.Name)
+		}
+	}
+}
+
+func (l *links) add(key [sha256.Size]byte, server string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.newer == nil || len(l.newer) >= maxLinks {
+		l.older, l.newer = l.newer, map[[sha256.Size]byte]string{}
+	}
+	l.newer[key] = server
+}

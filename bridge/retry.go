@@ -1,0 +1,80 @@
+package bridge
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"mcpbridge/bridge/fault"
+	"mcpbridge/bridge/jsonrpc"
+	"mcpbridge/bridge/mcp"
+	"mcpbridge/bridge/rawjson"
+	"mcpbridge/bridge/seal"
+)
+
+// roundState is what the bridge seals into a requestState of its own.
+type roundState struct {
+	// Parked names an exchange that waits for the answer.
+	Parked string `json:"parked,omitzero"`
+	// Visit says that the caller was sent to a URL, and that the call then starts over.
+	Visit bool `json:"visit,omitzero"`
+	// Inner is a stateless server's own state, and Roots the keys of its requests that the bridge answers.
+	Inner rawjson.Raw `json:"inner,omitzero"`
+	Roots []string    `json:"roots,omitzero"`
+}
+
+// stateUse binds a requestState to one principal and one request.
+func (x *exchange) stateUse() string {
+	// A client may order the keys differently when it retries.
+	arguments := jsontext.Value(slices.Clone(x.call.Params.Get("arguments")))
+	if _ = arguments.Canonicalize(jsontext.AllowInvalidUTF8(true)); string(arguments) == "{}" {
+		arguments = nil
+	}
+	digest := sha256.Sum256(arguments)
+	return string(rawjson.Marshal([]string{"requestState", x.call.Principal.ID, x.server.Config.Name, x.request.Method, x.call.Name})) + string(digest[:])
+}
+
+func (x *exchange) sealState(state roundState) []byte {
+	return rawjson.Quote(x.gateway.sealer.Seal(x.stateUse(), rawjson.Marshal(state), time.Now().Add(x.settings.InputTimeout)))
+}
+
+func inputRequiredResult(requests rawjson.Object, state []byte) mcp.Result {
+	return mcp.NewResult(rawjson.Build(rawjson.Text("resultType", mcp.TypeInputRequired),
+		rawjson.Field("inputRequests", requests.Bytes()), rawjson.Field("requestState", state)))
+}
+
+func invalidState(reason string) error {
+	return jsonrpc.Errorf(jsonrpc.CodeInvalidParams, "the requestState cannot be used, since %s: send the request again without it", reason)
+}
+
+// retry continues a stateless caller's request from its requestState.
+func (x *exchange) retry(ctx context.Context) (mcp.Result, error) {
+	var state roundState
+	payload, err := x.gateway.sealer.Open(x.stateUse(), x.request.Params.Text("requestState"))
+	if errors.Is(err, seal.ErrExpired) {
+		return mcp.Result{}, invalidState("it has expired (inputTimeout)")
+	}
+	// One that does not open may be a stateless server's own, and is then that server's to check.
+	if err == nil && rawjson.Unmarshal(payload, &state) == nil {
+		responses := rawjson.Split(x.request.Params.Get("inputResponses"))
+		if slices.ContainsFunc(responses, func(response rawjson.Member) bool { return !rawjson.IsObject(response.Value) }) {
+			return mcp.Result{}, jsonrpc.Errorf(jsonrpc.CodeInvalidParams, "each of inputResponses must be an object")
+		}
+		if state.Parked != "" {
+			return x.gateway.parked.resume(ctx, state.Parked, x.call, responses)
+		}
+		if state.Visit && slices.ContainsFunc(responses, func(r rawjson.Member) bool { return rawjson.String(rawjson.Get(r.Value, "action")) != "accept" }) {
+			return mcp.Result{}, fault.New(fault.InputRequired, "the user did not agree to open the URL that this request needs")
+		}
+		for _, key := range state.Roots {
+			responses = responses.With(key, x.server.Roots())
+		}
+		x.request.Params = x.request.Params.With("requestState", state.Inner).With("inputResponses", responses.Bytes())
+	}
+	result, err := x.open(ctx)
+	return x.conclude(ctx, result, err)
+}

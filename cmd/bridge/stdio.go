@@ -1,0 +1,35 @@
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"mcpbridge/api/mcpstdio"
+	"mcpbridge/bridge"
+	"mcpbridge/bridge/config"
+)
+
+func newStdioCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "stdio [flags] [-- COMMAND [ARG...]]",
+		Short:   "Serve all the servers as one on stdin and stdout, for a desktop client",
+		Example: waysToServe("stdio"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			settings, err := loadSettings(cmd, args)
+			if err != nil {
+				return err
+			}
+			signal.Ignore(syscall.SIGPIPE) // a client that has gone is a write error, after which the servers still need stopping
+			return runLocally(cmd, settings, func(ctx context.Context, gateway *bridge.Gateway, caller bridge.Caller) error {
+				mcpstdio.Serve(ctx, gateway, caller, os.Stdin, os.Stdout)
+				return nil
+			})
+		},
+	}
+	config.AddFlags(cmd.Flags())
+	return cmd
+}
