@@ -2,9 +2,9 @@ package bridge
 
 import (
 	"context"
-	"errors"
 
 	"mcpbridge/bridge/process"
+	"mcpbridge/bridge/remote"
 	"mcpbridge/bridge/supervisor"
 	"mcpbridge/bridge/upstream"
 )
@@ -13,7 +13,7 @@ import (
 func (g *Gateway) dial(_ context.Context, launch supervisor.Launch) (upstream.Transport, error) {
 	server, maxResult := launch.Server, g.settings.Load().MaxResult
 	if server.URL != "" {
-		return nil, errors.New("this bridge runs stdio servers only")
+		return remote.New(server, maxResult)
 	}
 	child, err := g.launcher.Start(process.Spec{
 		Command: server.Command, Args: server.Args, Env: server.Environ(launch.Env), Dir: server.Cwd, Stderr: launch.Stderr,
