@@ -1,6 +1,7 @@
 package bridge
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 
@@ -22,6 +23,9 @@ type Caller struct {
 	// Connection is the event stream that the caller's calls report to.
 	Connection string
 
+	// Line names a transport that carries one client only, whose calls therefore count as one party's.
+	Line string
+
 	// Revision is empty for a caller that does not speak MCP.
 	Revision string
 	Client   upstream.Client
@@ -33,13 +37,13 @@ type Caller struct {
 // party names the session or event connection, whose calls count as one when a server asks a question.
 func (c *Caller) party() string {
 	if c.Session != "" || c.Connection == "" {
-		return c.Session
+		return cmp.Or(c.Session, c.Line)
 	}
 	return c.Principal.ID + "\x00" + c.Connection
 }
 
 func (c *Caller) tenant() *supervisor.Tenant {
-	tenant := &supervisor.Tenant{Principal: c.Principal.ID, Party: c.party(), Header: c.Header}
+	tenant := &supervisor.Tenant{Principal: c.Principal.ID, OnePerson: !c.Principal.Shared, Party: c.party(), Header: c.Header}
 	if c.Session != "" {
 		tenant.Hello = upstream.Hello{Revision: c.Revision, Capabilities: c.Client.Capabilities, Info: c.Client.Info}
 		tenant.Session = c.SessionOwner

@@ -39,7 +39,7 @@ func (l *links) remember(caller *Caller, server *supervisor.Server, result mcp.R
 		return
 	}
 	var blocks [][]byte
-	for _, list := range [][]byte{result.Fields.Get("content"), result.Fields.Get("contents"), rawjson.Get(result.Fields.Get("result"), "content")} {
+	for _, list := range [][]byte{result.Fields.Get("content"), rawjson.Get(result.Fields.Get("result"), "content")} {
 		for block := range rawjson.Elements(list) {
 			blocks = append(blocks, block)
 		}

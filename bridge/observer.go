@@ -26,6 +26,10 @@ func (o observer) Notified(from *supervisor.Instance, method string, params []by
 	o.g.routeNotification(from, method, params)
 }
 
+func (o observer) Needs(instance *supervisor.Instance) bool {
+	return len(o.Topics(instance.Server().Config.Name, instance.Owner())) > 0 || o.g.tasks.need(instance)
+}
+
 func (o observer) Topics(server, owner string) map[upstream.Topic]bool {
 	o.g.watchers.mu.Lock()
 	defer o.g.watchers.mu.Unlock()

@@ -62,6 +62,7 @@ func (x *exchange) takeTask(ctx context.Context, result mcp.Result) (mcp.Result,
 	}
 	task := taskOf(result)
 	x.task.id, x.task.running, x.task.answered = task.Text("taskId"), true, map[string]bool{}
+	x.gateway.tasks.disown(x.lease.Instance, x.task.id)
 	for {
 		x.reportTask(task)
 		status := task.Text("status")

@@ -30,14 +30,14 @@ func (w *Watcher) Subscribe(ctx context.Context, uri string) error {
 	if len(uri) > maxSubscribedURI {
 		return fault.New(fault.InvalidArguments, "a URI to subscribe to may have up to %d bytes", maxSubscribedURI)
 	}
-	to, err := w.gateway.resolveURI(ctx, &w.caller, uri)
+	to, err := w.gateway.resolveURI(ctx, w.caller.Load(), uri)
 	if err != nil {
 		return err
 	}
-	if !to.server.Listing(ownerOf(to.server, &w.caller)).Has("resources", "subscribe") {
+	if !to.server.Listing(ownerOf(to.server, w.caller.Load())).Has("resources", "subscribe") {
 		return fault.New(fault.InvalidArguments, "server %q does not report updates to its resources", to.server.Config.Name)
 	}
-	lease, err := to.server.Acquire(ctx, w.caller.tenant())
+	lease, err := to.server.Acquire(ctx, w.caller.Load().tenant())
 	if errors.Is(err, supervisor.ErrRetired) && !w.gateway.draining.Load() {
 		return w.Subscribe(ctx, uri)
 	}
@@ -49,7 +49,7 @@ func (w *Watcher) Subscribe(ctx context.Context, uri string) error {
 
 // SubscribeTask makes the watcher hear of changes to one of its caller's tasks.
 func (w *Watcher) SubscribeTask(ctx context.Context, id string) error {
-	task, err := w.gateway.findTask(&w.caller, id)
+	task, err := w.gateway.findTask(w.caller.Load(), id)
 	if err != nil {
 		return err
 	}
@@ -171,9 +171,9 @@ func (g *Gateway) routeNotification(from *supervisor.Instance, method string, ra
 		g.tell(g.watchers.subscribers(name, upstream.Topic{Filter: upstream.ResourceFilter, ID: params.Text("uri")}), server, notice)
 	case method == mcp.TaskChanged && task != nil:
 		subscribers := g.watchers.subscribers(name, upstream.Topic{Filter: upstream.TaskFilter, ID: task.own})
-		g.broadcast(server, notice, func(w *Watcher) bool { return subscribers[w] && w.caller.Principal.ID == task.principal })
+		g.broadcast(server, notice, func(w *Watcher) bool { return subscribers[w] && w.caller.Load().Principal.ID == task.principal })
 	case method == mcp.TaskStatus && task != nil:
-		g.broadcast(server, notice, func(w *Watcher) bool { return task.party != "" && w.caller.party() == task.party })
+		g.broadcast(server, notice, func(w *Watcher) bool { return task.party != "" && w.caller.Load().party() == task.party })
 	case method == mcp.ElicitationDone: // a session passes it on only if it was given that elicitation
 		g.broadcast(server, notice, ownedBy(server, from.Owner()))
 	case from.Owner() != "":
@@ -185,7 +185,7 @@ func (g *Gateway) routeNotification(from *supervisor.Instance, method string, ra
 
 func (g *Gateway) tell(subscribers map[*Watcher]bool, server *supervisor.Server, notice Notice) {
 	for watcher := range subscribers {
-		if g.reaches(&watcher.caller, server.Config) {
+		if g.reaches(watcher.caller.Load(), server.Config) {
 			watcher.hear(notice)
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"mcpbridge/bridge/mcp"
 	"mcpbridge/bridge/rawjson"
 	"mcpbridge/bridge/supervisor"
+	"mcpbridge/bridge/upstream"
 )
 
 const (
@@ -45,13 +46,24 @@ type task struct {
 	number    int64
 	party     string
 	stateless bool
-	expiry    *time.Timer
+	// conn is where the task was made. A handshake-era task ends with it, and its id may then be given to another's.
+	conn *upstream.Conn
+	// neededUntil is how long the task keeps an on-demand process from idling out.
+	neededUntil time.Time
+	expiry      *time.Timer
 }
 
 func (t *tasks) add(x *exchange, result mcp.Result) (mcp.Result, error) {
 	fields := taskOf(result)
 	own := fields.Text("taskId")
 	added := &task{taskKey: taskKey{x.call.Principal.ID, own}, taskHome: taskHome{x.lease.Instance, own}, party: x.request.Party, stateless: result.Type() == mcp.TypeTask}
+	life := x.settings.MaxCallTime
+	for _, name := range []string{"ttl", "ttlMs"} {
+		if milliseconds, ok := rawjson.Number(fields.Get(name)); ok {
+			life = time.Duration(min(milliseconds, float64(taskLife.Milliseconds()))) * time.Millisecond
+		}
+	}
+	added.conn, added.neededUntil = x.lease.Conn, time.Now().Add(life)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	// A server that has restarted may give out an id again, and the task is then no longer its first owner's.
@@ -82,6 +94,24 @@ func (t *tasks) remove(gone *task) {
 	}
 }
 
+// disown forgets whoever had a task of this id, which the bridge now runs for another.
+func (t *tasks) disown(instance *supervisor.Instance, own string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.remove(t.byHome[taskHome{instance, own}])
+}
+
+func (t *tasks) need(instance *supervisor.Instance) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for home, task := range t.byHome {
+		if home.instance == instance && time.Now().Before(task.neededUntil) {
+			return true
+		}
+	}
+	return false
+}
+
 func (t *tasks) at(instance *supervisor.Instance, own string) *task {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -105,7 +135,7 @@ func (g *Gateway) findTask(caller *Caller, id string) (*task, error) {
 	g.tasks.mu.Lock()
 	found := g.tasks.byKey[taskKey{caller.Principal.ID, id}]
 	g.tasks.mu.Unlock()
-	if found == nil || found.stateless != (caller.Revision == mcp.Stateless) || !g.reaches(caller, found.instance.Server().Config) {
+	if found == nil || !found.stateless && found.conn.Ended() || found.stateless != (caller.Revision == mcp.Stateless) || !g.reaches(caller, found.instance.Server().Config) {
 		return nil, fault.New(fault.InvalidArguments, "unknown task %.100q", id)
 	}
 	return found, nil

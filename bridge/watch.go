@@ -2,8 +2,10 @@ package bridge
 
 import (
 	"maps"
+	"net/http"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"mcpbridge/bridge/supervisor"
 	"mcpbridge/bridge/upstream"
@@ -20,8 +22,9 @@ type Notice struct {
 // Watcher hears the notices that its caller may see.
 type Watcher struct {
 	gateway *Gateway
-	caller  Caller
-	hear    func(Notice)
+	// caller is as of its latest request, whose headers may choose its process.
+	caller atomic.Pointer[Caller]
+	hear   func(Notice)
 	// subscriptions is guarded by watchers.mu.
 	subscriptions map[subscription]bool
 }
@@ -48,11 +51,21 @@ func (w *watchers) stateIsNew(server string, state supervisor.State) bool {
 
 // Watch calls hear, which must not block, with each notice until Close.
 func (g *Gateway) Watch(caller Caller, hear func(Notice)) *Watcher {
-	watcher := &Watcher{gateway: g, caller: caller, hear: hear}
+	watcher := &Watcher{gateway: g, hear: hear}
+	watcher.caller.Store(&caller)
 	g.watchers.mu.Lock()
 	defer g.watchers.mu.Unlock()
 	g.watchers.all[watcher] = struct{}{}
 	return watcher
+}
+
+// Follow takes up the headers of a later request by the same caller.
+func (w *Watcher) Follow(header http.Header) {
+	if w.gateway.state.Load().onDemand {
+		caller := *w.caller.Load()
+		caller.Header = header
+		w.caller.Store(&caller)
+	}
 }
 
 // Close ends the watch, and the processes that served only its session.
@@ -62,9 +75,9 @@ func (w *Watcher) Close() {
 	delete(g.watchers.all, w)
 	g.watchers.mu.Unlock()
 	w.unsubscribe(func(subscription) bool { return true })
-	if w.caller.Session != "" {
+	if w.caller.Load().Session != "" {
 		for _, server := range g.state.Load().servers {
-			server.Dismiss(w.caller.Session)
+			server.Dismiss(w.caller.Load().Session)
 		}
 	}
 }
@@ -75,7 +88,7 @@ func (g *Gateway) broadcast(server *supervisor.Server, notice Notice, concerns f
 	all := slices.Collect(maps.Keys(g.watchers.all))
 	g.watchers.mu.Unlock()
 	for _, watcher := range all {
-		if g.reaches(&watcher.caller, server.Config) && concerns(watcher) {
+		if g.reaches(watcher.caller.Load(), server.Config) && concerns(watcher) {
 			watcher.hear(notice)
 		}
 	}
@@ -83,7 +96,7 @@ func (g *Gateway) broadcast(server *supervisor.Server, notice Notice, concerns f
 
 // ownedBy keeps what an owner's own process says to that owner.
 func ownedBy(server *supervisor.Server, owner string) func(*Watcher) bool {
-	return func(w *Watcher) bool { return owner == "" || ownerOf(server, &w.caller) == owner }
+	return func(w *Watcher) bool { return owner == "" || ownerOf(server, w.caller.Load()) == owner }
 }
 
 // ownerOf names the caller's own process of a server, or is empty if it has none.

@@ -81,7 +81,11 @@ func (s *Server) dispatch(ctx context.Context, r *Request) (mcp.Result, error) {
 	case mcp.ListTemplates:
 		return s.list(ctx, r, catalog.Templates)
 	case mcp.GetPrompt:
-		return s.named(ctx, r, "name", s.gateway.GetPrompt)
+		result, err := s.named(ctx, r, "name", s.gateway.GetPrompt)
+		if err == nil && r.Session != nil {
+			result = mcp.PromptForRevision(result, r.Session.Revision)
+		}
+		return result, err
 	case mcp.ReadResource:
 		return s.named(ctx, r, "uri", s.gateway.ReadResource)
 	case mcp.GetTask, mcp.CancelTask:

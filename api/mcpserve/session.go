@@ -87,6 +87,7 @@ func (s *Session) hear(notice bridge.Notice) {
 
 // begin notes a request, so that the client can cancel it.
 func (s *Session) begin(ctx context.Context, r *Request) (context.Context, *running) {
+	s.watcher.Follow(r.Caller.Header)
 	request := &running{id: r.ID}
 	ctx, request.cancel = context.WithCancelCause(ctx)
 	s.mu.Lock()

@@ -32,6 +32,7 @@ type client struct {
 // Serve answers one client until its input ends or ctx does. Calls in flight then have the drain timeout to finish.
 func Serve(ctx context.Context, gateway *bridge.Gateway, caller bridge.Caller, in io.Reader, out io.Writer) {
 	settings := gateway.Settings()
+	caller.Line = "stdio"
 	c := &client{server: mcpserve.NewServer(gateway), caller: caller, out: newOutput(out), slots: make(chan struct{}, settings.MaxInflight)}
 	calls, cancelCalls := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancelCalls()

@@ -85,3 +85,15 @@ func TestNearestFindsAToolWhosePrefixWasLeftOut(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestALinkCannotTakeAResourceThatAnotherServerLists(t *testing.T) {
+	lister, templater := source("lister", "", 0), source("templater", "", 1)
+	lister.Listing = lister.Listing.With(Resources, [][]byte{[]byte(`{"uri":"file:///notes"}`)})
+	templater.Listing = templater.Listing.With(Templates, [][]byte{[]byte(`{"uriTemplate":"file:///{path}"}`)})
+	c := Build([]Source{lister, templater})
+	for uri, want := range map[string]string{"file:///notes": "lister", "file:///other": "templater", "odd://unlisted": "templater"} {
+		if got := c.Owner(uri, "templater"); got == nil || got.Name != want {
+			t.Errorf("%s goes to %v, want %s", uri, got, want)
+		}
+	}
+}

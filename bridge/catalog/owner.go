@@ -18,18 +18,17 @@ func (l *Listing) Has(path ...string) bool {
 
 // Owner returns the server that a URI belongs to, or nil. linker names the server whose result linked to it, if any did.
 //
-// A server that lists the URI, or a template for it, comes first: a link alone cannot take another server's resource.
+// A link only settles a tie between listings, or stands in where there is none: it cannot take another server's resource.
 func (c *Catalog) Owner(uri, linker string) *config.Server {
 	var owner *config.Server
 	best := 0
 	for _, source := range c.Sources {
-		claim := source.claim(uri)
-		if claim > 0 && source.Server.Name == linker {
-			return source.Server
-		}
-		if claim > best {
+		if claim := source.claim(uri); claim > best || claim > 0 && claim == best && source.Server.Name == linker {
 			owner, best = source.Server, claim
 		}
+	}
+	if owner != nil && owner.Name == linker {
+		return owner
 	}
 	if item := c.Find(Resources, uri); item != nil {
 		return item.Server

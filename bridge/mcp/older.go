@@ -31,10 +31,7 @@ func ResultForRevision(result Result, revision string) Result {
 	if content := fields.Get("content"); revision <= WithBatches && bytes.Contains(content, []byte(`"resource_link"`)) {
 		var blocks [][]byte
 		for block := range rawjson.Elements(content) {
-			if rawjson.String(rawjson.Get(block, "type")) == "resource_link" {
-				block = textBlock(string(block))
-			}
-			blocks = append(blocks, block)
+			blocks = append(blocks, linkAsText(block))
 		}
 		fields, changed = fields.With("content", rawjson.Array(blocks)), true
 	}
@@ -42,4 +39,23 @@ func ResultForRevision(result Result, revision string) Result {
 		return result
 	}
 	return NewResult(fields.Bytes())
+}
+
+// PromptForRevision does the same for a prompt's messages.
+func PromptForRevision(result Result, revision string) Result {
+	if revision > WithBatches || !bytes.Contains(result.Raw, []byte(`"resource_link"`)) {
+		return result
+	}
+	var messages [][]byte
+	for message := range rawjson.Elements(result.Fields.Get("messages")) {
+		messages = append(messages, rawjson.Replace(message, linkAsText(rawjson.Get(message, "content")), "content"))
+	}
+	return NewResult(result.Fields.With("messages", rawjson.Array(messages)).Bytes())
+}
+
+func linkAsText(block []byte) []byte {
+	if rawjson.String(rawjson.Get(block, "type")) == "resource_link" {
+		return textBlock(string(block))
+	}
+	return block
 }

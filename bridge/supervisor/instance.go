@@ -104,12 +104,12 @@ func (i *Instance) retire() bool {
 }
 
 func (i *Instance) expire() {
-	subscribed := len(i.server.supervisor.observer.Topics(i.server.Config.Name, i.owner)) > 0
+	needed := i.server.supervisor.observer.Needs(i)
 	i.server.mu.Lock()
 	defer i.server.mu.Unlock()
 	switch {
 	case i.leases > 0 || i.retired:
-	case subscribed:
+	case needed:
 		i.idle.Reset(i.server.Config.IdleTimeout)
 	case i.owner == "" && i.server.listing.Load() == nil: // the first process keeps trying to list
 		i.idle.Reset(i.server.Config.IdleTimeout)

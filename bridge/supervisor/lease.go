@@ -3,6 +3,7 @@ package supervisor
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"mcpbridge/bridge/fault"
@@ -68,6 +69,9 @@ func (s *Server) pick(owner string, tenant *Tenant, env map[string]string) (*Ins
 	if instance := s.owned[owner]; instance != nil {
 		return instance, nil
 	}
+	if env != nil && tenant.OnePerson {
+		s.retireOutdated(tenant.Principal)
+	}
 	if len(s.owned) >= s.Config.MaxProcesses {
 		return nil, fault.New(fault.ServerUnavailable, "server %q already runs %d processes, one for each %s: wait for one to end, or raise maxProcesses",
 			s.Config.Name, len(s.owned), s.Config.Scope)
@@ -76,6 +80,15 @@ func (s *Server) pick(owner string, tenant *Tenant, env map[string]string) (*Ins
 	s.owned[owner] = instance
 	instance.launch(predecessors{})
 	return instance, nil
+}
+
+// retireOutdated ends a person's processes that hold earlier values, so that refreshing a token uses up no slots.
+func (s *Server) retireOutdated(principal string) {
+	for owner, instance := range s.owned {
+		if strings.HasPrefix(owner, principal+"\x00") {
+			instance.retire()
+		}
+	}
 }
 
 // load orders replicas by calls in flight, and then by calls so far.

@@ -32,6 +32,8 @@ type Observer interface {
 	StateChanged(server *Server)
 	// Notified passes on a notification that belongs to no call and is about no list.
 	Notified(from *Instance, method string, params []byte)
+	// Needs reports whether a process with no calls still holds something for a caller.
+	Needs(*Instance) bool
 	// Topics returns what callers have subscribed to on a server's process.
 	Topics(server, owner string) map[upstream.Topic]bool
 }

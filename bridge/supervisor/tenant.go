@@ -18,6 +18,8 @@ const sharedCapabilities = `{"elicitation":{"form":{},"url":{}},"sampling":{}}`
 // Tenant is a caller, as far as the choice of a process depends on it.
 type Tenant struct {
 	Principal string
+	// OnePerson is set unless several people may be this principal.
+	OnePerson bool
 	// Party names the handshake session or event connection, uniquely among principals.
 	Party string
 	// Header supplies variables of the form ${header:NAME}.

@@ -15,8 +15,6 @@ const (
 	// A caller who falls this far behind loses its oldest progress and log lines.
 	maxMailboxEvents = 16384
 	maxMailboxBytes  = 8 << 20
-	// abandonedFor is how long a cancelled call may still be the source of a question; twice that if its tool is known to ask.
-	abandonedFor = 10 * time.Second
 	// replyGrace is how long a server gets to end a call by itself once its question was refused.
 	replyGrace = time.Second
 )
@@ -174,12 +172,9 @@ func (call *Call) cancel(reason string) {
 		return
 	}
 	c.Notify(mcp.Cancelled, rawjson.Build(rawjson.Field("requestId", rawjson.Int(int64(call.frame.ID))), rawjson.Text("reason", reason)))
-	wait := abandonedFor
-	if c.turns.asking[call.subject] {
-		wait *= 2
-	}
-	call.expiry = time.AfterFunc(wait, c.locked(func() {
+	call.expiry = time.AfterFunc(c.turns.candidateFor(call), c.locked(func() {
 		call.expired = true
+		c.turns.bury(call)
 		c.finish(call, Event{Kind: Reply, Err: context.Canceled})
 	}))
 }

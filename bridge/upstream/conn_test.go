@@ -96,7 +96,7 @@ func TestAQuestionWaitsUntilOneCandidateIsLeft(t *testing.T) {
 }
 
 func TestACancelledCallsQuestionNeverReachesAnother(t *testing.T) {
-	for _, askedAfter := range []time.Duration{0, abandonedFor - time.Second} {
+	for _, askedAfter := range []time.Duration{0, abandonedFor - time.Second, abandonedFor + buriedFor/2} {
 		scripted(t, func(t *testing.T, conn *Conn, server *script) {
 			conn.tool("ask", "a").Abandon("left")
 			other := conn.tool("slow", "b")

@@ -25,6 +25,8 @@ type Question struct {
 	conn   *Conn
 	id     []byte
 	closed chan struct{}
+	// addressed is set when the transport or a task's id tells whose question it is.
+	addressed bool
 
 	// The rest is guarded by conn.mu.
 	candidates []*Call
@@ -121,6 +123,7 @@ func (c *Conn) receiveRequest(message *jsonrpc.Message, during uint64) {
 
 func (c *Conn) receiveQuestion(message *jsonrpc.Message, during uint64) {
 	q := &Question{Method: message.Method, Params: message.Params, conn: c, id: message.ID, closed: make(chan struct{})}
+	q.addressed = during != 0 || rawjson.Get(q.Params, "_meta", mcp.MetaRelatedTask) != nil
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if len(c.questions) >= maxQuestions || c.questions[string(q.id)] != nil {
@@ -139,11 +142,14 @@ func (c *Conn) receiveQuestion(message *jsonrpc.Message, during uint64) {
 		c.undecided[q] = struct{}{}
 		q.deadline = time.AfterFunc(decideWithin, c.locked(func() {
 			if _, waiting := c.undecided[q]; waiting {
-				c.refuse(q, jsonrpc.Errorf(jsonrpc.CodeInternal, "several callers share server %q, and the bridge cannot tell whose question this is: "+
-					"call again, or set scope: session to give each caller a process", c.options.Name))
+				c.refuseAsAmbiguous(q)
 			}
 		}))
 	}
+}
+
+func (c *Conn) refuseAsAmbiguous(q *Question) {
+	c.refuse(q, jsonrpc.Errorf(jsonrpc.CodeInternal, "several callers share server %q, and the bridge cannot tell whose question this is: %s", c.options.Name, ownProcessAdvice))
 }
 
 // candidates returns the calls that a question or a log line can have come from.
@@ -192,6 +198,10 @@ func (c *Conn) recipient(candidates []*Call) *Call {
 
 // decide delivers or refuses a question, unless several parties could still be meant.
 func (c *Conn) decide(q *Question) bool {
+	if call := c.recipient(q.candidates); call != nil && !q.addressed && c.turns.suspect(call) {
+		c.refuseAsAmbiguous(q)
+		return true
+	}
 	c.turns.learn(q.candidates)
 	if !oneParty(q.candidates) {
 		return false

@@ -122,6 +122,9 @@ func (c *Conn) receiveReply(message *jsonrpc.Message, text []byte) {
 		if call.subject != "" && !c.worked.Load() {
 			c.worked.Store(true)
 		}
+		if reply.Err == nil && !call.abandoned {
+			c.turns.completed(call)
+		}
 		c.finish(call, reply)
 	}
 	c.mu.Unlock()

@@ -9,15 +9,29 @@ import (
 	"mcpbridge/bridge/fault"
 )
 
-// turnWithin is how long a caller waits to use a tool that asks questions.
-const turnWithin = 30 * time.Second
+const (
+	// turnWithin is how long a caller waits to use a tool that asks questions.
+	turnWithin = 30 * time.Second
+	// A cancelled call stays a candidate for abandonedFor: longer if its tool asks, and shorter if it has only ever finished without asking.
+	abandonedFor      = 10 * time.Second
+	abandonedAskerFor = 20 * time.Second
+	abandonedQuietFor = 3 * time.Second
+	// buriedFor is how long after that a question is still suspected of being that call's.
+	buriedFor = time.Minute
+)
+
+// ownProcessAdvice is the way out for callers who get in each other's way.
+const ownProcessAdvice = "call again, or give each caller a process: scope: user, or scope: session for callers with a session or an X-Connection-Id"
 
 // turns lets one party at a time use the tools that are known to ask, so that
 // their questions have one candidate. All but anyAsking is guarded by Conn.mu.
 type turns struct {
 	anyAsking *atomic.Bool
 	asking    map[string]bool
-	queue     []*turn
+	finished  map[string]bool
+	// buried holds the latest forgotten call of each tool that may yet ask.
+	buried map[string]grave
+	queue  []*turn
 }
 
 type turn struct {
@@ -25,7 +39,50 @@ type turn struct {
 	started chan struct{}
 }
 
-func newTurns() turns { return turns{anyAsking: &atomic.Bool{}, asking: map[string]bool{}} }
+type grave struct {
+	party string
+	until time.Time
+}
+
+func newTurns() turns {
+	return turns{anyAsking: &atomic.Bool{}, asking: map[string]bool{}, finished: map[string]bool{}, buried: map[string]grave{}}
+}
+
+func (t *turns) completed(call *Call) {
+	if !t.finished[call.subject] {
+		t.finished[call.subject] = true
+	}
+}
+
+func (t *turns) candidateFor(call *Call) time.Duration {
+	switch {
+	case t.asking[call.subject]:
+		return abandonedAskerFor
+	case t.finished[call.subject]:
+		return abandonedQuietFor
+	}
+	return abandonedFor
+}
+
+func (t *turns) bury(call *Call) {
+	if call.subject != "" && t.candidateFor(call) != abandonedQuietFor {
+		t.buried[call.subject] = grave{call.party, time.Now().Add(buriedFor)}
+	}
+}
+
+// suspect reports whether a question is likelier to be a forgotten call's than that of a live one whose tool has never asked.
+// Each forgotten call accounts for one question.
+func (t *turns) suspect(live *Call) bool {
+	for subject, g := range t.buried {
+		if time.Now().After(g.until) {
+			delete(t.buried, subject)
+		} else if !t.asking[live.subject] && (g.party == "" || g.party != live.party) {
+			delete(t.buried, subject)
+			return true
+		}
+	}
+	return false
+}
 
 // learn notes a tool as asking once all of a question's candidates run it.
 func (t *turns) learn(candidates []*Call) {
@@ -54,7 +111,7 @@ func (c *Conn) StartInTurn(ctx context.Context, request *Request) (*Call, error)
 	c.mu.Unlock()
 
 	ctx, cancel := context.WithTimeoutCause(ctx, turnWithin, fault.New(fault.ServerUnavailable,
-		"callers take turns on this tool because it asks questions, and no turn came within %s: call again, or set scope: session", turnWithin))
+		"callers take turns on this tool because it asks questions, and no turn came within %s: %s", turnWithin, ownProcessAdvice))
 	defer cancel()
 	select {
 	case <-waiting.started:
