@@ -228,5 +228,5 @@ func (i *Instance) serve(conn *upstream.Conn) error {
 }
 
 func (i *Instance) startTimeout() error {
-	return fmt.Errorf("no answer within %s: check that the command is an MCP server, or raise startTimeout", i.server.Config.StartTimeout)
+	return fmt.Errorf("no answer within %s: check that it is an MCP server, or raise startTimeout", i.server.Config.StartTimeout)
 }

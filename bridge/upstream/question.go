@@ -156,6 +156,8 @@ func (c *Conn) refuseAsAmbiguous(q *Question) {
 func (c *Conn) candidates(params []byte, during uint64) []*Call {
 	if call := c.calls[during]; call != nil {
 		return []*Call{call}
+	} else if during != 0 {
+		return nil
 	}
 	task := rawjson.String(rawjson.Get(params, "_meta", mcp.MetaRelatedTask, "taskId"))
 	var calls []*Call

@@ -59,8 +59,12 @@ func (s *Subscriptions) listenToLists(ctx context.Context) {
 	if filter == nil {
 		return
 	}
-	var err error
-	if s.lists, err = s.listen(ctx, filter.Bytes()); err != nil {
+	renewed, err := s.listen(ctx, filter.Bytes())
+	if err == nil {
+		s.lists = renewed
+	} else if s.lists != nil { // it worked before, so this may pass
+		time.AfterFunc(renewAfter, s.lapsed)
+	} else {
 		s.conn.options.Log.Warn("the server will not report changes to its lists", "error", s.conn.options.Redact(err.Error()))
 	}
 }
