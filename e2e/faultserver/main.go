@@ -23,6 +23,9 @@ type options struct {
 	tools       string
 	pageSize    int
 	loopCursor  bool
+	library     string
+	stateless   bool
+	items       int
 }
 
 func main() {
@@ -37,6 +40,9 @@ func main() {
 	flag.StringVar(&o.tools, "tools", "", "a `JSON` array of more tool definitions; each answers with its own name")
 	flag.IntVar(&o.pageSize, "page-size", 1000, "tools on each page of the list")
 	flag.BoolVar(&o.loopCursor, "loop-cursor", false, "let the last page point to itself")
+	flag.StringVar(&o.library, "library", "", "be the server of this `name` in library.go, with resources, prompts, questions and tasks")
+	flag.BoolVar(&o.stateless, "stateless", false, "with -library, speak 2026-07-28 only")
+	flag.IntVar(&o.items, "items", 2, "with -library, how many resources, templates and prompts there are")
 	flag.Parse()
 	if err := run(o); err != nil {
 		fmt.Fprintln(os.Stderr, "faultserver:", err)
@@ -61,6 +67,9 @@ func run(o options) error {
 		return err
 	}
 	time.Sleep(o.startDelay)
+	if o.library != "" {
+		return newLibrary(s).serve(os.Stdin)
+	}
 	s.serve(os.Stdin)
 	if o.stubborn {
 		linger()
