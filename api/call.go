@@ -3,7 +3,6 @@ package api
 import (
 	"net/http"
 
-	"mcpbridge/bridge"
 	"mcpbridge/bridge/fault"
 	"mcpbridge/bridge/mcp"
 	"mcpbridge/bridge/rawjson"
@@ -30,6 +29,10 @@ type ToolResult struct {
 //	@Param			X-Connection-Id				header		string			false	"Report progress and the result to `/events/{id}` too"
 //	@Param			arguments					body		map[string]any	false	"The arguments"
 //	@Success		200							{object}	ToolResult
+//	@Param			Prefer	header	string	false	"`respond-async` runs the call in the background"
+//	@Param			Idempotency-Key	header	string	false	"A repeat with this key gives the first call's outcome, and runs nothing"
+//	@Success		202	{object}	CallDocument	"The call runs in the background: follow `Location`"
+//	@Failure		409	{object}	Problem	"conflict: the outcome for this Idempotency-Key is no longer kept"
 //	@Failure		404	{object}	Problem	"unknown_tool"
 //	@Failure		422	{object}	Problem	"invalid_arguments: `errors` says what is wrong, and where"
 //	@Failure		424	{object}	Problem	"tool_error (see `result`) or input_required (see `requests`)"
@@ -42,14 +45,10 @@ func (s *Server) callTool(r *request) error {
 	if err != nil {
 		return err
 	}
-	call, err := bridge.WebCall(r.caller, r.param("name"), arguments)
-	if err != nil {
-		return err
-	}
-	result, err := s.gateway.CallTool(r.ctx(), call)
-	if err != nil {
-		return err
-	}
+	return s.runTool(r, r.param("name"), arguments, replyWithResult)
+}
+
+func replyWithResult(r *request, result mcp.Result) error {
 	if failure := fault.OfTool(result); failure != nil {
 		return failure
 	}
@@ -90,22 +89,15 @@ type NamedCallReply struct {
 //	@Param			X-Connection-Id									header		string		false	"Report progress and the result to `/events/{id}` too"
 //	@Param			call											body		NamedCall	true	"The tool and its arguments"
 //	@Success		200												{object}	NamedCallReply
-//	@Failure		400,401,403,404,413,422,424,429,502,503,504	{object}	NamedCallReply
+//	@Success		202	{object}	CallDocument	"With Prefer: respond-async"
+//	@Failure		400,401,403,404,409,413,422,424,429,502,503,504	{object}	NamedCallReply
 //	@Router			/tools/call [post]
 func (s *Server) callByName(r *request) error {
 	name, arguments, err := readNamedCall(r)
 	if err != nil {
 		return err
 	}
-	call, err := bridge.WebCall(r.caller, name, arguments)
-	if err != nil {
-		return err
-	}
-	result, err := s.gateway.CallTool(r.ctx(), call)
-	if err != nil {
-		return err
-	}
-	return r.reply(http.StatusOK, namedCallReply(result))
+	return s.runTool(r, name, arguments, func(r *request, result mcp.Result) error { return r.reply(http.StatusOK, namedCallReply(result)) })
 }
 
 func readNamedCall(r *request) (name string, arguments []byte, err error) {

@@ -8,6 +8,8 @@
 //
 //	@tag.name			Tools
 //	@tag.description	List and call tools.
+//	@tag.name			Calls
+//	@tag.description	Background calls, their questions and their media.
 //	@tag.name			Events
 //	@tag.description	Follow calls as they run.
 //	@tag.name			Resources and prompts

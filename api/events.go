@@ -18,6 +18,7 @@ import (
 //	@Param			id				path		string	true	"An id of your choice: up to 128 of A-Z a-z 0-9 _ . -"
 //	@Param			Last-Event-ID	header		string	false	"Resume after this event"
 //	@Param			lastEventId		query		string	false	"The same, for a new EventSource"
+//	@Param			ticket		query		string	false	"From /events/{id}/ticket, in place of a credential"
 //	@Success		200				{string}	string	"The stream"
 //	@Failure		400				{object}	Problem
 //	@Router			/events/{id} [get]
@@ -25,6 +26,9 @@ func (s *Server) namedEvents(r *request) error {
 	id := r.param("id")
 	if err := checkConnectionID(id); err != nil {
 		return err
+	}
+	if ticket := r.QueryParam("ticket"); ticket != "" {
+		defer s.tickets.Hold(ticket, id)()
 	}
 	return s.serveEvents(r, id, false)
 }

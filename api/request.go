@@ -8,6 +8,7 @@ import (
 
 	"mcpbridge/api/httpio"
 	"mcpbridge/bridge"
+	"mcpbridge/bridge/auth"
 	"mcpbridge/bridge/fault"
 	"mcpbridge/sse"
 )
@@ -21,6 +22,8 @@ type access struct {
 	// stream routes count against maxStreams instead of maxInflight.
 	stream bool
 	body   bool
+	// pass, if set, finds a principal from the URL. It returns nil, with no error, if the URL offers none.
+	pass func(*request) (*auth.Principal, error)
 }
 
 // request is one request that has been let in.
@@ -66,11 +69,7 @@ func (s *Server) route(needs access, handle func(*request) error) echo.HandlerFu
 
 func (s *Server) identify(r *request, needs access) (err error) {
 	header := r.Request().Header
-	credential := ""
-	if s.auth.Enabled() {
-		credential = s.credential(r.Request())
-	}
-	if r.caller.Principal, err = s.auth.Authenticate(credential); err != nil && !needs.open {
+	if r.caller.Principal, err = s.principal(r, needs); err != nil && !needs.open {
 		return err
 	}
 	r.caller.Header = header
@@ -79,6 +78,18 @@ func (s *Server) identify(r *request, needs access) (err error) {
 		return checkConnectionID(id[0])
 	}
 	return nil
+}
+
+func (s *Server) principal(r *request, needs access) (*auth.Principal, error) {
+	if !s.auth.Enabled() {
+		return s.auth.Authenticate("")
+	}
+	if needs.pass != nil {
+		if principal, err := needs.pass(r); principal != nil || err != nil {
+			return principal, err
+		}
+	}
+	return s.auth.Authenticate(s.credential(r.Request()))
 }
 
 func checkConnectionID(id string) error {

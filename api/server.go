@@ -15,6 +15,7 @@ import (
 	"mcpbridge/bridge/auth"
 	"mcpbridge/bridge/catalog"
 	"mcpbridge/bridge/config"
+	"mcpbridge/bridge/store"
 	"mcpbridge/sse"
 )
 
@@ -25,6 +26,7 @@ type Server struct {
 	events  *sse.Hub
 	mcp     *mcphttp.Handler
 	auth    *auth.Authenticator
+	tickets *auth.Tickets
 	log     *slog.Logger
 	// settings are those of the start. What a reload may change is in sites and auth.
 	settings *config.Settings
@@ -49,6 +51,7 @@ func NewServer(settings *config.Settings, gateway *bridge.Gateway, events *sse.H
 		noTools:   catalog.Build(nil), digestSalt: rand.Text(), requestPrefix: rand.Text()[:10] + "-",
 	}
 	s.mcp = mcphttp.NewHandler(gateway, settings)
+	s.tickets = auth.NewTickets(s.auth, store.InMemory)
 	s.sites.Store(newSites(settings))
 	s.router.HTTPErrorHandler = s.writeError
 	s.addRoutes()
@@ -68,7 +71,13 @@ func (s *Server) addRoutes() {
 	e.Match(read, "/tools/:name", s.route(access{}, s.getTool))
 	e.POST(namedCallPath, s.route(access{body: true}, s.callByName))
 	e.POST("/tools/:name", s.route(access{body: true}, s.callTool))
+
+	e.Match(read, "/calls", s.route(access{}, s.listCalls))
 	e.Match(read, "/calls/:id", s.route(access{}, s.getCall))
+	// These two end calls, so a full bridge must still take them.
+	e.DELETE("/calls/:id", s.route(access{unshed: true}, s.cancelCall))
+	e.POST("/calls/:id/input", s.route(access{unshed: true, body: true}, s.answerCall))
+	e.Match(read, "/calls/:id/content/:n", s.route(access{pass: s.signedMedia}, s.callContent))
 
 	e.Match(read, "/resources", s.route(access{}, s.listResources))
 	e.Match(read, "/resources/templates", s.route(access{}, s.listTemplates))
@@ -78,7 +87,8 @@ func (s *Server) addRoutes() {
 	e.POST("/completions", s.route(access{body: true}, s.complete))
 
 	e.GET("/events", s.route(access{stream: true}, s.pickedEvents))
-	e.GET("/events/:id", s.route(access{stream: true}, s.namedEvents))
+	e.GET("/events/:id", s.route(access{stream: true, pass: s.ticketHolder}, s.namedEvents))
+	e.POST("/events/:id/ticket", s.route(access{}, s.issueTicket))
 
 	e.POST(mcpPath, s.route(access{body: true}, s.postMCP))
 	e.GET(mcpPath, s.route(access{stream: true}, s.getMCP))

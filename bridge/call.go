@@ -14,36 +14,6 @@ import (
 	"mcpbridge/bridge/telemetry"
 )
 
-// CallTool runs a tool. A tool's own failure is a result, not an error.
-func (g *Gateway) CallTool(ctx context.Context, call *Call) (mcp.Result, error) {
-	if call.Connection == "" {
-		return g.callTool(ctx, call)
-	}
-	followed := g.Calls.Begin(call.Principal.ID, call.Connection, call.Name[:min(len(call.Name), maxReportedName)])
-	reporting := *call
-	reporting.OnProgress = both(call.OnProgress, followed.Progress)
-	reporting.OnLog = both(call.OnLog, followed.Log)
-	if call.Revision == "" {
-		reporting.Client.LogLevel = "info"
-	}
-	result, err := g.callTool(ctx, &reporting)
-	followed.Finish(result, err)
-	return result, err
-}
-
-// maxReportedName cuts a name that is no tool's before it is kept.
-const maxReportedName = 256
-
-func both(first, second func(rawjson.Object)) func(rawjson.Object) {
-	if first == nil {
-		return second
-	}
-	return func(params rawjson.Object) {
-		first(params)
-		second(params)
-	}
-}
-
 func (g *Gateway) callTool(ctx context.Context, call *Call) (mcp.Result, error) {
 	return g.perform(call, mcp.CallTool, func(to *target) (result mcp.Result, err error) {
 		if *to, err = g.resolve(ctx, &call.Caller, catalog.Tools, call.Name); err != nil {
@@ -51,6 +21,9 @@ func (g *Gateway) callTool(ctx context.Context, call *Call) (mcp.Result, error) 
 		}
 		if err := g.admit(call, to.item); err != nil {
 			return result, err
+		}
+		if call.onAdmitted != nil {
+			call.onAdmitted()
 		}
 		return g.newExchange(call, *to, mcp.CallTool, to.item.Own).run(ctx)
 	})

@@ -61,6 +61,9 @@ type Call struct {
 	Meta   rawjson.Object
 	// CheckArguments makes the bridge check them against the tool's schema. MCP leaves that to the server.
 	CheckArguments bool
+	// Background lifts the call timeout, since nobody is waiting on the line.
+	Background bool
+	onAdmitted func()
 	// CheckTool, if set, may refuse a call that the gates let through.
 	CheckTool func(*catalog.Item) error
 

@@ -42,7 +42,7 @@ type exchange struct {
 
 // newExchange prepares a request. subject names what it runs, and is empty if it runs nothing.
 func (g *Gateway) newExchange(call *Call, to target, method, subject string) *exchange {
-	x := &exchange{gateway: g, settings: g.settings.Load(), call: call, server: to.server, item: to.item, request: upstream.Request{
+	x := &exchange{gateway: g, settings: g.settings.Load(), call: call, server: to.server, item: to.item, patient: call.Background, request: upstream.Request{
 		Method: method, Params: call.Params, Meta: call.Meta, Client: call.Client, Party: call.party(), Subject: subject,
 		// Progress is always asked for, since it is what keeps a long call from timing out.
 		Progress: subject != "",

@@ -13,6 +13,7 @@ import (
 	"mcpbridge/bridge/config"
 	"mcpbridge/bridge/process"
 	"mcpbridge/bridge/seal"
+	"mcpbridge/bridge/store"
 	"mcpbridge/bridge/supervisor"
 	"mcpbridge/bridge/telemetry"
 )
@@ -52,10 +53,13 @@ type Gateway struct {
 // New starts the servers of the settings in the background.
 func New(settings *config.Settings, options Options) *Gateway {
 	g := &Gateway{
-		Calls: calls.NewRegistry(options.Events, settings.PublicURL), Metrics: telemetry.NewMetrics(),
-		log: options.Log, started: time.Now(), launcher: process.NewLauncher(), sealer: seal.New([]byte(rand.Text())),
+		Metrics: telemetry.NewMetrics(),
+		log:     options.Log, started: time.Now(), launcher: process.NewLauncher(), sealer: seal.New([]byte(rand.Text())),
 		parked: parked{byID: map[string]*parkedExchange{}}, tasks: tasks{byKey: map[taskKey]*task{}, byHome: map[taskHome]*task{}},
 	}
+	g.Calls = calls.NewRegistry(calls.Options{
+		Events: options.Events, BaseURL: settings.PublicURL, Sealer: g.sealer, Tables: store.InMemory, MaxDetached: settings.MaxInflight,
+	})
 	g.watchers.init()
 	g.supervisor = supervisor.New(g.dial, observer{g}, g.log)
 	g.exportMetrics()

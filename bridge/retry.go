@@ -7,8 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"mcpbridge/bridge/fault"
 	"mcpbridge/bridge/jsonrpc"
 	"mcpbridge/bridge/mcp"
@@ -30,8 +28,8 @@ type roundState struct {
 // stateUse binds a requestState to one principal and one request.
 func (x *exchange) stateUse() string {
 	// A client may order the keys differently when it retries.
-	arguments := jsontext.Value(slices.Clone(x.call.Params.Get("arguments")))
-	if _ = arguments.Canonicalize(jsontext.AllowInvalidUTF8(true)); string(arguments) == "{}" {
+	arguments := rawjson.Canonical(x.call.Params.Get("arguments"))
+	if string(arguments) == "{}" {
 		arguments = nil
 	}
 	digest := sha256.Sum256(arguments)

@@ -60,6 +60,11 @@ func write(w http.ResponseWriter, parts [][]byte) error {
 	return nil
 }
 
+// AllowTimeFor sets the deadline for a reply of the given size that is written some other way.
+func AllowTimeFor(w http.ResponseWriter, size int) {
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(writeTimeout * time.Duration(1+size/writeChunk)))
+}
+
 // BeginStream sends the headers of an event stream.
 func BeginStream(w http.ResponseWriter) {
 	header := w.Header()

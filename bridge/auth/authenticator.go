@@ -1,8 +1,10 @@
 package auth
 
 import (
+	"context"
 	"crypto/sha256"
 	"crypto/subtle"
+	"encoding/hex"
 	"sync/atomic"
 
 	"mcpbridge/bridge/config"
@@ -27,7 +29,7 @@ type staticToken struct {
 // New makes an Authenticator for the given settings.
 func New(settings config.Auth) *Authenticator {
 	a := &Authenticator{authOn: make(chan struct{})}
-	a.anonymous = &Principal{ID: "anonymous", Shared: true, Ended: a.authOn}
+	a.anonymous = &Principal{ID: "anonymous", Shared: true, Grant: "anonymous", Ended: a.authOn}
 	a.Apply(settings)
 	return a
 }
@@ -45,7 +47,7 @@ func replaceToken(slot *atomic.Pointer[staticToken], secret string, principal Pr
 	var next *staticToken
 	if secret != "" {
 		next = &staticToken{digest: sha256.Sum256([]byte(secret)), principal: &principal, ended: make(chan struct{})}
-		principal.Ended = next.ended
+		principal.Ended, principal.Grant = next.ended, principal.ID+":"+hex.EncodeToString(next.digest[:])
 	}
 	old := slot.Load()
 	if old != nil && next != nil && old.digest == next.digest {
@@ -75,4 +77,14 @@ func (a *Authenticator) Authenticate(credential string) (*Principal, error) {
 		}
 	}
 	return nil, fault.New(fault.Unauthorized, "the credential is not valid: check it with the bridge's operator")
+}
+
+// Resume returns the principal whose Grant this is, if its credential still holds.
+func (a *Authenticator) Resume(_ context.Context, grant string) (*Principal, error) {
+	for _, token := range [...]*staticToken{a.admin.Load(), a.token.Load()} {
+		if token != nil && token.principal.Grant == grant {
+			return token.principal, nil
+		}
+	}
+	return nil, fault.New(fault.Unauthorized, "the credential that this URL stands for has ended")
 }

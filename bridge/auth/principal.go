@@ -8,6 +8,8 @@ type Principal struct {
 	Admin bool
 	// Shared is set when several people may be this principal, as with one token for a team.
 	Shared bool
+	// Grant lets a ticket or a signed URL stand for the credential, through Resume. It never leaves the bridge unsealed.
+	Grant string
 	// Ended is closed when the credential stops being valid. It is nil if that cannot happen.
 	Ended <-chan struct{}
 }

@@ -2,6 +2,7 @@ package calls
 
 import (
 	"container/list"
+	"context"
 	"time"
 
 	"mcpbridge/bridge/fault"
@@ -9,110 +10,150 @@ import (
 	"mcpbridge/bridge/rawjson"
 )
 
-// maxEventResult is the largest result that goes into an event. A larger one is linked to.
-const maxEventResult = 1 << 20
-
 // Status is where a call stands.
 type Status string
 
 // The statuses of a call.
 const (
-	Running   Status = "running"
-	Completed Status = "completed"
-	Failed    Status = "failed"
-	Cancelled Status = "cancelled"
+	Running       Status = "running"
+	InputRequired Status = "input_required"
+	Completed     Status = "completed"
+	Failed        Status = "failed"
+	Cancelled     Status = "cancelled"
 )
 
-// Call is one followed call.
+// Ended reports whether the status is a last one.
+func (s Status) Ended() bool { return s != Running && s != InputRequired }
+
+// Call is one followed call. It is safe for concurrent use.
 type Call struct {
 	ID string
 
-	registry   *Registry
-	owner      string
-	connection string
-	tool       string
+	registry *Registry
+	origin   Origin
+	began    time.Time
+	cancel   context.CancelCauseFunc
+	// admitted is closed once the call has passed the gates, or has been rejected.
+	admitted chan struct{}
 
 	// The rest is guarded by registry.mu.
-	status   Status
-	progress []byte
-	result   []byte
-	problem  []byte
-	size     int
-	place    *list.Element
-	expiry   *time.Timer
+	status  Status
+	version int64
+	// changed is closed at the next change. It is nil while nobody waits for one.
+	changed   chan struct{}
+	progress  []byte
+	questions []*question
+	result    mcp.Result
+	err       error
+	problem   []byte
+	media     []byte
+	rejected  bool
+	key       string
+
+	size   int
+	shelf  *shelf
+	place  *list.Element
+	expiry *time.Timer
 }
 
-// Progress reports an MCP progress notification.
-func (c *Call) Progress(params rawjson.Object) {
-	fraction := []byte("null")
-	current, _ := rawjson.Number(params.Get("progress"))
-	if total, _ := rawjson.Number(params.Get("total")); total > 0 {
-		fraction = rawjson.Marshal(min(1, max(0, current/total)))
-	}
-	progress := rawjson.Object{
-		rawjson.Field("progress", fraction), rawjson.Field("current", orNull(params.Get("progress"))),
-		rawjson.Field("total", orNull(params.Get("total"))), rawjson.Field("message", orNull(params.Get("message"))),
-	}
+// change makes an edit, and wakes those who wait for one.
+func (c *Call) change(edit func()) {
 	c.registry.mu.Lock()
-	c.progress = progress.Bytes()
-	c.registry.mu.Unlock()
-	c.publish("progress", append(rawjson.Object{rawjson.Text("operation", c.tool)}, progress...)...)
+	defer c.registry.mu.Unlock()
+	edit()
+	c.touch()
 }
 
-// Log reports an MCP log line.
-func (c *Call) Log(params rawjson.Object) {
-	c.publish("log", rawjson.Field("level", params.Get("level")), rawjson.Field("logger", params.Get("logger")), rawjson.Field("data", params.Get("data")))
-}
-
-// Finish reports the outcome.
-func (c *Call) Finish(result mcp.Result, err error) {
-	failure, status := fault.OfTool(result), Completed
-	if err != nil {
-		failure = fault.From(err)
+func (c *Call) touch() {
+	if c.version++; c.changed != nil {
+		close(c.changed)
+		c.changed = nil
 	}
-	if failure != nil {
-		if status = Failed; failure.Code == fault.Cancelled {
-			status = Cancelled
+}
+
+// await returns true once done holds, or false when ctx ends first. done runs under the lock.
+func (c *Call) await(ctx context.Context, done func() bool) bool {
+	for {
+		c.registry.mu.Lock()
+		if done() {
+			c.registry.mu.Unlock()
+			return true
+		}
+		if c.changed == nil {
+			c.changed = make(chan struct{})
+		}
+		changed := c.changed
+		c.registry.mu.Unlock()
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return false
 		}
 	}
-	c.registry.mu.Lock()
-	c.status, c.result = status, result.Raw
-	if failure != nil {
-		c.problem = failure.Problem().Without("result").Bytes()
-	}
-	c.size = len(c.result) + len(c.problem) + len(c.progress)
-	if len(result.Raw) > maxEventResult {
-		c.registry.keep(c)
-	} else {
-		delete(c.registry.calls, c.ID)
-	}
-	c.registry.mu.Unlock()
+}
 
-	outcome := rawjson.Field("result", result.Raw)
-	if len(result.Raw) > maxEventResult {
-		outcome = rawjson.Text("result_url", c.registry.baseURL+"/calls/"+c.ID)
+// AwaitChange waits until the call is past a version. With 0 that is the present one, unless the call needs an answer.
+func (c *Call) AwaitChange(ctx context.Context, after int64) {
+	given := after != 0
+	c.await(ctx, func() bool {
+		if after == 0 {
+			after = c.version
+		}
+		return c.version > after || c.status.Ended() || !given && c.status == InputRequired
+	})
+}
+
+// Outcome waits for the call to end, and returns what it gave.
+func (c *Call) Outcome(ctx context.Context) (mcp.Result, error) {
+	if !c.await(ctx, func() bool { return c.status.Ended() }) {
+		return mcp.Result{}, context.Cause(ctx)
 	}
-	if failure == nil {
-		c.publish("tool_result", outcome)
-	} else {
-		c.publish("error", append(failure.Problem().Without("result"), outcome)...)
+	return c.result, c.err
+}
+
+// Admit says that the call has passed the gates.
+func (c *Call) Admit() {
+	select {
+	case <-c.admitted:
+	default:
+		close(c.admitted)
 	}
 }
+
+// AwaitAdmission returns the error with which the call was turned away, if it was.
+func (c *Call) AwaitAdmission(ctx context.Context) error {
+	select {
+	case <-c.admitted:
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+	if c.rejected {
+		return c.err
+	}
+	return nil
+}
+
+// Cancel ends the call, if it has not ended.
+func (c *Call) Cancel() { c.cancel(fault.New(fault.Cancelled, "the caller cancelled the call")) }
 
 // Document encodes the call as /calls/{id} gives it.
 func (c *Call) Document() []byte {
 	c.registry.mu.Lock()
-	document := rawjson.Object{
-		rawjson.Text("id", c.ID), rawjson.Text("tool", c.tool), rawjson.Text("status", string(c.status)),
-		rawjson.Field("progress", orNull(c.progress)), rawjson.Field("result", orNull(c.result)), rawjson.Field("error", orNull(c.problem)),
-	}
+	document := c.document()
 	c.registry.mu.Unlock()
 	return document.Bytes()
 }
 
-func (c *Call) publish(eventType string, fields ...rawjson.Member) {
-	data := append(rawjson.Object{rawjson.Text("call_id", c.ID), rawjson.Text("tool", c.tool)}, fields...)
-	c.registry.events.Publish(c.owner, c.connection, eventType, data.Bytes())
+func (c *Call) document() rawjson.Object {
+	media := c.media
+	if media == nil {
+		media = []byte("[]")
+	}
+	return rawjson.Object{
+		rawjson.Text("id", c.ID), rawjson.Text("tool", c.origin.Tool), rawjson.Text("status", string(c.status)), rawjson.Field("version", rawjson.Int(c.version)),
+		rawjson.Field("progress", orNull(c.progress)), rawjson.Field("requests", orNull(c.openRequests())),
+		rawjson.Field("result", orNull(c.result.Raw)), rawjson.Field("error", orNull(c.problem)), rawjson.Field("media", media),
+	}
 }
 
 func orNull(value []byte) []byte {

@@ -1,20 +1,23 @@
-// Package calls follows the calls that report to an event stream, and keeps their outcomes for a while.
+// Package calls follows background calls and calls that report to an event stream, and keeps their outcomes for a while.
 package calls
 
 import (
-	"container/list"
+	"cmp"
+	"context"
 	"crypto/rand"
+	"slices"
 	"sync"
 	"time"
 
 	"mcpbridge/bridge/fault"
+	"mcpbridge/bridge/seal"
+	"mcpbridge/bridge/store"
 )
 
-// The bounds on finished calls. The oldest go first.
 const (
-	keepFor      = time.Hour
-	maxKept      = 10_000
-	maxKeptBytes = 256 << 20
+	maxListed = 1000
+	// maxDetachedBytes bounds the arguments of the calls that run with no request to hold them.
+	maxDetachedBytes = 256 << 20
 )
 
 // Publisher puts an event on a principal's stream.
@@ -22,63 +25,118 @@ type Publisher interface {
 	Publish(owner, connection, eventType string, data []byte)
 }
 
+// Options are what a Registry is made with.
+type Options struct {
+	Events Publisher
+	// BaseURL goes before the paths that events and documents name.
+	BaseURL string
+	Sealer  *seal.Sealer
+	Tables  store.Tables
+	// MaxDetached bounds the calls that outlive their request.
+	MaxDetached int
+}
+
 // Registry holds the calls. It is safe for concurrent use.
 type Registry struct {
-	events Publisher
-	// baseURL goes before the paths that events and documents name.
-	baseURL string
+	options Options
+	keys    store.Store
 
-	mu        sync.Mutex
-	calls     map[string]*Call
-	kept      list.List
-	keptBytes int
+	mu      sync.Mutex
+	byOwner map[string]map[string]*Call
+	// wanted holds the finished calls that a client will come back for, and incidental the others.
+	wanted, incidental      *shelf
+	detached, detachedBytes int
 }
 
 // NewRegistry makes an empty registry.
-func NewRegistry(events Publisher, baseURL string) *Registry {
-	return &Registry{events: events, baseURL: baseURL, calls: map[string]*Call{}}
+func NewRegistry(options Options) *Registry {
+	return &Registry{
+		options: options, keys: options.Tables("idempotency", maxKeys), byOwner: map[string]map[string]*Call{},
+		wanted: newShelf(time.Hour, 10_000, 256<<20), incidental: newShelf(5*time.Minute, 1000, 16<<20),
+	}
 }
 
-// Begin starts following a call.
-func (r *Registry) Begin(owner, connection, tool string) *Call {
-	call := &Call{ID: rand.Text(), registry: r, owner: owner, connection: connection, tool: tool, status: Running}
+// Origin says whose a call is, and how it was made.
+type Origin struct {
+	Owner string
+	// Grant lets a media URL stand for the owner's credential.
+	Grant      string
+	Connection string
+	Tool       string
+	// Detached is set for a call that outlives its request, and Bytes is what its arguments then hold.
+	Detached bool
+	Bytes    int
+}
+
+// Begin starts following a call, which must use the context that comes with it. Finish or Reject must follow.
+func (r *Registry) Begin(ctx context.Context, origin Origin) (context.Context, *Call, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.calls[call.ID] = call
-	return call
+	if origin.Detached {
+		if r.detached >= r.options.MaxDetached || r.detached > 0 && r.detachedBytes+origin.Bytes > maxDetachedBytes {
+			return nil, nil, fault.New(fault.Overloaded, "%d background calls are running: try again, or raise --max-inflight", r.detached)
+		}
+		r.detached++
+		r.detachedBytes += origin.Bytes
+		ctx = context.WithoutCancel(ctx)
+	}
+	call := &Call{ID: rand.Text(), registry: r, origin: origin, began: time.Now(), status: Running, version: 1, admitted: make(chan struct{})}
+	ctx, call.cancel = context.WithCancelCause(ctx)
+	if r.byOwner[origin.Owner] == nil {
+		r.byOwner[origin.Owner] = map[string]*Call{}
+	}
+	r.byOwner[origin.Owner][call.ID] = call
+	return ctx, call, nil
 }
 
 // Find returns one of the owner's calls. Another's is as unknown as one that never was.
 func (r *Registry) Find(owner, id string) (*Call, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if call := r.calls[id]; call != nil && call.owner == owner {
+	if call := r.byOwner[owner][id]; call != nil {
 		return call, nil
 	}
-	return nil, fault.New(fault.NotFound, "no such call: finished calls are kept for up to %s", keepFor)
+	return nil, fault.New(fault.NotFound, "no such call: a finished background call is kept for up to %s", r.wanted.life)
 }
 
-// keep holds a finished call within the bounds. The caller holds r.mu.
-func (r *Registry) keep(call *Call) {
-	call.place = r.kept.PushBack(call)
-	r.keptBytes += call.size
-	call.expiry = time.AfterFunc(keepFor, func() {
+// List returns the documents, less their results, of the owner's newest calls that report to a connection, or with "" to any.
+func (r *Registry) List(owner, connection string) [][]byte {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	var own []*Call
+	for _, call := range r.byOwner[owner] {
+		if connection == "" || call.origin.Connection == connection {
+			own = append(own, call)
+		}
+	}
+	slices.SortFunc(own, func(a, b *Call) int { return cmp.Or(b.began.Compare(a.began), cmp.Compare(a.ID, b.ID)) })
+	var documents [][]byte
+	for _, call := range own[:min(len(own), maxListed)] {
+		documents = append(documents, call.document().Without("result").Bytes())
+	}
+	return documents
+}
+
+// shelve keeps a finished call within the bounds. The caller holds r.mu.
+func (r *Registry) shelve(call *Call, shelf *shelf) {
+	shelf.add(call)
+	call.expiry = time.AfterFunc(shelf.life, func() {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		r.forget(call)
 	})
-	for r.kept.Len() > maxKept || r.keptBytes > maxKeptBytes && r.kept.Len() > 1 {
-		oldest, _ := r.kept.Front().Value.(*Call)
-		r.forget(oldest)
+	for surplus := shelf.surplus(); surplus != nil; surplus = shelf.surplus() {
+		r.forget(surplus)
 	}
 }
 
 func (r *Registry) forget(call *Call) {
-	if r.calls[call.ID] == nil {
-		return
+	own := r.byOwner[call.origin.Owner]
+	if delete(own, call.ID); len(own) == 0 {
+		delete(r.byOwner, call.origin.Owner)
 	}
-	delete(r.calls, call.ID)
-	r.kept.Remove(call.place)
-	r.keptBytes -= call.size
-	call.expiry.Stop()
+	if call.shelf != nil {
+		call.shelf.remove(call)
+		call.expiry.Stop()
+	}
 }

@@ -1,0 +1,93 @@
+package api
+
+import (
+	"bytes"
+	"mime"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"mcpbridge/api/httpio"
+	"mcpbridge/bridge/auth"
+	"mcpbridge/bridge/fault"
+)
+
+// Media is a block of a result that a page can show.
+type Media struct {
+	// Its place in the result's content.
+	Index    int    `json:"index" validate:"required"`
+	Type     string `json:"type" validate:"required" enums:"image,audio,resource"`
+	MimeType string `json:"mime_type" validate:"required"`
+	// Signed, for <img src>. It works for an hour, while the call is kept and its credential lasts.
+	URL string `json:"url" validate:"required"`
+} // @name Media
+
+// signedMedia lets a media URL's signature stand for a credential.
+func (s *Server) signedMedia(r *request) (*auth.Principal, error) {
+	if r.QueryParam("signature") == "" {
+		return nil, nil
+	}
+	grant, err := s.gateway.Calls.MediaGrant(r.param("id"), r.param("n"), r.QueryParam("signature"))
+	if err != nil {
+		return nil, err
+	}
+	return s.auth.Resume(r.ctx(), grant)
+}
+
+// callContent gives one block of a result as bytes.
+//
+//	@Summary	Get a content block as bytes
+//	@ID			bridge:callContent
+//	@Tags		Calls
+//	@Security	BearerAuth
+//	@Produce	*/*
+//	@Param		id			path		string	true	"The call's id"
+//	@Param		n			path		int		true	"The block's place in the content, from 0"
+//	@Param		signature	query		string	false	"From the call's media, in place of a credential"
+//	@Success	200			{file}		file	"The block, with its own media type"
+//	@Failure	404,502		{object}	Problem
+//	@Router		/calls/{id}/content/{n} [get]
+func (s *Server) callContent(r *request) error {
+	call, err := s.findCall(r)
+	if err != nil {
+		return err
+	}
+	index, err := strconv.Atoi(r.param("n"))
+	if err != nil {
+		return fault.New(fault.NotFound, "content blocks are numbered from 0")
+	}
+	content, err := call.Content(index)
+	if err != nil {
+		return err
+	}
+	header := r.Response().Header()
+	contentType, inline := safeType(content.MediaType)
+	header.Set("Content-Type", contentType)
+	if !inline {
+		header.Set("Content-Disposition", "attachment")
+	}
+	// Should a browser open it as a document all the same, it has no origin and runs nothing.
+	header.Set("Content-Security-Policy", "sandbox; default-src 'none'; style-src 'unsafe-inline'")
+	header.Set("Cache-Control", "private, no-store")
+	header.Set("Referrer-Policy", "no-referrer")
+	httpio.AllowTimeFor(r.Response(), len(content.Bytes))
+	http.ServeContent(r.Response(), r.Request(), "", time.Time{}, bytes.NewReader(content.Bytes))
+	return nil
+}
+
+// safeType returns the Content-Type for what a tool declared, and whether a browser may show it as a page.
+func safeType(declared string) (contentType string, inline bool) {
+	essence, _, err := mime.ParseMediaType(declared)
+	family, subtype, _ := strings.Cut(essence, "/")
+	switch {
+	case err != nil || subtype == "" || family == "multipart" || essence == httpio.EventStream:
+		return "application/octet-stream", false
+	case essence == "text/plain", essence == "text/css", strings.Contains(subtype, "script"): // the bridge's own pages may load those from here
+		return "text/plain; charset=utf-8", true
+	case family == "text":
+		return essence + "; charset=utf-8", false
+	}
+	return essence, essence == httpio.JSON || slices.Contains([]string{"image", "audio", "video"}, family) && !strings.Contains(subtype, "xml")
+}

@@ -1,0 +1,52 @@
+package calls
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"strings"
+	"time"
+
+	"mcpbridge/bridge/fault"
+	"mcpbridge/bridge/rawjson"
+)
+
+const (
+	maxKeys = 100_000
+	// keyLife is longer than an outcome is kept, so a late repeat is refused rather than run.
+	keyLife = 24 * time.Hour
+)
+
+// Claim makes a new call the one that an idempotency key stands for. If the key has one already, it returns that call's id.
+func (r *Registry) Claim(ctx context.Context, call *Call, key string, arguments []byte) (firstID string, err error) {
+	name, request := digest(call.origin.Owner, key), digest(call.origin.Tool, string(rawjson.Canonical(arguments)))
+	existing, err := r.keys.Add(ctx, name, []byte(request+" "+call.ID), keyLife)
+	if err != nil {
+		return "", err
+	}
+	if existing == nil {
+		call.key = name
+		return "", nil
+	}
+	firstRequest, firstID, _ := strings.Cut(string(existing), " ")
+	if firstRequest != request {
+		return "", fault.New(fault.InvalidArguments, "this Idempotency-Key was used for another tool or other arguments: use a new key for each call")
+	}
+	return firstID, nil
+}
+
+func (r *Registry) release(call *Call) {
+	if call.key != "" {
+		_, _ = r.keys.Take(context.Background(), call.key) // at worst a repeat is refused
+	}
+}
+
+// Discard forgets a call that was begun but will not run, and tells nobody.
+func (r *Registry) Discard(call *Call) {
+	call.end(Failed, call.result, context.Canceled, nil)
+}
+
+func digest(first, second string) string {
+	sum := sha256.Sum256([]byte(first + "\x00" + second))
+	return hex.EncodeToString(sum[:])
+}

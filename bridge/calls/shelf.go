@@ -1,0 +1,65 @@
+package calls
+
+import (
+	"container/list"
+	"time"
+)
+
+// shelf holds finished calls. When it is full, the owner who has most on it gives way, so nobody can push out another's results.
+type shelf struct {
+	life               time.Duration
+	maxCount, maxBytes int
+
+	shares       map[string]*share
+	count, bytes int
+}
+
+type share struct {
+	calls list.List
+	bytes int
+}
+
+func newShelf(life time.Duration, maxCount, maxBytes int) *shelf {
+	return &shelf{life: life, maxCount: maxCount, maxBytes: maxBytes, shares: map[string]*share{}}
+}
+
+func (s *shelf) add(call *Call) {
+	own := s.shares[call.origin.Owner]
+	if own == nil {
+		own = &share{}
+		s.shares[call.origin.Owner] = own
+	}
+	call.shelf, call.place = s, own.calls.PushBack(call)
+	own.bytes += call.size
+	s.bytes += call.size
+	s.count++
+}
+
+func (s *shelf) remove(call *Call) {
+	own := s.shares[call.origin.Owner]
+	if own.calls.Remove(call.place); own.calls.Len() == 0 {
+		delete(s.shares, call.origin.Owner)
+	}
+	own.bytes -= call.size
+	s.bytes -= call.size
+	s.count--
+	call.shelf = nil
+}
+
+// surplus returns the call that must go next, or nil if all fit.
+func (s *shelf) surplus() *Call {
+	weigh := func(own *share) int { return own.bytes }
+	if s.count > s.maxCount {
+		weigh = func(own *share) int { return own.calls.Len() }
+	} else if s.bytes <= s.maxBytes || s.count == 1 {
+		return nil
+	}
+	var largest *share
+	for _, own := range s.shares {
+		if largest == nil || weigh(own) > weigh(largest) {
+			largest = own
+		}
+	}
+	oldest, _ := largest.calls.Front().Value.(*Call)
+	return oldest
+}
