@@ -18,8 +18,10 @@ type cursor struct {
 	stream *stream
 	wake   chan struct{}
 	after  uint64
-	lost   bool
-	bare   bool
+	// deliveredBefore is what the stream had delivered before this reader's last batch.
+	deliveredBefore uint64
+	lost            bool
+	bare            bool
 	// displaced is set when a newer reader has taken a bare stream over.
 	displaced bool
 }
@@ -31,6 +33,7 @@ func (h *Hub) attach(reader *Reader) *cursor {
 	h.stopLingering(s)
 	c := &cursor{hub: h, stream: s, wake: make(chan struct{}, 1), bare: reader.Bare}
 	c.after, c.lost = s.resume(withoutPickedID(reader.LastEventID))
+	c.deliveredBefore = s.delivered
 	if reader.Bare {
 		for older := range s.readers {
 			older.displaced = true
@@ -44,9 +47,13 @@ func (h *Hub) attach(reader *Reader) *cursor {
 	return c
 }
 
-func (c *cursor) close() {
+// close detaches the reader. written says whether its last batch left the bridge.
+func (c *cursor) close(written bool) {
 	c.hub.mu.Lock()
 	defer c.hub.mu.Unlock()
+	if !written && c.stream.delivered == c.after {
+		c.stream.delivered = c.deliveredBefore
+	}
 	delete(c.stream.readers, c)
 	c.hub.lingerIfUnread(c.stream)
 }
@@ -74,12 +81,7 @@ func (c *cursor) next() (batch []entry, over bool) {
 		size += len(event)
 		batch = append(batch, entry{c.position(), event})
 	}
+	// The batch counts as delivered at once, or a client that gets it and reconnects could be quicker than we are.
+	c.deliveredBefore, s.delivered = s.delivered, max(s.delivered, c.after)
 	return batch, s.finished && len(batch) == 0
-}
-
-// confirm notes that all up to the cursor has been written.
-func (c *cursor) confirm() {
-	c.hub.mu.Lock()
-	defer c.hub.mu.Unlock()
-	c.stream.delivered = max(c.stream.delivered, c.after)
 }

@@ -35,7 +35,6 @@ type Reader struct {
 // reader block all the others, and its replay log has no bound.
 func (h *Hub) Serve(w http.ResponseWriter, r *http.Request, reader Reader) {
 	cursor := h.attach(&reader)
-	defer cursor.close()
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
 
@@ -53,6 +52,7 @@ func (h *Hub) Serve(w http.ResponseWriter, r *http.Request, reader Reader) {
 	p.server.CreateStream(r3labsStream)
 	p.server.ServeHTTP(p.out, (&http.Request{URL: &url.URL{RawQuery: "stream=" + r3labsStream}}).WithContext(ctx))
 	<-stopped
+	cursor.close(p.out.unflushed.Load() == 0 && !p.out.writing)
 }
 
 // pump moves events from the buffer to r3labs, one batch at a time, so that a stalled reader holds only one.
@@ -104,7 +104,6 @@ func (p *pump) drain(ctx context.Context) bool {
 		if !p.send(ctx, batch, nil) {
 			return false
 		}
-		p.cursor.confirm()
 	}
 }
 

@@ -1,0 +1,44 @@
+package calls
+
+import (
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"mcpbridge/bridge/mcp"
+	"mcpbridge/bridge/store"
+)
+
+func TestFinishedCallsAreBoundedAndOneOwnerCannotPushOutAnothers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := NewRegistry(Options{Tables: store.InMemory, MaxDetached: 1})
+		run := func(owner string, result []byte) string {
+			_, call, err := r.Begin(t.Context(), Origin{Owner: owner, Detached: true})
+			if err != nil {
+				t.Fatal(err)
+			}
+			call.Admit()
+			call.Finish(mcp.Result{Raw: result}, nil)
+			return call.ID
+		}
+		kept := func(owner, id string) bool {
+			_, err := r.Find(owner, id)
+			return err == nil
+		}
+		modest, large := run("modest", []byte("{}")), make([]byte, 1<<20)
+		first := run("greedy", large)
+		for range 300 {
+			run("greedy", large)
+		}
+		for range r.wanted.maxCount {
+			run("greedy", []byte("{}"))
+		}
+		if !kept("modest", modest) || kept("greedy", first) || r.wanted.count > r.wanted.maxCount || r.wanted.bytes > r.wanted.maxBytes {
+			t.Fatalf("%d calls of %d bytes are kept", r.wanted.count, r.wanted.bytes)
+		}
+		time.Sleep(time.Hour + time.Second)
+		if kept("modest", modest) || len(r.byOwner) > 0 {
+			t.Error("calls outlive their hour")
+		}
+	})
+}
