@@ -1,0 +1,42 @@
+"""A client of MCP Bridge: `Bridge` blocks, and `AsyncBridge` is the same for asyncio."""
+
+from ._async import AsyncBackgroundCall, AsyncBridge
+from ._errors import (
+    AuthError,
+    BridgeError,
+    CallCancelledError,
+    CallTimeoutError,
+    InputRequiredError,
+    InvalidArgumentsError,
+    NetworkError,
+    NotFoundError,
+    ServerError,
+    ToolError,
+    UnavailableError,
+)
+from ._models import Answer, Event, Media, Progress, Question, Result
+from ._sync import BackgroundCall, Bridge
+
+__all__ = [
+    "Answer",
+    "AsyncBackgroundCall",
+    "AsyncBridge",
+    "AuthError",
+    "BackgroundCall",
+    "Bridge",
+    "BridgeError",
+    "CallCancelledError",
+    "CallTimeoutError",
+    "Event",
+    "InputRequiredError",
+    "InvalidArgumentsError",
+    "Media",
+    "NetworkError",
+    "NotFoundError",
+    "Progress",
+    "Question",
+    "Result",
+    "ServerError",
+    "ToolError",
+    "UnavailableError",
+]

@@ -1,0 +1,36 @@
+"""The routes that take one request."""
+
+import uuid
+from collections.abc import Mapping
+from urllib.parse import urlencode
+
+from ._errors import NotFoundError
+from ._http import Http, segment
+from ._io import Undo
+from ._models import Answer, Arguments, Json
+
+
+class Api(Http):
+    async def listing(self, name: str, **filters: str | None) -> list[Json]:
+        query = urlencode({key: value for key, value in filters.items() if value is not None})
+        return list((await self.request("GET", f"/{name}?{query}".removesuffix("?")))[name])
+
+    async def events_url(self, stream_id: str | None) -> str:
+        ticket = await self.request("POST", f"/events/{segment(stream_id or self.connection_id)}/ticket")
+        return self.absolute(ticket["url"])
+
+    async def start(self, name: str, args: Arguments, key: str | None, undo: Undo[Json] | None = None) -> Json:
+        if name == "call":  # That route would take a tool's name from the arguments.
+            raise NotFoundError({"code": "unknown_tool", "status": 404, "detail": 'no tool is named "call"'})
+        headers = {"Prefer": "respond-async", "Idempotency-Key": key or uuid.uuid4().hex}
+        return await self.request("POST", f"/tools/{segment(name)}", dict(args or {}), headers, undo)
+
+    async def status(self, call_id: str, after: int | None = None) -> Json:
+        query = "" if after is None else f"?wait=30s&after={after}"
+        return await self.request("GET", f"/calls/{segment(call_id)}{query}")
+
+    async def answer(self, call_id: str, responses: Mapping[str, Answer]) -> Json:
+        return await self.request("POST", f"/calls/{segment(call_id)}/input", {"responses": dict(responses)})
+
+    async def cancel(self, call_id: str) -> Json:
+        return await self.request("DELETE", f"/calls/{segment(call_id)}")

@@ -1,0 +1,115 @@
+"""The asyncio client."""
+
+from collections.abc import AsyncGenerator, Mapping
+from typing import Any
+
+import httpx
+
+from ._api import Api
+from ._calls import Follower
+from ._events import resuming
+from ._http import DEFAULT_URL, client_options
+from ._io import AsyncIO
+from ._models import Answer, Arguments, AsyncOnInput, AsyncToken, Event, Json, OnProgress, Result
+
+
+class AsyncBackgroundCall:
+    """A call that runs on the bridge whether or not anybody waits for it."""
+
+    def __init__(self, api: Api, call_id: str) -> None:
+        self._api = api
+        self.id = call_id
+
+    async def status(self) -> Json:
+        """The call's document."""
+        return await self._api.status(self.id)
+
+    async def result(self, *, on_progress: OnProgress = None, on_input: AsyncOnInput = None) -> Result:
+        """Wait for the outcome. Cancelling the task only stops the waiting."""
+        return await Follower(self._api, on_progress, on_input).result(self.id)
+
+    async def answer(self, responses: Mapping[str, Answer]) -> Json:
+        """Answer open questions, by their keys in the document's `requests`."""
+        return await self._api.answer(self.id, responses)
+
+    async def cancel(self) -> Json:
+        return await self._api.cancel(self.id)
+
+
+class AsyncBridge:
+    """A client of one bridge. Other options, such as `headers` or `verify`, go to `httpx.AsyncClient`."""
+
+    def __init__(
+        self,
+        url: str = DEFAULT_URL,
+        *,
+        token: AsyncToken = None,
+        connection_id: str | None = None,
+        retries: int = 5,
+        **httpx_options: Any,  # noqa: ANN401
+    ) -> None:
+        self._io = AsyncIO(httpx.AsyncClient(**client_options(httpx_options)))
+        self._api = Api(self._io, self._io.client, url, token, connection_id, retries)
+
+    @property
+    def connection_id(self) -> str:
+        """The id of the stream that this client's calls report to."""
+        return self._api.connection_id
+
+    async def __aenter__(self) -> "AsyncBridge":
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
+
+    async def aclose(self) -> None:
+        await self._io.shut_down()
+
+    async def health(self) -> Json:
+        """The health document, also when its `status` is "unhealthy"."""
+        return await self._api.request("GET", "/health")
+
+    async def metrics(self) -> Json:
+        return await self._api.request("GET", "/metrics")
+
+    async def servers(self) -> list[Json]:
+        return await self._api.listing("servers")
+
+    async def list_tools(self, *, q: str | None = None, server: str | None = None) -> list[Json]:
+        """MCP tool definitions. `q` searches, and `server` filters."""
+        return await self._api.listing("tools", q=q, server=server)
+
+    async def call(
+        self,
+        name: str,
+        args: Arguments = None,
+        *,
+        on_progress: OnProgress = None,
+        on_input: AsyncOnInput = None,
+        idempotency_key: str | None = None,
+    ) -> Result:
+        """Run a tool. Cancelling the task, or an exception in a callback, cancels it on the bridge."""
+        return await Follower(self._api, on_progress, on_input).call(name, args, idempotency_key)
+
+    async def start(
+        self, name: str, args: Arguments = None, *, idempotency_key: str | None = None
+    ) -> AsyncBackgroundCall:
+        """Begin a call in the background."""
+        document = await self._api.start(name, args, idempotency_key)
+        return self.resume(document["id"])
+
+    def resume(self, call_id: str) -> AsyncBackgroundCall:
+        """Pick a call up again, from any process with the same credential."""
+        return AsyncBackgroundCall(self._api, call_id)
+
+    async def calls(self) -> list[Json]:
+        """The documents of this connection's calls, newest first, without their results."""
+        return await self._api.listing("calls")
+
+    async def events_url(self, stream_id: str | None = None) -> str:
+        """A URL with a ticket, for a browser's EventSource."""
+        return await self._api.events_url(stream_id)
+
+    def events(self, stream_id: str | None = None, *, last_event_id: str | None = None) -> AsyncGenerator[Event, None]:
+        """The events of a stream, by default this client's. It resumes after a lost connection."""
+        return resuming(self._api, stream_id, last_event_id)

@@ -1,0 +1,131 @@
+"""Following a call to its end. Its document is the truth; the stream only adds the steps in between."""
+
+from collections.abc import AsyncGenerator
+from contextlib import aclosing, suppress
+from itertools import count
+
+from ._api import Api
+from ._errors import BridgeError, InputRequiredError, InvalidArgumentsError, ToolError, UnavailableError, error_from
+from ._events import read_stream
+from ._http import is_transient
+from ._io import resolved
+from ._models import Arguments, AsyncOnInput, Event, Json, Media, OnProgress, Progress, Question, Result
+
+MAX_ANSWERS = 5
+
+
+class Follower:
+    def __init__(self, api: Api, on_progress: OnProgress, on_input: AsyncOnInput) -> None:
+        self.api, self.on_progress, self.on_input = api, on_progress, on_input
+        self.reported: Progress | None = None
+
+    async def call(self, name: str, args: Arguments, key: str | None) -> Result:
+        attempts = count()
+        while True:
+            document = await self.run(name, args, key)
+            try:
+                return self.outcome(document)
+            except UnavailableError as error:  # The tool did not run.
+                await self.api.back_off(error, next(attempts))
+
+    async def result(self, call_id: str) -> Result:
+        try:
+            return self.outcome(await self.poll(await self.api.status(call_id)))
+        except BridgeError as error:
+            error.call_id = error.call_id or call_id
+            raise
+
+    async def run(self, name: str, args: Arguments, key: str | None) -> Json:
+        api = self.api
+        async with aclosing(read_stream(api, api.connection_id, None)) as stream:
+            # A caller's key may stand for an earlier call, whose events are not on this stream.
+            if self.on_progress and not key:
+                with suppress(BridgeError):
+                    await anext(stream)  # Opened first, it misses nothing that another reader takes.
+            else:
+                await stream.aclose()
+            document = await api.start(name, args, key, undo=lambda started: api.cancel(started["id"]))
+            try:
+                document = await self.listen(stream, document)
+                await stream.aclose()
+                return await self.poll(document)
+            except BaseException as error:
+                if isinstance(error, BridgeError):
+                    error.call_id = error.call_id or document["id"]
+                    if is_transient(error):  # The work is not thrown away: it can be resumed.
+                        raise
+                await api.io.clean_up(api.cancel(document["id"]))
+                raise
+
+    async def listen(self, stream: AsyncGenerator[Event, None], document: Json) -> Json:
+        """Report each step until the call ends or asks, or the stream is lost."""
+        while True:
+            try:
+                event = await anext(stream)
+            except StopAsyncIteration:
+                return document
+            except BridgeError:
+                break
+            if event.type in ("gap", "keepalive"):
+                if (latest := await self.api.status(document["id"]))["status"] != "running":
+                    return latest
+            elif isinstance(event.data, dict) and event.data.get("call_id") == document["id"]:
+                if event.type == "progress":
+                    await self.report(event.data)
+                elif event.type in ("tool_result", "error", "input_required"):
+                    break
+        return await self.api.status(document["id"])
+
+    async def poll(self, document: Json) -> Json:
+        while True:
+            await self.report(document["progress"])
+            if document["status"] not in ("running", "input_required"):
+                return document
+            if document["requests"]:
+                document = await self.ask(document)
+            else:
+                document = await self.api.status(document["id"], after=document["version"])
+
+    async def report(self, step: Json | None) -> None:
+        if self.on_progress and step:
+            progress = Progress(step["progress"], step["current"], step["total"], step["message"])
+            if progress != self.reported:
+                self.reported = progress
+                await resolved(self.on_progress(progress))
+
+    async def ask(self, document: Json) -> Json:
+        """Get the first open question answered, and give the document after that."""
+        key, request = next(iter(document["requests"].items()))
+        params = request.get("params") or {}
+        message = params.get("message", "")
+        if not self.on_input:
+            detail = f"the tool asks {message!r}: pass on_input to answer it"
+            raise InputRequiredError(
+                {"code": "input_required", "status": 424, "detail": detail, "requests": document["requests"]}
+            )
+        errors: list[Json] = []
+        attempts = count(1)
+        while True:
+            question = Question(key, message, params.get("requestedSchema"), params.get("url"), errors)
+            answer = await resolved(self.on_input(question))
+            try:
+                return await self.api.answer(document["id"], {key: answer})
+            except BridgeError as error:
+                # It may have been withdrawn or answered elsewhere, or only the reply was lost.
+                document = await self.api.status(document["id"])
+                if (document["requests"] or {}).get(key) != request:
+                    return document
+                if not isinstance(error, InvalidArgumentsError) or next(attempts) == MAX_ANSWERS:
+                    raise
+                errors = error.errors
+
+    def outcome(self, document: Json) -> Result:
+        media = [Media(m["index"], m["type"], m["mime_type"], self.api.absolute(m["url"])) for m in document["media"]]
+        result = Result(document["result"] or {}, media)
+        if document["status"] == "completed":
+            return result
+        error = error_from(document["error"], document["error"].get("retry_after"))
+        error.call_id = document["id"]
+        if isinstance(error, ToolError):
+            error.result = result
+        raise error

@@ -1,0 +1,145 @@
+"""All that differs between blocking and asyncio.
+
+The client's logic is written once, as coroutines over `IO`. Those of `BlockingIO` never suspend,
+so `run` takes them to their end with no event loop.
+"""
+
+import asyncio
+import inspect
+import threading
+import time
+from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine
+from concurrent.futures import Future
+from contextlib import suppress
+from typing import Any, Protocol, TypeVar, cast
+
+import httpx
+
+T = TypeVar("T")
+Work = Coroutine[Any, Any, T]
+Undo = Callable[[T], Work[object]]
+
+# How long, in seconds, an interrupted caller waits for its call to be cancelled.
+GRACE = 5.0
+
+
+class IO(Protocol):
+    async def open(self, request: httpx.Request) -> httpx.Response: ...
+
+    def chunks(self, response: httpx.Response) -> AsyncGenerator[bytes, None]: ...
+
+    async def close(self, response: httpx.Response) -> None: ...
+
+    async def sleep(self, seconds: float) -> None: ...
+
+    async def clean_up(self, work: Work[object]) -> None:
+        """Do work while an exception is on its way out, and let no failure replace that exception."""
+
+    async def undoable(self, work: Work[T], undo: Undo[T]) -> T:
+        """Do work. If the caller is interrupted, let it finish and undo it."""
+
+
+def run(work: Work[T]) -> T:
+    try:
+        work.send(None)
+    except StopIteration as done:
+        return cast(T, done.value)
+    work.close()
+    raise TypeError("Bridge cannot wait for an async callback: use AsyncBridge")
+
+
+async def resolved(value: T | Awaitable[T]) -> T:
+    return cast(T, await value if inspect.isawaitable(value) else value)
+
+
+class BlockingIO:
+    def __init__(self, client: httpx.Client) -> None:
+        self.client = client
+
+    async def open(self, request: httpx.Request) -> httpx.Response:
+        return self.client.send(request, stream=True)
+
+    async def chunks(self, response: httpx.Response) -> AsyncGenerator[bytes, None]:
+        for chunk in response.iter_bytes():
+            yield chunk
+
+    async def close(self, response: httpx.Response) -> None:
+        response.close()
+
+    async def sleep(self, seconds: float) -> None:
+        time.sleep(seconds)
+
+    async def clean_up(self, work: Work[object]) -> None:
+        with suppress(Exception):
+            _in_thread(work, Future()).result(GRACE)
+
+    async def undoable(self, work: Work[T], undo: Undo[T]) -> T:
+        outcome: Future[T] = Future()
+
+        async def finish_and_undo() -> None:
+            await undo(outcome.result())
+
+        try:
+            # Signals reach only the main thread, so they cannot cut the work short in another.
+            return _in_thread(work, outcome).result()
+        except BaseException:
+            await self.clean_up(finish_and_undo())
+            raise
+
+
+def _in_thread(work: Work[T], outcome: Future[T]) -> Future[T]:
+    def settle() -> None:
+        try:
+            outcome.set_result(run(work))
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=settle, daemon=True).start()
+    return outcome
+
+
+class AsyncIO:
+    def __init__(self, client: httpx.AsyncClient) -> None:
+        self.client = client
+        self.cleaning: set[asyncio.Task[None]] = set()
+
+    async def open(self, request: httpx.Request) -> httpx.Response:
+        return await self.client.send(request, stream=True)
+
+    async def chunks(self, response: httpx.Response) -> AsyncGenerator[bytes, None]:
+        async for chunk in response.aiter_bytes():
+            yield chunk
+
+    async def close(self, response: httpx.Response) -> None:
+        await response.aclose()
+
+    async def sleep(self, seconds: float) -> None:
+        await asyncio.sleep(seconds)
+
+    async def clean_up(self, work: Work[object]) -> None:
+        async def quietly() -> None:
+            with suppress(Exception):
+                await work
+
+        # A task of its own survives a second cancellation.
+        task = asyncio.create_task(quietly())
+        self.cleaning.add(task)
+        task.add_done_callback(self.cleaning.discard)
+        await asyncio.wait([task], timeout=GRACE)
+
+    async def undoable(self, work: Work[T], undo: Undo[T]) -> T:
+        task = asyncio.create_task(work)
+
+        async def finish_and_undo() -> None:
+            await undo(await task)
+
+        try:
+            return await asyncio.shield(task)
+        except asyncio.CancelledError:
+            await self.clean_up(finish_and_undo())
+            raise
+
+    async def shut_down(self) -> None:
+        if self.cleaning:
+            await asyncio.wait(self.cleaning, timeout=GRACE)
+        await self.client.aclose()

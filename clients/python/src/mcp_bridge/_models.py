@@ -1,0 +1,97 @@
+"""The values that callers get and give."""
+
+import json
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypedDict
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Progress:
+    """`progress` runs from 0 to 1, and is None when the tool gives no total."""
+
+    progress: float | None
+    current: float | None
+    total: float | None
+    message: str | None
+
+
+@dataclass(frozen=True)
+class Question:
+    """A form to fill in, or a page to visit. `errors` says why the last answer was refused."""
+
+    key: str
+    message: str
+    requested_schema: Json | None = None
+    url: str | None = None
+    errors: list[Json] = field(default_factory=list)
+
+
+class _Action(TypedDict):
+    action: Literal["accept", "decline", "cancel"]
+
+
+class Answer(_Action, total=False):
+    """The reply to a question. `content` goes with "accept"."""
+
+    content: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Event:
+    """One event of a stream. Give its `id` as `last_event_id` to go on after it."""
+
+    type: str
+    data: Any
+    timestamp: str
+    id: str | None
+
+
+@dataclass(frozen=True)
+class Media:
+    """The block `content[index]`, with an absolute, expiring URL that needs no credential."""
+
+    index: int
+    type: str
+    mime_type: str
+    url: str
+
+
+@dataclass(frozen=True)
+class Result:
+    """What a tool gave. `raw` is the MCP result as its server wrote it."""
+
+    raw: Json
+    media: list[Media] = field(default_factory=list)
+
+    @property
+    def content(self) -> list[Json]:
+        return self.raw.get("content") or []
+
+    @property
+    def text(self) -> str:
+        """The text blocks, joined by newlines."""
+        return "\n".join(block.get("text", "") for block in self.content if block.get("type") == "text")
+
+    @property
+    def data(self) -> Any:  # noqa: ANN401
+        """The structured content, or a lone text block that is JSON, or None."""
+        if (structured := self.raw.get("structuredContent")) is not None:
+            return structured
+        try:
+            return json.loads(self.text, parse_constant=_refuse) if len(self.content) == 1 else None
+        except ValueError:
+            return None
+
+
+def _refuse(constant: str) -> None:
+    raise ValueError(f"{constant} is not JSON")
+
+
+Arguments = Mapping[str, Any] | None
+OnProgress = Callable[[Progress], object] | None
+OnInput = Callable[[Question], Answer] | None
+AsyncOnInput = Callable[[Question], Answer | Awaitable[Answer]] | None
+AsyncToken = str | Callable[[], str | Awaitable[str]] | None

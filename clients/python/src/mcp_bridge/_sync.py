@@ -1,0 +1,118 @@
+"""The blocking client."""
+
+from collections.abc import Callable, Generator, Mapping
+from typing import Any
+
+import httpx
+
+from ._api import Api
+from ._calls import Follower
+from ._events import resuming
+from ._http import DEFAULT_URL, client_options
+from ._io import BlockingIO, run
+from ._models import Answer, Arguments, Event, Json, OnInput, OnProgress, Result
+
+
+class BackgroundCall:
+    """A call that runs on the bridge whether or not anybody waits for it."""
+
+    def __init__(self, api: Api, call_id: str) -> None:
+        self._api = api
+        self.id = call_id
+
+    def status(self) -> Json:
+        """The call's document."""
+        return run(self._api.status(self.id))
+
+    def result(self, *, on_progress: OnProgress = None, on_input: OnInput = None) -> Result:
+        """Wait for the outcome. KeyboardInterrupt only stops the waiting."""
+        return run(Follower(self._api, on_progress, on_input).result(self.id))
+
+    def answer(self, responses: Mapping[str, Answer]) -> Json:
+        """Answer open questions, by their keys in the document's `requests`."""
+        return run(self._api.answer(self.id, responses))
+
+    def cancel(self) -> Json:
+        return run(self._api.cancel(self.id))
+
+
+class Bridge:
+    """A client of one bridge. Other options, such as `headers` or `verify`, go to `httpx.Client`."""
+
+    def __init__(
+        self,
+        url: str = DEFAULT_URL,
+        *,
+        token: str | Callable[[], str] | None = None,
+        connection_id: str | None = None,
+        retries: int = 5,
+        **httpx_options: Any,  # noqa: ANN401
+    ) -> None:
+        self._io = BlockingIO(httpx.Client(**client_options(httpx_options)))
+        self._api = Api(self._io, self._io.client, url, token, connection_id, retries)
+
+    @property
+    def connection_id(self) -> str:
+        """The id of the stream that this client's calls report to."""
+        return self._api.connection_id
+
+    def __enter__(self) -> "Bridge":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._io.client.close()
+
+    def health(self) -> Json:
+        """The health document, also when its `status` is "unhealthy"."""
+        return run(self._api.request("GET", "/health"))
+
+    def metrics(self) -> Json:
+        return run(self._api.request("GET", "/metrics"))
+
+    def servers(self) -> list[Json]:
+        return run(self._api.listing("servers"))
+
+    def list_tools(self, *, q: str | None = None, server: str | None = None) -> list[Json]:
+        """MCP tool definitions. `q` searches, and `server` filters."""
+        return run(self._api.listing("tools", q=q, server=server))
+
+    def call(
+        self,
+        name: str,
+        args: Arguments = None,
+        *,
+        on_progress: OnProgress = None,
+        on_input: OnInput = None,
+        idempotency_key: str | None = None,
+    ) -> Result:
+        """Run a tool. KeyboardInterrupt, or an exception in a callback, cancels it on the bridge."""
+        return run(Follower(self._api, on_progress, on_input).call(name, args, idempotency_key))
+
+    def start(self, name: str, args: Arguments = None, *, idempotency_key: str | None = None) -> BackgroundCall:
+        """Begin a call in the background."""
+        document = run(self._api.start(name, args, idempotency_key))
+        return self.resume(document["id"])
+
+    def resume(self, call_id: str) -> BackgroundCall:
+        """Pick a call up again, from any process with the same credential."""
+        return BackgroundCall(self._api, call_id)
+
+    def calls(self) -> list[Json]:
+        """The documents of this connection's calls, newest first, without their results."""
+        return run(self._api.listing("calls"))
+
+    def events_url(self, stream_id: str | None = None) -> str:
+        """A URL with a ticket, for a browser's EventSource."""
+        return run(self._api.events_url(stream_id))
+
+    def events(self, stream_id: str | None = None, *, last_event_id: str | None = None) -> Generator[Event, None, None]:
+        """The events of a stream, by default this client's. It resumes after a lost connection."""
+        stream = resuming(self._api, stream_id, last_event_id)
+        try:
+            while True:
+                yield run(stream.__anext__())
+        finally:
+            run(stream.aclose())
