@@ -5,6 +5,7 @@ PYTHON ?= python3
 TOOLS    := $(CURDIR)/.tools
 NPM_BIN  := $(CURDIR)/e2e/tools/node_modules/.bin
 NPM      := e2e/tools/node_modules/.installed
+JS       := clients/js/node_modules/.installed
 VENV     := .tools/venv/.installed
 GOLANGCI := .tools/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
 FIXTURES := $(FIXTURE_VERSIONS:%=.tools/fixture-%/everything-server)
@@ -22,23 +23,27 @@ test: tools
 		echo "nginx is absent, so the proxy tests will skip. On Debian: apt-get install nginx; on macOS: brew install nginx"
 	go test -race ./...
 
-tools: $(NPM) $(VENV) $(FIXTURES)
+tools: $(NPM) $(JS) $(VENV) $(FIXTURES)
 
-lint: $(GOLANGCI) $(NPM) $(VENV)
+lint: $(GOLANGCI) $(NPM) $(JS) $(VENV)
 	$(GOLANGCI) run ./...
 	$(NPM_BIN)/node $(NPM_BIN)/oxlint --deny-warnings .
+	$(NPM_BIN)/node clients/js/node_modules/.bin/tsc --project clients/js --noEmit
+	.tools/venv/bin/mypy --strict clients/python/src
 	.tools/venv/bin/ruff check .
 	.tools/venv/bin/ruff format --check .
 
-generate:
+# The JS client's bundle is committed, so that building needs only Go.
+generate: $(JS)
+	cd clients/js && npm run --silent bundle
 	go generate ./...
 
 # Compares the files before and after, so that edits which are not yet committed do not fail it.
 SNAPSHOT = git ls-files -z --cached --others --exclude-standard | xargs -0 cksum 2>/dev/null | sort -k3
-check-generated:
+check-generated: $(JS)
 	@mkdir -p .tools
 	@$(SNAPSHOT) >.tools/before-generate
-	go generate ./...
+	@$(MAKE) --no-print-directory generate
 	@$(SNAPSHOT) | diff .tools/before-generate - || { echo "These generated files were stale. They are current now: commit them."; exit 1; }
 
 cross:
@@ -51,6 +56,10 @@ bench:
 $(NPM): e2e/tools/package.json e2e/tools/package-lock.json
 	cd e2e/tools && npm ci --no-audit --no-fund --loglevel=error
 	$(NPM_BIN)/node --version
+	@touch $@
+
+$(JS): clients/js/package.json clients/js/package-lock.json
+	cd clients/js && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error
 	@touch $@
 
 $(VENV): e2e/tools/requirements.txt

@@ -1,0 +1,672 @@
+// Code generated from clients/js by make generate. DO NOT EDIT.
+
+// src/errors.ts
+var BridgeError = class extends Error {
+  name = "BridgeError";
+  code;
+  /** The HTTP status, or 0 when no reply came. */
+  status;
+  problem;
+  /** The seconds that the bridge asked to wait. */
+  retryAfter;
+  /** Set when the call had started, for `resume`. */
+  callId;
+  constructor(problem, options) {
+    super(problem.detail, options);
+    this.code = problem.code;
+    this.status = problem.status;
+    this.problem = problem;
+  }
+};
+var AuthError = class extends BridgeError {
+  name = "AuthError";
+};
+var NotFoundError = class extends BridgeError {
+  name = "NotFoundError";
+};
+var InvalidArgumentsError = class extends BridgeError {
+  name = "InvalidArgumentsError";
+  errors = this.problem.errors ?? [];
+};
+var ToolError = class extends BridgeError {
+  name = "ToolError";
+  result;
+  constructor(problem, result) {
+    super(problem);
+    this.result = result;
+  }
+};
+var InputRequiredError = class extends BridgeError {
+  name = "InputRequiredError";
+  requests = this.problem.requests ?? {};
+};
+var CancelledError = class extends BridgeError {
+  name = "CancelledError";
+};
+var UnavailableError = class extends BridgeError {
+  name = "UnavailableError";
+};
+var TimeoutError = class extends BridgeError {
+  name = "TimeoutError";
+};
+var ServerError = class extends BridgeError {
+  name = "ServerError";
+};
+var NetworkError = class extends BridgeError {
+  name = "NetworkError";
+};
+var byStatus = {
+  401: AuthError,
+  403: AuthError,
+  404: NotFoundError,
+  422: InvalidArgumentsError,
+  424: InputRequiredError,
+  429: UnavailableError,
+  499: CancelledError,
+  503: UnavailableError,
+  504: TimeoutError
+};
+function errorOf(problem) {
+  return new (byStatus[problem.status] ?? (problem.status >= 500 ? ServerError : BridgeError))(problem);
+}
+function networkError(url, cause) {
+  const detail = `no reply from ${url}: check that the bridge runs there and, in a browser, that --cors-origins allows this page`;
+  return new NetworkError({ code: "network", status: 0, detail }, { cause });
+}
+function isPassing(error) {
+  if (error instanceof NetworkError || error instanceof UnavailableError) return true;
+  return error instanceof BridgeError && error.code === "unexpected_reply" && (error.status === 502 || error.status === 504);
+}
+
+// src/result.ts
+var Result = class {
+  content;
+  /** The text blocks, joined by line breaks. */
+  text;
+  /** The structured content, or a lone text block that is JSON. Otherwise undefined. */
+  data;
+  media;
+  raw;
+  constructor(raw, media = []) {
+    this.raw = raw;
+    this.media = media;
+    this.content = Array.isArray(raw.content) ? raw.content : [];
+    this.text = this.content.flatMap((block) => block?.type === "text" ? [block.text] : []).join("\n");
+    this.data = raw.structuredContent ?? (this.content.length === 1 ? parseJson(this.text) : void 0);
+  }
+};
+function parseJson(text) {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return void 0;
+  }
+}
+
+// src/waiting.ts
+var Bell = class {
+  #rung = false;
+  #wake;
+  ring() {
+    this.#rung = true;
+    this.#wake?.();
+  }
+  async wait(ms, signal) {
+    signal?.throwIfAborted();
+    if (!this.#rung) {
+      let timer;
+      const woken = new Promise((resolve) => {
+        this.#wake = resolve;
+        timer = setTimeout(resolve, ms);
+      });
+      await orAbort(woken, signal).finally(() => clearTimeout(timer));
+    }
+    this.#rung = false;
+  }
+};
+function orAbort(work, signal) {
+  if (!signal) return work;
+  return new Promise((resolve, reject) => {
+    const abort = () => reject(signal.reason);
+    if (signal.aborted) abort();
+    signal.addEventListener("abort", abort);
+    work.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
+  });
+}
+function backOff(failures, error, signal) {
+  const spread = Math.min(250 * 2 ** failures, 5e3) * (0.5 + Math.random() / 2);
+  return new Bell().wait((error?.retryAfter ?? 0) * 1e3 + spread, signal);
+}
+var LONGEST_OUTAGE_MS = 5 * 6e4;
+var Outage = class {
+  #failures = 0;
+  #since = 0;
+  end() {
+    this.#failures = 0;
+  }
+  /** Waits for the next try, or throws the error once the outage has lasted too long. */
+  async endure(error, signal) {
+    if (this.#failures === 0) this.#since = Date.now();
+    if (this.#failures > 10 && Date.now() - this.#since > LONGEST_OUTAGE_MS) throw error;
+    await backOff(this.#failures++, error, signal);
+  }
+};
+
+// src/http.ts
+var LONGEST_RETRY_AFTER_S = 60;
+var Http = class {
+  url;
+  #options;
+  constructor(options) {
+    const given = options.url ?? defaultUrl();
+    const url = new URL(given, globalThis.location?.href);
+    if (!/^https?:$/.test(url.protocol)) throw new TypeError(`the bridge's url must start with http:// or https://, unlike ${given}`);
+    this.url = url.origin + url.pathname.replace(/\/+$/, "");
+    this.#options = options;
+  }
+  /** Without --public-url, the bridge gives paths that lack a proxy's prefix. */
+  resolve(url) {
+    return url.startsWith("/") ? this.url + url : url;
+  }
+  async json(path, request = {}) {
+    const signal = request.lastTry ?? request.signal;
+    const repeatable = request.method !== "POST" || request.repeatable;
+    for (let failures = 0; ; failures++) {
+      signal?.throwIfAborted();
+      try {
+        return await this.read(await this.send(path, request), request);
+      } catch (error) {
+        if (!isPassing(error) || !(repeatable || error instanceof UnavailableError)) throw error;
+        if (failures >= (this.#options.retries ?? 3) || (error.retryAfter ?? 0) > LONGEST_RETRY_AFTER_S) throw error;
+        await backOff(failures, error, signal);
+      }
+    }
+  }
+  async send(path, { method, headers: own, body, signal }) {
+    const { token, credentials, fetch: send = fetch } = this.#options;
+    const headers = new Headers(this.#options.headers);
+    for (const [name, value] of Object.entries({ Accept: "application/json", ...own })) headers.set(name, value);
+    if (body !== void 0) headers.set("Content-Type", "application/json");
+    const bearer = typeof token === "function" ? await token() : token;
+    if (bearer) headers.set("Authorization", `Bearer ${bearer}`);
+    return this.#overNetwork(send(this.url + path, { method: method ?? "GET", headers, body, signal, credentials }), signal);
+  }
+  async read(response, { signal, tolerate }) {
+    const { ok, status } = response;
+    const body = parseJson(await this.#overNetwork(response.text(), signal));
+    const isProblem = typeof body?.code === "string" && typeof body.detail === "string";
+    if (body && (ok || status === tolerate && !isProblem)) return body;
+    const detail = `${this.url} answered ${status}, but not as a bridge does: check the url, and any proxy on the way`;
+    const error = errorOf(isProblem ? { ...body, status } : { code: "unexpected_reply", status, detail });
+    error.retryAfter = secondsUntil(response.headers.get("Retry-After"));
+    throw error;
+  }
+  async #overNetwork(work, signal) {
+    try {
+      return await work;
+    } catch (cause) {
+      signal?.throwIfAborted();
+      throw networkError(this.url, cause);
+    }
+  }
+};
+function secondsUntil(retryAfter) {
+  if (!retryAfter) return void 0;
+  const seconds = /^\d+$/.test(retryAfter) ? Number(retryAfter) : (Date.parse(retryAfter) - Date.now()) / 1e3;
+  return Number.isNaN(seconds) ? void 0 : Math.max(0, seconds);
+}
+function defaultUrl() {
+  const servedBy = /^(https?:[^?#]*)\/client\.js([?#]|$)/.exec(import.meta.url)?.[1];
+  return servedBy ?? globalThis.location?.origin ?? "http://127.0.0.1:7557";
+}
+function segment(name) {
+  if (typeof name !== "string" || /^\.{0,2}$/.test(name)) throw new TypeError(`${JSON.stringify(name)} is not a name or an id`);
+  return encodeURIComponent(name);
+}
+function randomId() {
+  return Array.from(crypto.getRandomValues(new Uint8Array(16)), (byte) => byte.toString(16).padStart(2, "0")).join("");
+}
+
+// src/questions.ts
+var MOST_REFUSALS = 5;
+var Questions = class {
+  #onInput;
+  #bell;
+  #key = "";
+  #asked;
+  constructor(onInput, bell) {
+    this.#onInput = onInput;
+    this.#bell = bell;
+  }
+  /** Takes the questions that are open now. */
+  update(requests) {
+    if (JSON.stringify(requests?.[this.#key]) !== JSON.stringify(this.#asked?.request)) this.withdraw();
+    const [first] = Object.entries(requests ?? {});
+    if (this.#asked || !first) return;
+    const [key, request] = first;
+    if (!this.#onInput || request.method !== "elicitation/create") {
+      const detail = this.#onInput ? `the tool asks for ${request.method}, which only an MCP client can give` : "the tool asks a question: pass onInput to answer it";
+      throw new InputRequiredError({ code: "input_required", status: 424, detail, requests: requests ?? {} });
+    }
+    this.#key = key;
+    this.#ask(request, 0);
+  }
+  withdraw() {
+    if (!this.#asked?.outcome) this.#asked?.withdrawal.abort();
+    this.#asked = void 0;
+  }
+  /** Sends the answer, if onInput has given one. */
+  async deliver(send) {
+    const asked = this.#asked;
+    if (!asked?.outcome) return;
+    if ("error" in asked.outcome) throw asked.outcome.error;
+    this.#asked = void 0;
+    try {
+      await send({ [this.#key]: asked.outcome.answer });
+    } catch (error) {
+      if (error instanceof InvalidArgumentsError && asked.refusals < MOST_REFUSALS) {
+        const errors = error.errors.map(({ pointer, message }) => ({ pointer: pointer.replace(/^\/responses\/[^/]*(\/content)?/, ""), message }));
+        this.#ask(asked.request, asked.refusals + 1, errors);
+        return;
+      }
+      if (!isPassing(error) && !(error instanceof BridgeError && error.code === "conflict")) throw error;
+    }
+  }
+  #ask(request, refusals, errors) {
+    const asked = this.#asked = { request, refusals, withdrawal: new AbortController() };
+    const { message = "", requestedSchema, url } = request.params ?? {};
+    const question = { key: this.#key, message, requestedSchema, url, errors };
+    void (async () => {
+      try {
+        const answer = await this.#onInput?.(question, asked.withdrawal.signal);
+        if (!answer) throw new TypeError('onInput must return an answer, such as { action: "decline" }');
+        asked.outcome = { answer };
+      } catch (error) {
+        asked.outcome = { error };
+      }
+      this.#bell.ring();
+    })();
+  }
+};
+
+// src/steps.ts
+var GRACE_MS = 3e3;
+var Steps = class {
+  #report;
+  #queue = [];
+  #last;
+  /** The stream's steps up to this one are old news. */
+  #skipThrough = -Infinity;
+  #behindSince;
+  constructor(report) {
+    this.#report = report;
+  }
+  add(step) {
+    if (this.#report) this.#queue.push(step);
+  }
+  flush() {
+    for (const step of this.#queue.splice(0)) {
+      this.#behindSince = void 0;
+      if (step.current > this.#skipThrough) this.#tell(step);
+      if (step.current >= this.#skipThrough) this.#skipThrough = -Infinity;
+    }
+  }
+  /** Takes the document's progress, and returns how long to wait for the stream to catch up with it. */
+  compare(latest, streamed) {
+    this.flush();
+    const last = this.#last;
+    if (!this.#report || !latest) return 0;
+    if (last && (streamed ? last.current >= latest.current : last.current === latest.current && last.message === latest.message)) return 0;
+    const left = streamed ? (this.#behindSince ??= Date.now()) + GRACE_MS - Date.now() : 0;
+    if (left > 0) return left;
+    this.#skipThrough = latest.current;
+    this.#tell(latest);
+    return 0;
+  }
+  #tell({ progress, current, total, message }) {
+    this.#last = { progress, current, total, message };
+    this.#report?.({ ...this.#last });
+  }
+};
+
+// src/call.ts
+var POLL_MS = 1e3;
+var STREAMED_POLL_MS = 5e3;
+var BackgroundCall = class {
+  id;
+  #path;
+  #http;
+  #feed;
+  /** Only a call that this client started reports to its stream. */
+  #startedHere;
+  /** Use `Bridge.start` or `Bridge.resume`. */
+  constructor(http, feed, id, startedHere) {
+    this.id = id;
+    this.#path = `/calls/${segment(id)}`;
+    this.#http = http;
+    this.#feed = feed;
+    this.#startedHere = startedHere;
+  }
+  status({ signal } = {}) {
+    return this.#http.json(this.#path, { signal });
+  }
+  /** Answers open questions, by their keys. */
+  answer(responses, { signal } = {}) {
+    return this.#http.json(`${this.#path}/input`, { method: "POST", body: JSON.stringify({ responses }), signal });
+  }
+  cancel({ signal } = {}) {
+    return this.#http.json(this.#path, { method: "DELETE", signal });
+  }
+  /** Waits for the outcome. Aborting stops the wait, and not the call. */
+  async result(options = {}) {
+    try {
+      const { result: raw, media, error } = await this.#follow(options);
+      const result = new Result(raw ?? {}, media.map(({ index, type, mime_type, url }) => ({ index, type, mimeType: mime_type, url: this.#http.resolve(url) })));
+      if (error) throw error.code === "tool_error" ? new ToolError(error, result) : errorOf(error);
+      return result;
+    } catch (error) {
+      if (error instanceof BridgeError) error.callId ??= this.id;
+      throw error;
+    }
+  }
+  /** The document is the truth. The stream only adds the steps in between, and says when to look. */
+  async #follow({ onProgress, onInput, signal }) {
+    const bell = new Bell();
+    const steps = new Steps(onProgress);
+    const questions = new Questions(onInput, bell);
+    const streamed = this.#startedHere && (onProgress !== void 0 || this.#feed.freeLongPolls === 0);
+    const longPolls = !streamed && this.#feed.freeLongPolls > 0 ? 1 : 0;
+    this.#feed.freeLongPolls -= longPolls;
+    let changed = false;
+    if (streamed) for (const step of this.#feed.stepsOf(this.id)) steps.add(step);
+    const stop = !streamed ? void 0 : this.#feed.listen({
+      event: ({ type, data }) => {
+        const ours = data !== null && "call_id" in data && data.call_id === this.id && type !== "log";
+        if (!ours && type !== "gap") return;
+        if (type === "progress") steps.add(data);
+        else changed = true;
+        bell.ring();
+      }
+    });
+    try {
+      for (let after; ; ) {
+        changed = false;
+        const call = await this.#read(after, signal);
+        if (call.status !== "running" && call.status !== "input_required") {
+          questions.withdraw();
+          for (let lag; (lag = steps.compare(call.progress, streamed)) > 0; ) await bell.wait(lag, signal);
+          return call;
+        }
+        steps.compare(call.progress, streamed);
+        questions.update(call.requests);
+        after = longPolls > 0 && !call.requests ? call.version : void 0;
+        if (after !== void 0) continue;
+        const due = Date.now() + (streamed && !call.requests ? STREAMED_POLL_MS : POLL_MS);
+        do {
+          await bell.wait(due - Date.now(), signal);
+          steps.flush();
+        } while (!changed && !call.requests && Date.now() < due);
+        await questions.deliver((responses) => this.answer(responses, { signal }));
+      }
+    } finally {
+      stop?.();
+      this.#feed.freeLongPolls += longPolls;
+      questions.withdraw();
+    }
+  }
+  /** Reads the document, through any outage. Given a version, it waits for the next. */
+  async #read(after, signal) {
+    const query = after === void 0 ? "" : `?wait=30s&after=${after}`;
+    for (const outage = new Outage(); ; ) {
+      try {
+        return await this.#http.json(this.#path + query, { signal });
+      } catch (error) {
+        if (!isPassing(error)) throw error;
+        await outage.endure(error, signal);
+      }
+    }
+  }
+};
+
+// src/stream.ts
+var LONGEST_SILENCE_MS = 5e4;
+async function* readEvents(http, id, lastEventId, signal) {
+  const outage = new Outage();
+  for (; ; ) {
+    let failure = networkError(http.url, "the stream ended");
+    try {
+      for await (const event of connect(http, id, lastEventId, signal)) {
+        signal?.throwIfAborted();
+        outage.end();
+        lastEventId = event.id;
+        yield event;
+      }
+    } catch (error) {
+      if (!isPassing(error)) throw error;
+      failure = error;
+    }
+    await outage.endure(failure, signal);
+  }
+}
+async function* connect(http, id, lastEventId, signal) {
+  signal?.throwIfAborted();
+  const connection = new AbortController();
+  const close = () => connection.abort();
+  const unlessSilent = (work) => {
+    const timer = setTimeout(close, LONGEST_SILENCE_MS);
+    return work.finally(() => clearTimeout(timer));
+  };
+  signal?.addEventListener("abort", close);
+  try {
+    const headers = { Accept: "text/event-stream", ...lastEventId && { "Last-Event-ID": lastEventId } };
+    const request = { headers, signal: connection.signal };
+    const response = await unlessSilent(http.send(`/events/${segment(id)}`, request));
+    if (!response.body || !response.headers.get("Content-Type")?.startsWith("text/event-stream")) {
+      await unlessSilent(http.read(response, request));
+      return;
+    }
+    const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+    for (let rest = ""; ; ) {
+      const chunk = await unlessSilent(reader.read()).catch(() => void 0);
+      if (!chunk || chunk.done) return;
+      const frames = (rest + chunk.value).split("\n\n");
+      rest = frames.pop() ?? "";
+      yield* frames.flatMap(parseFrame);
+    }
+  } catch (error) {
+    if (!connection.signal.aborted) throw error;
+  } finally {
+    signal?.removeEventListener("abort", close);
+    close();
+  }
+}
+function parseFrame(frame) {
+  const lines = frame.split("\n");
+  const field = (name) => lines.find((line) => line.startsWith(name))?.slice(name.length).trim();
+  const data = field("data:");
+  return data ? [{ ...JSON.parse(data), id: field("id:") }] : [];
+}
+
+// src/feed.ts
+var BACKLOG = 1e4;
+var LONG_POLLS = 2;
+var Feed = class {
+  id;
+  freeLongPolls = LONG_POLLS;
+  #http;
+  #listeners = /* @__PURE__ */ new Set();
+  #reading;
+  #lastEventId;
+  #greeting;
+  #steps = [];
+  constructor(http, id) {
+    this.#http = http;
+    this.id = id;
+  }
+  /** Gives the function that ends the listening. */
+  listen(listener) {
+    this.#listeners.add(listener);
+    if (this.#greeting) listener.event(this.#greeting);
+    if (!this.#reading) void this.#read((this.#reading = new AbortController()).signal);
+    return () => {
+      this.#listeners.delete(listener);
+      if (this.#listeners.size === 0) this.#close();
+    };
+  }
+  /** A call's progress so far, which can arrive before the reply that tells its id. */
+  stepsOf(callId) {
+    return this.#steps.filter((step) => step.call_id === callId);
+  }
+  async *events(signal) {
+    signal?.throwIfAborted();
+    const bell = new Bell();
+    const queue = [];
+    const failures = [];
+    const stop = this.listen({
+      event(event) {
+        if (queue.length >= BACKLOG) {
+          const last = queue.splice(0, BACKLOG / 2).pop() ?? event;
+          queue.unshift({ ...last, type: "gap", data: { reason: "events were dropped because the loop fell behind" } });
+        }
+        queue.push(event);
+        bell.ring();
+      },
+      failed(error) {
+        failures.push(error);
+        bell.ring();
+      }
+    });
+    signal?.addEventListener("abort", stop);
+    try {
+      for (; ; ) {
+        signal?.throwIfAborted();
+        const event = queue.shift();
+        if (event) yield event;
+        else if (failures.length > 0) throw failures[0];
+        else await bell.wait(6e4, signal);
+      }
+    } finally {
+      signal?.removeEventListener("abort", stop);
+      stop();
+    }
+  }
+  #close() {
+    this.#reading?.abort();
+    this.#reading = this.#greeting = void 0;
+  }
+  async #read(signal) {
+    try {
+      for await (const event of readEvents(this.#http, this.id, this.#lastEventId, signal)) {
+        if (signal.aborted) return;
+        this.#lastEventId = event.id;
+        if (event.type === "connected") this.#greeting = event;
+        if (event.type === "progress" && this.#steps.push(event.data) > BACKLOG) this.#steps.splice(0, BACKLOG / 2);
+        for (const listener of this.#listeners) listener.event(event);
+      }
+    } catch (error) {
+      if (signal.aborted) return;
+      this.#close();
+      for (const listener of this.#listeners) listener.failed?.(error);
+    }
+  }
+};
+
+// src/bridge.ts
+var COURTESY_MS = 2e3;
+var Bridge = class {
+  url;
+  connectionId;
+  #http;
+  #feed;
+  constructor(options = {}) {
+    this.#http = new Http(options);
+    this.url = this.#http.url;
+    this.connectionId = options.connectionId ?? randomId();
+    this.#feed = new Feed(this.#http, this.connectionId);
+  }
+  /** An unhealthy bridge is an answer, and not an error. */
+  health({ signal } = {}) {
+    return this.#http.json("/health", { signal, tolerate: 503 });
+  }
+  metrics({ signal } = {}) {
+    return this.#http.json("/metrics", { signal });
+  }
+  async servers({ signal } = {}) {
+    return (await this.#http.json("/servers", { signal })).servers;
+  }
+  /** `q` searches, and `server` filters. */
+  async listTools({ q, server, signal } = {}) {
+    const query = String(new URLSearchParams({ ...q && { q }, ...server && { server } }));
+    return (await this.#http.json(`/tools${query && "?"}${query}`, { signal })).tools;
+  }
+  /** Runs a tool to its end. Aborting, or an error in a callback, cancels it on the bridge. */
+  async call(name, ...[args, options = {}]) {
+    const opened = new Bell();
+    const stop = options.onProgress && this.#feed.listen({ event: () => opened.ring(), failed: () => opened.ring() });
+    try {
+      if (stop) await opened.wait(COURTESY_MS, options.signal);
+      const call = await this.#start(name, args, options);
+      return await call.result(options).catch(async (error) => {
+        if (options.signal?.aborted || !isPassing(error)) await abandon(call);
+        throw error;
+      });
+    } finally {
+      stop?.();
+    }
+  }
+  /** Starts a tool, and returns once the bridge has accepted the call. */
+  start(name, ...[args, options = {}]) {
+    return this.#start(name, args, options);
+  }
+  /** Picks a call up again, such as after a page reload. */
+  resume(id) {
+    return new BackgroundCall(this.#http, this.#feed, id, false);
+  }
+  /** The calls that were made under this client's connection id, newest first. */
+  async calls({ signal } = {}) {
+    return (await this.#http.json("/calls", { headers: { "X-Connection-Id": this.connectionId }, signal })).calls;
+  }
+  /** A stream's events, each once, across lost connections. Leaving the loop closes it. */
+  events({ id = this.connectionId, lastEventId, signal } = {}) {
+    return id === this.connectionId && !lastEventId ? this.#feed.events(signal) : readEvents(this.#http, id, lastEventId, signal);
+  }
+  /** A URL that a native EventSource can open with auth on. */
+  async eventsUrl(id = this.connectionId) {
+    const { url } = await this.#http.json(`/events/${segment(id)}/ticket`, { method: "POST", repeatable: true });
+    return this.#http.resolve(url);
+  }
+  async #start(name, args, { idempotencyKey, signal }) {
+    if (name === "call" || name === "list") {
+      throw new NotFoundError({ code: "unknown_tool", status: 404, detail: `no tool is exposed as "${name}": see listTools()` });
+    }
+    const headers = { Prefer: "respond-async", "Idempotency-Key": idempotencyKey || randomId(), "X-Connection-Id": this.connectionId };
+    const started = this.#http.json(`/tools/${segment(name)}`, { method: "POST", headers, body: JSON.stringify(args ?? {}), repeatable: true, lastTry: signal }).then(({ id }) => new BackgroundCall(this.#http, this.#feed, id, true));
+    try {
+      return await orAbort(started, signal);
+    } catch (error) {
+      started.then(abandon, () => {
+      });
+      throw error;
+    }
+  }
+};
+function abandon(call) {
+  return orAbort(call.cancel(), AbortSignal.timeout(COURTESY_MS)).catch(() => {
+  });
+}
+export {
+  AuthError,
+  BackgroundCall,
+  Bridge,
+  BridgeError,
+  CancelledError,
+  InputRequiredError,
+  InvalidArgumentsError,
+  NetworkError,
+  NotFoundError,
+  Result,
+  ServerError,
+  TimeoutError,
+  ToolError,
+  UnavailableError
+};

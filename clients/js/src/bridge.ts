@@ -1,0 +1,116 @@
+import { BackgroundCall } from "./call.js";
+import { NotFoundError, isPassing } from "./errors.js";
+import { Feed } from "./feed.js";
+import { Http, randomId, segment } from "./http.js";
+import type { Abortable, BridgeOptions, CallOptions, EventOptions, StartOptions } from "./options.js";
+import type { Result } from "./result.js";
+import { readEvents } from "./stream.js";
+import type { CallParameters, ToolArguments, ToolData, ToolName, Untyped } from "./tool-types.js";
+import { Bell, orAbort } from "./waiting.js";
+import type { BridgeEvent, CallDocument, Health, Metrics, ServerStatus, Tool } from "./wire.js";
+
+/** How long a call waits for its stream to open, and an abandoned one for its cancelling. */
+const COURTESY_MS = 2000;
+
+/** A client of one bridge. `Paths` is the `paths` type that openapi-typescript makes from /openapi.json. */
+export class Bridge<Paths = Untyped> {
+  readonly url: string;
+  readonly connectionId: string;
+  readonly #http: Http;
+  readonly #feed: Feed;
+
+  constructor(options: BridgeOptions = {}) {
+    this.#http = new Http(options);
+    this.url = this.#http.url;
+    this.connectionId = options.connectionId ?? randomId();
+    this.#feed = new Feed(this.#http, this.connectionId);
+  }
+
+  /** An unhealthy bridge is an answer, and not an error. */
+  health({ signal }: Abortable = {}): Promise<Health> {
+    return this.#http.json("/health", { signal, tolerate: 503 });
+  }
+
+  metrics({ signal }: Abortable = {}): Promise<Metrics> {
+    return this.#http.json("/metrics", { signal });
+  }
+
+  async servers({ signal }: Abortable = {}): Promise<ServerStatus[]> {
+    return (await this.#http.json<{ servers: ServerStatus[] }>("/servers", { signal })).servers;
+  }
+
+  /** `q` searches, and `server` filters. */
+  async listTools({ q, server, signal }: { q?: string; server?: string } & Abortable = {}): Promise<Tool[]> {
+    const query = String(new URLSearchParams({ ...(q && { q }), ...(server && { server }) }));
+    return (await this.#http.json<{ tools: Tool[] }>(`/tools${query && "?"}${query}`, { signal })).tools;
+  }
+
+  /** Runs a tool to its end. Aborting, or an error in a callback, cancels it on the bridge. */
+  async call<Name extends ToolName<Paths>>(
+    name: Name, ...[args, options = {}]: CallParameters<ToolArguments<Paths, Name>, CallOptions>
+  ): Promise<Result<ToolData<Paths, Name>>> {
+    // Opened first, so that no other reader of the stream can take the first steps.
+    const opened = new Bell();
+    const stop = options.onProgress && this.#feed.listen({ event: () => opened.ring(), failed: () => opened.ring() });
+    try {
+      if (stop) await opened.wait(COURTESY_MS, options.signal);
+      const call = await this.#start<ToolData<Paths, Name>>(name, args, options);
+      return await call.result(options).catch(async (error: unknown) => {
+        if (options.signal?.aborted || !isPassing(error)) await abandon(call);
+        throw error;
+      });
+    } finally {
+      stop?.();
+    }
+  }
+
+  /** Starts a tool, and returns once the bridge has accepted the call. */
+  start<Name extends ToolName<Paths>>(
+    name: Name, ...[args, options = {}]: CallParameters<ToolArguments<Paths, Name>, StartOptions>
+  ): Promise<BackgroundCall<ToolData<Paths, Name>>> {
+    return this.#start(name, args, options);
+  }
+
+  /** Picks a call up again, such as after a page reload. */
+  resume<Name extends ToolName<Paths> = ToolName<Paths>>(id: string): BackgroundCall<ToolData<Paths, Name>> {
+    return new BackgroundCall(this.#http, this.#feed, id, false);
+  }
+
+  /** The calls that were made under this client's connection id, newest first. */
+  async calls({ signal }: Abortable = {}): Promise<CallDocument[]> {
+    return (await this.#http.json<{ calls: CallDocument[] }>("/calls", { headers: { "X-Connection-Id": this.connectionId }, signal })).calls;
+  }
+
+  /** A stream's events, each once, across lost connections. Leaving the loop closes it. */
+  events({ id = this.connectionId, lastEventId, signal }: EventOptions = {}): AsyncIterable<BridgeEvent> {
+    return id === this.connectionId && !lastEventId ? this.#feed.events(signal) : readEvents(this.#http, id, lastEventId, signal);
+  }
+
+  /** A URL that a native EventSource can open with auth on. */
+  async eventsUrl(id: string = this.connectionId): Promise<string> {
+    const { url } = await this.#http.json<{ url: string }>(`/events/${segment(id)}/ticket`, { method: "POST", repeatable: true });
+    return this.#http.resolve(url);
+  }
+
+  async #start<Data>(name: string, args: unknown, { idempotencyKey, signal }: StartOptions): Promise<BackgroundCall<Data>> {
+    if (name === "call" || name === "list") {
+      throw new NotFoundError({ code: "unknown_tool", status: 404, detail: `no tool is exposed as "${name}": see listTools()` });
+    }
+    const headers = { Prefer: "respond-async", "Idempotency-Key": idempotencyKey || randomId(), "X-Connection-Id": this.connectionId };
+    // An abort leaves the request in flight, since only its reply tells which call to cancel.
+    const started = this.#http
+      .json<CallDocument>(`/tools/${segment(name)}`, { method: "POST", headers, body: JSON.stringify(args ?? {}), repeatable: true, lastTry: signal })
+      .then(({ id }) => new BackgroundCall<Data>(this.#http, this.#feed, id, true));
+    try {
+      return await orAbort(started, signal);
+    } catch (error) {
+      started.then(abandon, () => {});
+      throw error;
+    }
+  }
+}
+
+/** Cancels a call that nobody waits for. A failure to do so must not hide why it was left. */
+function abandon(call: BackgroundCall): Promise<unknown> {
+  return orAbort(call.cancel(), AbortSignal.timeout(COURTESY_MS)).catch(() => {});
+}

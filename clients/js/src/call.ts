@@ -1,0 +1,118 @@
+import { BridgeError, ToolError, errorOf, isPassing } from "./errors.js";
+import type { Feed } from "./feed.js";
+import { type Http, segment } from "./http.js";
+import type { Abortable, WaitOptions } from "./options.js";
+import { Questions } from "./questions.js";
+import { Result } from "./result.js";
+import { Steps } from "./steps.js";
+import { Bell, Outage } from "./waiting.js";
+import type { Answer, CallDocument } from "./wire.js";
+
+/** How often the document is read: with no stream, and as a check on one. */
+const POLL_MS = 1000;
+const STREAMED_POLL_MS = 5000;
+
+/** A call that runs on the bridge, whether or not anyone waits for it. */
+export class BackgroundCall<Data = unknown> {
+  readonly id: string;
+  readonly #path: string;
+  readonly #http: Http;
+  readonly #feed: Feed;
+  /** Only a call that this client started reports to its stream. */
+  readonly #startedHere: boolean;
+
+  /** Use `Bridge.start` or `Bridge.resume`. */
+  constructor(http: Http, feed: Feed, id: string, startedHere: boolean) {
+    this.id = id;
+    this.#path = `/calls/${segment(id)}`;
+    this.#http = http;
+    this.#feed = feed;
+    this.#startedHere = startedHere;
+  }
+
+  status({ signal }: Abortable = {}): Promise<CallDocument> {
+    return this.#http.json(this.#path, { signal });
+  }
+
+  /** Answers open questions, by their keys. */
+  answer(responses: Record<string, Answer>, { signal }: Abortable = {}): Promise<CallDocument> {
+    return this.#http.json(`${this.#path}/input`, { method: "POST", body: JSON.stringify({ responses }), signal });
+  }
+
+  cancel({ signal }: Abortable = {}): Promise<CallDocument> {
+    return this.#http.json(this.#path, { method: "DELETE", signal });
+  }
+
+  /** Waits for the outcome. Aborting stops the wait, and not the call. */
+  async result(options: WaitOptions = {}): Promise<Result<Data>> {
+    try {
+      const { result: raw, media, error } = await this.#follow(options);
+      const result = new Result<Data>(raw ?? {}, media.map(({ index, type, mime_type, url }) => ({ index, type, mimeType: mime_type, url: this.#http.resolve(url) })));
+      if (error) throw error.code === "tool_error" ? new ToolError(error, result) : errorOf(error);
+      return result;
+    } catch (error) {
+      if (error instanceof BridgeError) error.callId ??= this.id;
+      throw error;
+    }
+  }
+
+  /** The document is the truth. The stream only adds the steps in between, and says when to look. */
+  async #follow({ onProgress, onInput, signal }: WaitOptions): Promise<CallDocument> {
+    const bell = new Bell();
+    const steps = new Steps(onProgress);
+    const questions = new Questions(onInput, bell);
+    const streamed = this.#startedHere && (onProgress !== undefined || this.#feed.freeLongPolls === 0);
+    const longPolls = !streamed && this.#feed.freeLongPolls > 0 ? 1 : 0;
+    this.#feed.freeLongPolls -= longPolls;
+    let changed = false;
+    if (streamed) for (const step of this.#feed.stepsOf(this.id)) steps.add(step);
+    const stop = !streamed ? undefined : this.#feed.listen({
+      event: ({ type, data }) => {
+        const ours = data !== null && "call_id" in data && data.call_id === this.id && type !== "log";
+        if (!ours && type !== "gap") return;
+        if (type === "progress") steps.add(data);
+        else changed = true;
+        bell.ring();
+      },
+    });
+    try {
+      for (let after: number | undefined; ; ) {
+        changed = false;
+        const call = await this.#read(after, signal);
+        if (call.status !== "running" && call.status !== "input_required") {
+          questions.withdraw();
+          for (let lag; (lag = steps.compare(call.progress, streamed)) > 0; ) await bell.wait(lag, signal);
+          return call;
+        }
+        steps.compare(call.progress, streamed);
+        questions.update(call.requests);
+        after = longPolls > 0 && !call.requests ? call.version : undefined;
+        if (after !== undefined) continue;
+        const due = Date.now() + (streamed && !call.requests ? STREAMED_POLL_MS : POLL_MS);
+        do {
+          await bell.wait(due - Date.now(), signal);
+          steps.flush();
+          // oxlint-disable-next-line no-unmodified-loop-condition -- the listener sets it
+        } while (!changed && !call.requests && Date.now() < due);
+        await questions.deliver((responses) => this.answer(responses, { signal }));
+      }
+    } finally {
+      stop?.();
+      this.#feed.freeLongPolls += longPolls;
+      questions.withdraw();
+    }
+  }
+
+  /** Reads the document, through any outage. Given a version, it waits for the next. */
+  async #read(after: number | undefined, signal?: AbortSignal): Promise<CallDocument> {
+    const query = after === undefined ? "" : `?wait=30s&after=${after}`;
+    for (const outage = new Outage(); ; ) {
+      try {
+        return await this.#http.json(this.#path + query, { signal });
+      } catch (error) {
+        if (!isPassing(error)) throw error;
+        await outage.endure(error, signal);
+      }
+    }
+  }
+}

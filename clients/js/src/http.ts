@@ -1,0 +1,107 @@
+import { BridgeError, UnavailableError, errorOf, isPassing, networkError } from "./errors.js";
+import type { BridgeOptions } from "./options.js";
+import { parseJson } from "./result.js";
+import { backOff } from "./waiting.js";
+import type { Problem } from "./wire.js";
+
+/** A longer Retry-After is left to the caller. */
+const LONGEST_RETRY_AFTER_S = 60;
+
+export interface Request {
+  method?: "POST" | "DELETE";
+  headers?: Record<string, string>;
+  body?: string;
+  signal?: AbortSignal;
+  /** Ends the retries, but lets a request in flight finish. */
+  lastTry?: AbortSignal;
+  /** Set for a POST that does no harm when it arrives twice. */
+  repeatable?: boolean;
+  /** A failing status whose body, unless it is a problem document, is the answer. */
+  tolerate?: number;
+}
+
+/** Sends requests to one bridge. */
+export class Http {
+  readonly url: string;
+  readonly #options: BridgeOptions;
+
+  constructor(options: BridgeOptions) {
+    const given = options.url ?? defaultUrl();
+    const url = new URL(given, globalThis.location?.href);
+    if (!/^https?:$/.test(url.protocol)) throw new TypeError(`the bridge's url must start with http:// or https://, unlike ${given}`);
+    this.url = url.origin + url.pathname.replace(/\/+$/, "");
+    this.#options = options;
+  }
+
+  /** Without --public-url, the bridge gives paths that lack a proxy's prefix. */
+  resolve(url: string): string {
+    return url.startsWith("/") ? this.url + url : url;
+  }
+
+  async json<T>(path: string, request: Request = {}): Promise<T> {
+    const signal = request.lastTry ?? request.signal;
+    const repeatable = request.method !== "POST" || request.repeatable;
+    for (let failures = 0; ; failures++) {
+      signal?.throwIfAborted();
+      try {
+        return await this.read<T>(await this.send(path, request), request);
+      } catch (error) {
+        if (!isPassing(error) || !(repeatable || error instanceof UnavailableError)) throw error;
+        if (failures >= (this.#options.retries ?? 3) || (error.retryAfter ?? 0) > LONGEST_RETRY_AFTER_S) throw error;
+        await backOff(failures, error, signal);
+      }
+    }
+  }
+
+  async send(path: string, { method, headers: own, body, signal }: Request): Promise<Response> {
+    const { token, credentials, fetch: send = fetch } = this.#options;
+    const headers = new Headers(this.#options.headers);
+    for (const [name, value] of Object.entries({ Accept: "application/json", ...own })) headers.set(name, value);
+    if (body !== undefined) headers.set("Content-Type", "application/json");
+    const bearer = typeof token === "function" ? await token() : token;
+    if (bearer) headers.set("Authorization", `Bearer ${bearer}`);
+    return this.#overNetwork(send(this.url + path, { method: method ?? "GET", headers, body, signal, credentials }), signal);
+  }
+
+  async read<T>(response: Response, { signal, tolerate }: Request): Promise<T> {
+    const { ok, status } = response;
+    const body = parseJson(await this.#overNetwork(response.text(), signal)) as Partial<Problem> | undefined;
+    const isProblem = typeof body?.code === "string" && typeof body.detail === "string";
+    if (body && (ok || (status === tolerate && !isProblem))) return body as T;
+    const detail = `${this.url} answered ${status}, but not as a bridge does: check the url, and any proxy on the way`;
+    const error: BridgeError = errorOf(isProblem ? { ...(body as Problem), status } : { code: "unexpected_reply", status, detail });
+    error.retryAfter = secondsUntil(response.headers.get("Retry-After"));
+    throw error;
+  }
+
+  async #overNetwork<T>(work: Promise<T>, signal?: AbortSignal): Promise<T> {
+    try {
+      return await work;
+    } catch (cause) {
+      signal?.throwIfAborted();
+      throw networkError(this.url, cause);
+    }
+  }
+}
+
+function secondsUntil(retryAfter: string | null): number | undefined {
+  if (!retryAfter) return undefined;
+  const seconds = /^\d+$/.test(retryAfter) ? Number(retryAfter) : (Date.parse(retryAfter) - Date.now()) / 1000;
+  return Number.isNaN(seconds) ? undefined : Math.max(0, seconds);
+}
+
+function defaultUrl(): string {
+  const servedBy = /^(https?:[^?#]*)\/client\.js([?#]|$)/.exec(import.meta.url)?.[1];
+  return servedBy ?? globalThis.location?.origin ?? "http://127.0.0.1:7557";
+}
+
+/** Escapes a name or an id. It refuses those that would turn the path into another route's. */
+export function segment(name: string): string {
+  if (typeof name !== "string" || /^\.{0,2}$/.test(name)) throw new TypeError(`${JSON.stringify(name)} is not a name or an id`);
+  return encodeURIComponent(name);
+}
+
+/** Unlike crypto.randomUUID, this works on pages without HTTPS. */
+export function randomId(): string {
+  return Array.from(crypto.getRandomValues(new Uint8Array(16)), (byte) => byte.toString(16).padStart(2, "0")).join("");
+}

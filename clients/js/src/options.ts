@@ -1,0 +1,49 @@
+import type { Answer, JsonObject, Progress, Violation } from "./wire.js";
+
+export interface BridgeOptions {
+  /** With any path prefix. By default the bridge that served this module, else the page's origin, else http://127.0.0.1:7557. */
+  url?: string;
+  /** A function is asked before each request, so it can renew the token. */
+  token?: string | (() => string | Promise<string>);
+  headers?: Record<string, string>;
+  fetch?: typeof fetch;
+  credentials?: "omit" | "same-origin" | "include";
+  /** How often a request that is safe to repeat is repeated. 3 by default. */
+  retries?: number;
+  /** Names this client's event stream. Random by default. */
+  connectionId?: string;
+}
+
+export interface Abortable {
+  signal?: AbortSignal;
+}
+
+export interface StartOptions extends Abortable {
+  /** A repeat with this key gives the first call's outcome, and runs nothing. Random by default. */
+  idempotencyKey?: string;
+}
+
+export interface Question {
+  key: string;
+  message: string;
+  /** The JSON Schema of the form to fill in. */
+  requestedSchema?: JsonObject;
+  /** In place of a form, a page that the tool wants the user to visit. */
+  url?: string;
+  /** Why the last answer was refused. The pointers start at the answer's content. */
+  errors?: Violation[];
+}
+
+export interface WaitOptions extends Abortable {
+  onProgress?(progress: Progress): void;
+  /** The signal aborts when the question no longer needs an answer. */
+  onInput?(question: Question, signal: AbortSignal): Answer | Promise<Answer>;
+}
+
+export interface CallOptions extends StartOptions, WaitOptions {}
+
+export interface EventOptions extends Abortable {
+  /** The stream's id. By default this client's. */
+  id?: string;
+  lastEventId?: string;
+}

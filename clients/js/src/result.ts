@@ -1,0 +1,38 @@
+import type { ContentBlock, RawMedia, RawResult } from "./wire.js";
+
+export interface Media {
+  /** Its place in the content. */
+  index: number;
+  type: RawMedia["type"];
+  mimeType: string;
+  /** Absolute and signed, for `<img src>`. */
+  url: string;
+}
+
+/** What a tool gave. */
+export class Result<Data = unknown> {
+  readonly content: ContentBlock[];
+  /** The text blocks, joined by line breaks. */
+  readonly text: string;
+  /** The structured content, or a lone text block that is JSON. Otherwise undefined. */
+  readonly data: Data;
+  readonly media: Media[];
+  readonly raw: RawResult;
+
+  constructor(raw: RawResult, media: Media[] = []) {
+    this.raw = raw;
+    this.media = media;
+    this.content = Array.isArray(raw.content) ? raw.content : [];
+    this.text = this.content.flatMap((block) => (block?.type === "text" ? [block.text] : [])).join("\n");
+    this.data = (raw.structuredContent ?? (this.content.length === 1 ? parseJson(this.text) : undefined)) as Data;
+  }
+}
+
+/** Gives undefined for text that is not JSON. */
+export function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,21 @@
+// Reads tools out of the `paths` type that openapi-typescript makes from /openapi.json.
+
+/** Stands for `paths` when there is none: any name and any arguments will do. */
+export type Untyped = { readonly untyped: true };
+
+type Json<Body> = { content: { "application/json": Body } };
+type Operation<Paths, Name extends string> = Paths extends Record<`/tools/${Name}`, { post: infer Post }> ? Post : never;
+type NameIn<Path> = Path extends `/tools/${infer Name}` ? Exclude<Name, "call" | "list" | "{name}"> : never;
+
+export type ToolName<Paths> = Paths extends Untyped ? string : NameIn<keyof Paths>;
+
+export type ToolArguments<Paths, Name extends string> = Paths extends Untyped
+  ? object
+  : Operation<Paths, Name> extends { requestBody?: Json<infer Body> } ? Body : never;
+
+export type ToolData<Paths, Name extends string> = Paths extends Untyped
+  ? unknown
+  : Operation<Paths, Name> extends { responses: { 200: Json<{ structuredContent: infer Data }> } } ? Data : unknown;
+
+/** The arguments may be left out only when the tool requires none. */
+export type CallParameters<Args, Options> = {} extends Args ? [args?: Args, options?: Options] : [args: Args, options?: Options];

@@ -1,0 +1,125 @@
+// The JSON that the bridge sends and takes.
+
+export type JsonObject = Record<string, unknown>;
+
+export interface Tool {
+  name: string;
+  title?: string;
+  description?: string;
+  inputSchema: JsonObject;
+  outputSchema?: JsonObject;
+  annotations?: JsonObject;
+}
+
+export type ContentBlock =
+  | { type: "text"; text: string }
+  | { type: "image" | "audio"; data: string; mimeType: string }
+  | { type: "resource"; resource: { uri: string; mimeType?: string; text?: string; blob?: string } }
+  | { type: "resource_link"; uri: string; name: string; description?: string; mimeType?: string };
+
+export interface RawResult {
+  content?: ContentBlock[];
+  structuredContent?: unknown;
+  isError?: boolean;
+  _meta?: JsonObject;
+}
+
+export interface RawMedia {
+  index: number;
+  type: "image" | "audio" | "resource";
+  mime_type: string;
+  url: string;
+}
+
+export interface Progress {
+  /** From 0 to 1, or null when the tool gives no total. */
+  progress: number | null;
+  current: number;
+  total: number | null;
+  message: string | null;
+}
+
+export interface Violation {
+  pointer: string;
+  message: string;
+}
+
+export interface Problem {
+  code: string;
+  status: number;
+  detail: string;
+  errors?: Violation[];
+  requests?: InputRequests;
+  [field: string]: unknown;
+}
+
+export interface InputRequest {
+  method: string;
+  params?: { message?: string; requestedSchema?: JsonObject; url?: string };
+}
+
+export type InputRequests = Record<string, InputRequest>;
+
+export type Answer = { action: "accept"; content?: JsonObject } | { action: "decline" | "cancel" };
+
+export interface CallDocument {
+  id: string;
+  tool: string;
+  status: "running" | "input_required" | "completed" | "failed" | "cancelled";
+  version: number;
+  progress: Progress | null;
+  requests: InputRequests | null;
+  result?: RawResult | null;
+  error: Problem | null;
+  media: RawMedia[];
+}
+
+export interface ServerStatus {
+  name: string;
+  state: "starting" | "ready" | "restarting" | "failed" | "idle" | "disabled";
+  protocol: string | null;
+  tools: number;
+  restarts: number;
+  last_exit: string | null;
+  next_restart: string | null;
+  stderr?: string;
+}
+
+export interface Health {
+  status: "healthy" | "degraded" | "unhealthy";
+  transport: string;
+  version?: string;
+  servers?: ServerStatus[];
+  dependencies?: Record<string, string>;
+}
+
+export interface Metrics {
+  http: { requests_total: number; requests_per_second: number; error_rate: number; avg_response_time_ms: number };
+  connections: { active_sse_connections: number; connection_ids: string[] };
+  tools: Record<string, JsonObject>;
+  servers: ServerStatus[];
+}
+
+interface OfCall {
+  call_id: string;
+  tool: string;
+}
+
+export interface EventData {
+  connected: { connection_id: string; hint: string };
+  progress: OfCall & Progress & { operation: string };
+  log: OfCall & { level: string; logger?: string; data: unknown };
+  tool_result: OfCall & { result?: RawResult; result_url?: string; media?: RawMedia[] };
+  input_required: OfCall & { requests: InputRequests };
+  error: OfCall & Problem;
+  tools_changed: { server: string };
+  server_status: { server: string } & Pick<ServerStatus, "state" | "restarts" | "last_exit">;
+  gap: { reason: string };
+  keepalive: null;
+  disconnect: { reason: string };
+}
+
+/** An event. Its `id`, given as `lastEventId`, resumes after it. */
+export type BridgeEvent = {
+  [Type in keyof EventData]: { type: Type; data: EventData[Type]; timestamp: string; id: string };
+}[keyof EventData];
