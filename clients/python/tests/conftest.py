@@ -34,7 +34,10 @@ class Blocking:
         return self
 
     def __next__(self):
-        return self.loop.run_until_complete(anext(self.target))
+        async def step():  # Begun inside the loop, a generator is closed by it too.
+            return await anext(self.target)
+
+        return self.loop.run_until_complete(step())
 
     def settle(self, value):
         if inspect.isawaitable(value):
