@@ -78,6 +78,9 @@ func (e *Error) Extras() rawjson.Object {
 	if e.Rule != "" {
 		extras = append(extras, rawjson.Text("rule", e.Rule))
 	}
+	if seconds := e.RetrySeconds(); seconds > 0 {
+		extras = append(extras, rawjson.Field("retry_after", rawjson.Int(int64(seconds))))
+	}
 	if e.RPC != nil {
 		extras = append(extras, rawjson.Field("error", e.RPC.Bytes()))
 	}
