@@ -11,24 +11,30 @@ import (
 	"strings"
 )
 
-//go:embed pages static third_party
+//go:embed client.js pages playground static third_party
 var files embed.FS
 
-// policy allows inline styles and a blob worker because ReDoc is built on them.
-const policy = "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; " +
+// docsPolicy allows inline styles and a blob worker because ReDoc is built on them.
+const docsPolicy = "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; " +
 	"connect-src 'self'; worker-src blob:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+
+// playgroundPolicy has the browser refuse any text that is given to it as markup.
+const playgroundPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; media-src data:; " +
+	"connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
 
 // Routes maps paths to their handlers, for GET and HEAD. A trailing * stands for any rest.
 func Routes() map[string]http.Handler {
 	return map[string]http.Handler{
-		"/docs":     page("pages/docs.html"),
-		"/redoc":    page("pages/redoc.html"),
-		"/assets/*": assets("static", "third_party"),
+		"/":          page("pages/playground.html", playgroundPolicy),
+		"/client.js": newAsset("client.js", func() ([]byte, error) { return files.ReadFile("client.js") }),
+		"/docs":      page("pages/docs.html", docsPolicy),
+		"/redoc":     page("pages/redoc.html", docsPolicy),
+		"/assets/*":  assets("playground", "static", "third_party"),
 	}
 }
 
 // page serves HTML in which {{root}} stands for the way back to the bridge's root.
-func page(name string) http.Handler {
+func page(name, policy string) http.Handler {
 	from := func(root string) *asset {
 		return newAsset(name, func() ([]byte, error) {
 			html, err := files.ReadFile(name)
@@ -40,7 +46,7 @@ func page(name string) http.Handler {
 		w.Header().Set("Content-Security-Policy", policy)
 		w.Header().Set("Referrer-Policy", "no-referrer")
 		// The router drops a trailing slash from the path, but the browser still resolves against it.
-		if requested, _, _ := strings.Cut(r.RequestURI, "?"); strings.HasSuffix(requested, "/") {
+		if requested, _, _ := strings.Cut(r.RequestURI, "?"); r.URL.Path != "/" && strings.HasSuffix(requested, "/") {
 			below.ServeHTTP(w, r)
 		} else {
 			beside.ServeHTTP(w, r)

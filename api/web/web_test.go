@@ -14,7 +14,7 @@ import (
 func get(t *testing.T, target string, headers ...string) *httptest.ResponseRecorder {
 	t.Helper()
 	request := httptest.NewRequestWithContext(t.Context(), http.MethodGet, target, nil)
-	request.URL.Path = strings.TrimSuffix(request.URL.Path, "/")
+	request.URL.Path = "/" + strings.Trim(request.URL.Path, "/")
 	for i := 0; i < len(headers); i += 2 {
 		request.Header.Set(headers[i], headers[i+1])
 	}
@@ -28,7 +28,7 @@ func get(t *testing.T, target string, headers ...string) *httptest.ResponseRecor
 }
 
 func TestPagesLinkWithinAPathPrefix(t *testing.T) {
-	for _, target := range []string{"/docs", "/docs/", "/docs?a=/", "/redoc", "/redoc/?a"} {
+	for _, target := range []string{"/", "/?a", "/docs", "/docs/", "/docs?a=/", "/redoc", "/redoc/?a"} {
 		reply := get(t, target)
 		if policy := reply.Header().Get("Content-Security-Policy"); !strings.Contains(policy, "script-src 'self';") {
 			t.Errorf("%s has the policy %q", target, policy)
@@ -63,6 +63,13 @@ func TestAssetsAreGzippedOnlyOnRequest(t *testing.T) {
 	}
 	if again := get(t, target, "Accept-Encoding", "gzip", "If-None-Match", packed.Header().Get("ETag")); again.Code != http.StatusNotModified {
 		t.Errorf("a repeat got %d", again.Code)
+	}
+}
+
+func TestClientIsServedAsAModule(t *testing.T) {
+	reply := get(t, "/client.js")
+	if !strings.HasPrefix(reply.Header().Get("Content-Type"), "text/javascript") || !strings.Contains(reply.Body.String(), "export") {
+		t.Errorf("got %d %v", reply.Code, reply.Header())
 	}
 }
 

@@ -1,0 +1,37 @@
+// What lasts as long as the tab. Where storage is blocked or full, it lasts until a reload.
+const root = new URL("../", import.meta.url).href;
+/** @type {Map<string, string>} */
+const memory = new Map();
+
+export const bridgeUrl = root.slice(0, -1);
+
+/** @param {string} key */
+export function recall(key) {
+  try {
+    return memory.get(key) ?? sessionStorage.getItem(root + key) ?? "";
+  } catch {
+    return "";
+  }
+}
+
+/** @param {string} key @param {string} value */
+export function remember(key, value) {
+  memory.set(key, value);
+  try {
+    sessionStorage.removeItem(root + key);
+    if (value) sessionStorage.setItem(root + key, value);
+  } catch {
+    // memory has it
+  }
+}
+
+/** With one id across reloads, the bridge sees one caller, who keeps a per-session server and gets its questions. */
+export function connectionId() {
+  if (!recall("connection")) remember("connection", crypto.getRandomValues(new Uint32Array(4)).join("-"));
+  return recall("connection");
+}
+
+/** Other bridges behind the same host keep theirs. */
+export function forgetAll() {
+  for (const key of Object.keys(sessionStorage)) if (key.startsWith(root)) sessionStorage.removeItem(key);
+}
