@@ -377,20 +377,20 @@ var BackgroundCall = class {
     const streamed = this.#startedHere && (onProgress !== void 0 || this.#feed.freeLongPolls === 0);
     const longPolls = !streamed && this.#feed.freeLongPolls > 0 ? 1 : 0;
     this.#feed.freeLongPolls -= longPolls;
-    let changed = false;
+    const known = { stale: false };
     if (streamed) for (const step of this.#feed.stepsOf(this.id)) steps.add(step);
     const stop = !streamed ? void 0 : this.#feed.listen({
       event: ({ type, data }) => {
         const ours = data !== null && "call_id" in data && data.call_id === this.id && type !== "log";
         if (!ours && type !== "gap") return;
         if (type === "progress") steps.add(data);
-        else changed = true;
+        else known.stale = true;
         bell.ring();
       }
     });
     try {
       for (let after; ; ) {
-        changed = false;
+        known.stale = false;
         const call = await this.#read(after, signal);
         if (call.status !== "running" && call.status !== "input_required") {
           questions.withdraw();
@@ -405,7 +405,7 @@ var BackgroundCall = class {
         do {
           await bell.wait(due - Date.now(), signal);
           steps.flush();
-        } while (!changed && !call.requests && Date.now() < due);
+        } while (!known.stale && !call.requests && Date.now() < due);
         await questions.deliver((responses) => this.answer(responses, { signal }));
       }
     } finally {

@@ -64,20 +64,20 @@ export class BackgroundCall<Data = unknown> {
     const streamed = this.#startedHere && (onProgress !== undefined || this.#feed.freeLongPolls === 0);
     const longPolls = !streamed && this.#feed.freeLongPolls > 0 ? 1 : 0;
     this.#feed.freeLongPolls -= longPolls;
-    let changed = false;
+    const known = { stale: false };
     if (streamed) for (const step of this.#feed.stepsOf(this.id)) steps.add(step);
     const stop = !streamed ? undefined : this.#feed.listen({
       event: ({ type, data }) => {
         const ours = data !== null && "call_id" in data && data.call_id === this.id && type !== "log";
         if (!ours && type !== "gap") return;
         if (type === "progress") steps.add(data);
-        else changed = true;
+        else known.stale = true;
         bell.ring();
       },
     });
     try {
       for (let after: number | undefined; ; ) {
-        changed = false;
+        known.stale = false;
         const call = await this.#read(after, signal);
         if (call.status !== "running" && call.status !== "input_required") {
           questions.withdraw();
@@ -92,8 +92,7 @@ export class BackgroundCall<Data = unknown> {
         do {
           await bell.wait(due - Date.now(), signal);
           steps.flush();
-          // oxlint-disable-next-line no-unmodified-loop-condition -- the listener sets it
-        } while (!changed && !call.requests && Date.now() < due);
+        } while (!known.stale && !call.requests && Date.now() < due);
         await questions.deliver((responses) => this.answer(responses, { signal }));
       }
     } finally {

@@ -82,7 +82,7 @@ export interface ServerStatus {
   restarts: number;
   last_exit: string | null;
   next_restart: string | null;
-  stderr?: string;
+  stderr?: string[];
 }
 
 export interface Health {

@@ -1,0 +1,195 @@
+// Run by e2e/js_client_test.go. The bridge is behind a path prefix, has auth on, and serves the demo and the fault server.
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
+import * as client from "mcp-bridge-client";
+
+const { BRIDGE_URL: url, BRIDGE_AUTH_TOKEN: token } = process.env;
+const connect = (options) => new client.Bridge({ url, token, ...options });
+const bridge = connect();
+const upTo = (count) => Array.from({ length: count }, (_, i) => i + 1);
+const endless = { until: "/no/such/file" };
+const accept = (name) => ({ action: "accept", content: { name } });
+const count = async (name) => (await bridge.call("fault__stats")).data[name] ?? 0;
+const isStream = (to) => to.includes("/events/");
+
+async function until(done) {
+  while (!(await done())) await sleep(20);
+}
+
+async function stepsOf(from, args) {
+  const steps = [];
+  await from.call("fault__work", args, { onProgress: (step) => steps.push(step.current) });
+  return steps;
+}
+
+/** A fetch whose first streams break, in the middle of an event. */
+function breaking(times) {
+  const state = { left: times };
+  state.fetch = async (to, init) => {
+    const response = await fetch(to, init);
+    if (!isStream(to) || state.left === 0) return response;
+    state.left--;
+    let room = 900;
+    const cut = new TransformStream({
+      transform(chunk, out) {
+        out.enqueue(chunk.subarray(0, room));
+        if ((room -= chunk.length) <= 0) out.terminate();
+      },
+    });
+    return new Response(response.body.pipeThrough(cut), response);
+  };
+  return state;
+}
+
+test("reads health, metrics, servers and tools", async () => {
+  assert.equal((await bridge.health()).status, "healthy");
+  assert.ok((await bridge.metrics()).http.requests_total > 0);
+  assert.deepEqual((await bridge.servers()).map(({ name }) => name).toSorted(), ["demo", "fault"]);
+  assert.equal((await connect({ token: async () => token }).listTools({ q: "count words", server: "demo" }))[0].name, "word_count");
+});
+
+test("a result has text, data and media URLs that need no token", async () => {
+  assert.equal((await bridge.call("word_count", { text: "a b" })).data.words, 2);
+  assert.deepEqual((await bridge.call("fault__echo", { text: "[1]" })).data, [1]);
+  const plain = await bridge.call("fault__echo", { text: "é\n\n😀" });
+  assert.deepEqual([plain.text, plain.data], ["é\n\n😀", undefined]);
+  const [image] = (await bridge.call("draw_image")).media;
+  assert.equal((await fetch(image.url)).headers.get("Content-Type"), image.mimeType);
+});
+
+test("each failure has its own type", async () => {
+  await assert.rejects(connect({ token: "wrong" }).listTools(), client.AuthError);
+  await assert.rejects(connect({ token: "wrong" }).events()[Symbol.asyncIterator]().next(), client.AuthError);
+  for (const name of ["absent", "call", "a/b?c"]) await assert.rejects(bridge.call(name), client.NotFoundError);
+  await assert.rejects(bridge.resume("absent").result(), client.NotFoundError);
+  await assert.rejects(bridge.call("word_count", { text: 1 }), (e) => e instanceof client.InvalidArgumentsError && e.errors[0].pointer === "/text");
+  await assert.rejects(bridge.call("fault__fail"), (e) => e instanceof client.ToolError && e.result.text === "it went wrong");
+  await assert.rejects(bridge.call("fault__rpc_error", { code: -32000 }), client.ServerError);
+  await assert.rejects(connect({ fetch: async () => new Response("<html>") }).listTools(), { code: "unexpected_reply" });
+  await assert.rejects(connect({ retries: 0, fetch: () => Promise.reject(new TypeError("down")) }).health(), client.NetworkError);
+  assert.throws(() => connect({ url: "localhost:7557" }), /http:\/\//);
+});
+
+test("parallel calls each see every step in order, over one stream", async () => {
+  let streams = 0;
+  const counting = connect({ fetch: (to, init) => ((streams += isStream(to)), fetch(to, init)) });
+  for (const steps of await Promise.all(upTo(12).map(() => stepsOf(counting, { steps: 20 })))) assert.deepEqual(steps, upTo(20));
+  assert.equal(streams, 1);
+});
+
+test("at most two calls hold a connection to wait on", async () => {
+  let [open, most] = [0, 0];
+  const counting = connect({
+    fetch(to, init) {
+      if (!to.includes("wait=")) return fetch(to, init);
+      most = Math.max(most, ++open);
+      return fetch(to, init).finally(() => open--);
+    },
+  });
+  const results = await Promise.all(upTo(10).map((n) => counting.call("fault__work", { steps: 2, ms: 300, text: `${n}` })));
+  assert.deepEqual(results.map(({ data }) => data), upTo(10));
+  assert.ok(most >= 1 && most <= 2, `${most} waits at once`);
+});
+
+test("a broken stream loses and repeats no step", async () => {
+  const faulty = breaking(2);
+  assert.deepEqual(await stepsOf(connect({ fetch: faulty.fetch }), { steps: 30, ms: 5 }), upTo(30));
+  assert.equal(faulty.left, 0);
+});
+
+test("a call ends even if its stream never opens", async () => {
+  const blocked = connect({ fetch: (to, init) => (isStream(to) ? Promise.resolve(new Response("", { status: 403 })) : fetch(to, init)) });
+  assert.equal((await stepsOf(blocked, { steps: 3 })).at(-1), 3);
+});
+
+test("events resume by themselves, and from a given id", async () => {
+  const faulty = breaking(2);
+  const reader = connect({ fetch: faulty.fetch });
+  await reader.start("fault__work", { steps: 20 });
+  const read = async (options) => {
+    const steps = [];
+    for await (const event of reader.events(options)) {
+      if (event.type === "progress") steps.push(event);
+      if (event.type === "tool_result") break;
+    }
+    return steps;
+  };
+  const all = await read();
+  assert.deepEqual(all.map(({ data }) => data.current), upTo(20));
+  assert.equal(faulty.left, 0);
+  assert.deepEqual(await read({ lastEventId: all[14].id }), all.slice(15));
+});
+
+test("a refused answer is asked again with its errors, but not for ever", async () => {
+  const asked = [];
+  const greeting = await bridge.call("greet", {}, { onInput: (question) => accept(asked.push(question) === 1 ? 7 : "Ada") });
+  assert.equal(greeting.text, "Hello, Ada!");
+  assert.deepEqual(asked.map(({ errors }) => errors?.[0].pointer), [undefined, "/name"]);
+  await assert.rejects(bridge.call("greet", {}, { onInput: () => accept(7) }), client.InvalidArgumentsError);
+});
+
+test("a question with no onInput ends call(), and stays open for result()", async () => {
+  const error = await bridge.call("greet").catch((e) => e);
+  assert.ok(error instanceof client.InputRequiredError);
+  await until(async () => (await bridge.resume(error.callId).status()).status === "cancelled");
+  const call = await bridge.start("greet");
+  await assert.rejects(call.result(), client.InputRequiredError);
+  let signal;
+  const result = await call.result({ onInput: (question, own) => ((signal = own), call.answer({ [question.key]: accept("Bo") }), new Promise(() => {})) });
+  assert.deepEqual([result.text, signal.aborted], ["Hello, Bo!", true]);
+});
+
+test("aborting call() cancels the tool, even before the bridge has replied", async () => {
+  for (const early of [false, true]) {
+    const before = await count("cancelled");
+    const stop = new AbortController();
+    const aborting = connect({
+      async fetch(to, init) {
+        const response = await fetch(to, init);
+        if (early && init.method === "POST") await until(() => count("running")).then(() => stop.abort());
+        return response;
+      },
+    });
+    await assert.rejects(aborting.call("fault__work", { steps: 1, ...endless }, { signal: stop.signal, onProgress: () => stop.abort() }), { name: "AbortError" });
+    await until(async () => (await count("cancelled")) === before + 1);
+  }
+});
+
+test("aborting result() leaves the call for another client to pick up", async () => {
+  const first = connect();
+  const call = await first.start("fault__work", { steps: 2, ...endless });
+  await assert.rejects(call.result({ signal: AbortSignal.timeout(50) }), { name: "TimeoutError" });
+  assert.deepEqual((await first.calls()).map(({ id, status }) => [id, status]), [[call.id, "running"]]);
+  const again = connect().resume(call.id);
+  await assert.rejects(again.result({ onProgress: () => again.cancel() }), client.CancelledError);
+});
+
+test("a start whose reply is lost runs the tool once", async () => {
+  const before = await count("echo");
+  let posts = 0;
+  const lossy = connect({
+    async fetch(to, init) {
+      const response = await fetch(to, init);
+      if (init.method === "POST" && ++posts < 3) throw new TypeError("lost");
+      return response;
+    },
+  });
+  assert.equal((await lossy.call("fault__echo", { text: "once" })).text, "once");
+  assert.deepEqual([posts, await count("echo")], [3, before + 1]);
+});
+
+test("an answer whose connection is lost is not repeated", async () => {
+  let posts = 0;
+  const lossy = connect({ fetch: () => (posts++, Promise.reject(new TypeError("lost"))) });
+  await assert.rejects(lossy.resume("id").answer({}), client.NetworkError);
+  assert.equal(posts, 1);
+});
+
+test("Retry-After is waited for, unless it is long", async () => {
+  const busy = (seconds) => Response.json({ code: "rate_limited", detail: "slow down" }, { status: 429, headers: { "Retry-After": seconds } });
+  const times = [];
+  await connect({ fetch: async (to, init) => (times.push(Date.now()) === 1 ? busy("1") : fetch(to, init)) }).call("fault__pid");
+  assert.ok(times[1] - times[0] >= 1000);
+  await assert.rejects(connect({ fetch: async () => busy("3600") }).call("fault__pid"), { name: "UnavailableError", retryAfter: 3600 });
+});

@@ -1,0 +1,86 @@
+package e2e
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	h "mcpbridge/e2e/harness"
+)
+
+const jsToken = "a-token-for-the-js-client" //nolint:gosec // made up for these tests
+
+// jsBridge starts the bridge that the client's tests expect, behind a path prefix, and gives their environment.
+func jsBridge(t *testing.T) (*h.Bridge, []string) {
+	t.Helper()
+	bridge := h.Serve(t, h.M{"mcpServers": h.M{"fault": h.Server(h.Fault(t))}}, "--demo", "--auth-token", jsToken)
+	bridge.As(jsToken).WaitState("fault", "ready")
+	bridge.As(jsToken).WaitState("demo", "ready")
+	target, err := url.Parse(bridge.URL)
+	h.Check(t, err)
+	proxy := httptest.NewServer(http.StripPrefix("/some/prefix", httputil.NewSingleHostReverseProxy(target)))
+	t.Cleanup(proxy.Close)
+	return bridge, []string{"BRIDGE_URL=" + proxy.URL + "/some/prefix/", "BRIDGE_AUTH_TOKEN=" + jsToken}
+}
+
+// jsCopy copies the client to a new folder, so that parallel tests do not build over each other.
+func jsCopy(t *testing.T) string {
+	t.Helper()
+	dir := t.TempDir()
+	h.Check(t, os.Symlink(h.Installed(t, "clients/js/node_modules"), filepath.Join(dir, "node_modules")))
+	copyFromJSClient(t, dir, "src", "test", "package.json", "tsconfig.json")
+	return dir
+}
+
+func copyFromJSClient(t *testing.T, dir string, names ...string) {
+	t.Helper()
+	for _, name := range names {
+		runIn(t, dir, nil, "cp", "-R", h.Root("clients", "js", name), ".")
+	}
+}
+
+func runIn(t *testing.T, dir string, env []string, command ...string) string {
+	t.Helper()
+	return h.Spawn(t, h.Options{Args: command, Dir: dir, Env: env}).Wait(t).Want(0).Stdout
+}
+
+func TestJSClientFromSource(t *testing.T) {
+	t.Parallel()
+	dir := jsCopy(t)
+	runIn(t, dir, nil, h.Node(t), "node_modules/.bin/tsc")
+	_, env := jsBridge(t)
+	runIn(t, dir, env, h.Node(t), "test/client.test.mjs")
+}
+
+func TestJSClientInstalledFromItsPackage(t *testing.T) {
+	t.Parallel()
+	npm, app := h.Program(t, "npm"), t.TempDir()
+	runIn(t, jsCopy(t), nil, npm, "pack", "--pack-destination", app)
+	packages, err := filepath.Glob(filepath.Join(app, "*.tgz"))
+	h.Check(t, err)
+	h.Write(t, filepath.Join(app, "package.json"), `{"type": "module"}`)
+	runIn(t, app, nil, append([]string{npm, "install", "--offline", "--no-audit", "--no-fund"}, packages...)...)
+	copyFromJSClient(t, app, "test", "examples")
+	bridge, env := jsBridge(t)
+	// The system's Node is usually older than the pinned one.
+	node, err := exec.LookPath("node")
+	h.Check(t, err)
+
+	t.Run("passes its suite", func(t *testing.T) {
+		runIn(t, app, env, node, "test/client.test.mjs")
+	})
+	t.Run("runs the example", func(t *testing.T) {
+		h.Contains(t, runIn(t, app, env, node, "examples/demo.mjs"), "step 1 of 3\nstep 2 of 3\nstep 3 of 3\nHello, Ada!\n", "/some/prefix/calls/")
+	})
+	t.Run("makes a wrong name or argument a compile error", func(t *testing.T) {
+		h.Write(t, filepath.Join(app, "openapi.json"), bridge.As(jsToken).Get("/openapi.json").Want(200).Body)
+		runIn(t, app, nil, h.NPM(t, "openapi-typescript", "openapi.json", "-o", "test/tools.ts")...)
+		runIn(t, app, nil, h.Node(t), h.Installed(t, "clients/js/node_modules/.bin/tsc"),
+			"--noEmit", "--strict", "--skipDefaultLibCheck", "--module", "nodenext", "--target", "es2022", "test/typed.ts")
+	})
+}
