@@ -177,10 +177,14 @@ var Http = class {
         return await this.read(await this.send(path, request), request);
       } catch (error) {
         if (!isPassing(error) || !(repeatable || error instanceof UnavailableError)) throw error;
-        if (failures >= (this.#options.retries ?? 3) || (error.retryAfter ?? 0) > LONGEST_RETRY_AFTER_S) throw error;
-        await backOff(failures, error, signal);
+        await this.beforeRetry(failures, error, signal);
       }
     }
+  }
+  /** Waits for the next try, or throws the error if there is to be none. */
+  async beforeRetry(failures, error, signal) {
+    if (failures >= (this.#options.retries ?? 3) || (error.retryAfter ?? 0) > LONGEST_RETRY_AFTER_S) throw error;
+    await backOff(failures, error, signal);
   }
   async send(path, { method, headers: own, body, signal }) {
     const { token, credentials, fetch: send = fetch } = this.#options;
@@ -605,11 +609,17 @@ var Bridge = class {
     const stop = options.onProgress && this.#feed.listen({ event: () => opened.ring(), failed: () => opened.ring() });
     try {
       if (stop) await opened.wait(COURTESY_MS, options.signal);
-      const call = await this.#start(name, args, options);
-      return await call.result(options).catch(async (error) => {
-        if (options.signal?.aborted || !isPassing(error)) await abandon(call);
-        throw error;
-      });
+      const keyed = { ...options, idempotencyKey: options.idempotencyKey || randomId() };
+      for (let failures = 0; ; failures++) {
+        const call = await this.#start(name, args, keyed);
+        try {
+          return await call.result(options);
+        } catch (error) {
+          if (options.signal?.aborted || !isPassing(error)) await abandon(call);
+          if (!isPassing(error) || error.code !== "server_unavailable") throw error;
+          await this.#http.beforeRetry(failures, error, options.signal);
+        }
+      }
     } finally {
       stop?.();
     }

@@ -54,11 +54,18 @@ export class Bridge<Paths = Untyped> {
     const stop = options.onProgress && this.#feed.listen({ event: () => opened.ring(), failed: () => opened.ring() });
     try {
       if (stop) await opened.wait(COURTESY_MS, options.signal);
-      const call = await this.#start<ToolData<Paths, Name>>(name, args, options);
-      return await call.result(options).catch(async (error: unknown) => {
-        if (options.signal?.aborted || !isPassing(error)) await abandon(call);
-        throw error;
-      });
+      const keyed = { ...options, idempotencyKey: options.idempotencyKey || randomId() };
+      for (let failures = 0; ; failures++) {
+        const call = await this.#start<ToolData<Paths, Name>>(name, args, keyed);
+        try {
+          return await call.result(options);
+        } catch (error) {
+          if (options.signal?.aborted || !isPassing(error)) await abandon(call);
+          // An accepted call can still find its server down. The tool did not run, and the key is free again.
+          if (!isPassing(error) || error.code !== "server_unavailable") throw error;
+          await this.#http.beforeRetry(failures, error, options.signal);
+        }
+      }
     } finally {
       stop?.();
     }

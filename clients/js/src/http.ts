@@ -47,10 +47,15 @@ export class Http {
         return await this.read<T>(await this.send(path, request), request);
       } catch (error) {
         if (!isPassing(error) || !(repeatable || error instanceof UnavailableError)) throw error;
-        if (failures >= (this.#options.retries ?? 3) || (error.retryAfter ?? 0) > LONGEST_RETRY_AFTER_S) throw error;
-        await backOff(failures, error, signal);
+        await this.beforeRetry(failures, error, signal);
       }
     }
+  }
+
+  /** Waits for the next try, or throws the error if there is to be none. */
+  async beforeRetry(failures: number, error: BridgeError, signal?: AbortSignal): Promise<void> {
+    if (failures >= (this.#options.retries ?? 3) || (error.retryAfter ?? 0) > LONGEST_RETRY_AFTER_S) throw error;
+    await backOff(failures, error, signal);
   }
 
   async send(path: string, { method, headers: own, body, signal }: Request): Promise<Response> {

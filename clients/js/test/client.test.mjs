@@ -193,3 +193,16 @@ test("Retry-After is waited for, unless it is long", async () => {
   assert.ok(times[1] - times[0] >= 1000);
   await assert.rejects(connect({ fetch: async () => busy("3600") }).call("fault__pid"), { name: "UnavailableError", retryAfter: 3600 });
 });
+
+test("a call that is accepted, and then finds its server down, is made again under the same key", async () => {
+  const keys = [];
+  const down = { id: "down", status: "failed", media: [], error: { code: "server_unavailable", status: 503, detail: "restarting" } };
+  const flaky = connect({
+    async fetch(to, init) {
+      if (init.method === "POST") keys.push(init.headers.get("Idempotency-Key"));
+      return keys.length === 1 ? Response.json(down) : fetch(to, init);
+    },
+  });
+  assert.equal((await flaky.call("fault__echo", { text: "back" })).text, "back");
+  assert.deepEqual(keys, [keys[0], keys[0]]);
+});
