@@ -192,11 +192,11 @@ const flows = {
     await page.waitForFunction(() => document.querySelector("audio").duration === 0.1);
   },
 
-  async showsAServerGoDownAndComeBack() {
+  async showsThatAServerRestarted() {
     await runRaw("odd__exit", {});
     const server = page.locator("#servers li", { hasText: "odd" });
-    await server.getByText("restarting").waitFor();
     await reaches("failed");
+    await server.getByText("Restarted once").waitFor();
     await server.getByText("ready").waitFor();
   },
 

@@ -68,6 +68,7 @@ function showChosen() {
   view = new AbortController();
   document.title = tool ? `${titleOf(tool)} · MCP Bridge` : "MCP Bridge";
   byId("app").classList.toggle("chosen", Boolean(name));
+  list.revealChosen();
   if (tool) fill(byId("main"), toolView(bridge, tool, view.signal));
   else if (name) fill(byId("main"), emptyView("No such tool", `${name} is not on this bridge now. Its server may be down.`));
   else if (list.entries.length > 0) fill(byId("main"), emptyView("Pick a tool", "Fill in its form, run it, and copy the call into your own code."));

@@ -71,5 +71,5 @@ function player(type, base64) {
 
 /** @param {HTMLElement | undefined} content @param {string} label @param {string} [url] */
 function figure(content, label, url) {
-  return el("figure", {}, content, el("figcaption", { className: "muted" }, el("span", {}, String(label)), url && link(url, "Open")));
+  return el("figure", {}, content, el("figcaption", { className: "muted" }, el("span", {}, String(label)), url && link(url, content?.matches(".picture, audio") ? "Open" : "Download")));
 }

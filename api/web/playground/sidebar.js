@@ -60,6 +60,10 @@ export class ToolList {
     fill(byId("count"), found.length === this.entries.length ? total : `${found.length.toLocaleString("en")} of ${total}`);
   }
 
+  revealChosen() {
+    this.list.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest" });
+  }
+
   /** @param {KeyboardEvent} event */
   move(event) {
     const stops = [this.search, .../** @type {NodeListOf<HTMLElement>} */ (this.list.querySelectorAll("a, button"))];
@@ -74,9 +78,10 @@ export class ToolList {
 
 /** @param {import("../client.js").ServerStatus[]} servers */
 export function showServers(servers) {
-  fill(byId("servers"), ...servers.map(({ name, state, tools, last_exit }) =>
+  fill(byId("servers"), ...servers.map(({ name, state, tools, restarts, last_exit }) =>
     el("li", {}, el("strong", {}, name), el("span", { className: "muted" }, toolCount(tools)), badge(state),
-      state !== "ready" && last_exit && el("p", { className: "muted" }, last_exit))));
+      state !== "ready" && last_exit && el("p", { className: "muted" }, last_exit),
+      restarts > 0 && el("p", { className: "muted" }, restarts === 1 ? "Restarted once" : `Restarted ${restarts} times`))));
 }
 
 /** @param {number} count */

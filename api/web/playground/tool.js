@@ -43,7 +43,7 @@ export function toolView(bridge, tool, signal) {
     el("p", { className: "route" }, el("code", {}, el("b", {}, "POST"), ` /tools/${tool.name}`),
       ...marks.map(([, mark]) => el("span", { className: `badge ${mark}` }, mark))),
     el("p", { className: "description" }, String(tool.description ?? "")),
-    el("div", { className: "panes" }, form, el("div", { className: "stack" }, runner.element, code.element)));
+    el("div", { className: "panes" }, form, runner.element, code.element));
 }
 
 /** @param {string} title @param {string} text */
