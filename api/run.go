@@ -28,8 +28,8 @@ func (s *Server) runTool(r *request, name string, arguments []byte, finish func(
 	}
 
 	key := header.Get("Idempotency-Key")
-	if len(key) > maxIdempotencyKey {
-		return fault.New(fault.BadRequest, "an Idempotency-Key has up to %d characters", maxIdempotencyKey)
+	if len(key) > maxIdempotencyKey || key == "" && header["Idempotency-Key"] != nil {
+		return fault.New(fault.BadRequest, "an Idempotency-Key has 1 to %d characters", maxIdempotencyKey)
 	}
 	// A call with a key outlives a lost connection too, so that its retry finds the outcome.
 	started, err := s.gateway.StartTool(r.ctx(), call, key)

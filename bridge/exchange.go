@@ -89,8 +89,8 @@ func (x *exchange) followUp(ctx context.Context, result mcp.Result, err error) (
 				return mcp.Result{}, err
 			}
 		}
-		// Starting over on a replacement server would repeat what the first rounds did.
-		if result, err = x.open(ctx); errors.Is(err, supervisor.ErrRetired) {
+		// Both would have the call start over, and repeat what the first rounds did.
+		if result, err = x.open(ctx); errors.Is(err, supervisor.ErrRetired) || fault.Is(err, fault.ServerUnavailable) {
 			err = x.interrupted()
 		}
 	}

@@ -32,6 +32,10 @@ func (g *Gateway) CallTool(ctx context.Context, call *Call) (mcp.Result, error) 
 func (g *Gateway) StartTool(ctx context.Context, call *Call, key string) (*calls.Call, error) {
 	detached, followed, err := g.Calls.Begin(ctx, originOf(call, true))
 	if err != nil {
+		// A repeat starts nothing, so a full bridge has room for it.
+		if id := g.Calls.Claimed(ctx, originOf(call, true), key, call.Params.Get("arguments")); id != "" {
+			return g.Calls.Find(call.Principal.ID, id)
+		}
 		return nil, err
 	}
 	if key != "" {

@@ -150,7 +150,7 @@ func (x *exchange) gather(ctx context.Context, requests rawjson.Object) (rawjson
 }
 
 func inputRequired(requests rawjson.Object) error {
-	failure := fault.New(fault.InputRequired, "the tool asked a question, and this call has no way to answer: send Prefer: respond-async or X-Connection-Id, and answer at /calls/{id}/input")
+	failure := fault.New(fault.InputRequired, "the tool asked a question, and this call has no way to answer: send Prefer: respond-async or X-Connection-Id (with a new Idempotency-Key, if any), and answer at /calls/{id}/input")
 	failure.Requests = requests.Bytes()
 	return failure
 }

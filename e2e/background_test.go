@@ -49,7 +49,9 @@ func TestABackgroundCallThatCannotRunIsRefusedAtOnce(t *testing.T) {
 func TestCancellingACallTellsItsServerEvenWhenTheBridgeIsFull(t *testing.T) {
 	t.Parallel()
 	b := serveFault(t, M{"maxInflight": 1})
-	path := startCall(b.Client, "work", newLatch(t).args(""))
+	held := newLatch(t).args("")
+	path := startCall(b.Client, "work", held, "Idempotency-Key: k")
+	wantEqual(t, "a repeat's call", startCall(b.Client, "work", held, "Idempotency-Key: k"), path)
 	waitCount(t, b.Client, "", "running", 1)
 	b.Post("/tools/echo", nil, respondAsync).Problem(503, "overloaded")
 	b.Do("DELETE", path, nil).Want(200).Is("status", "cancelled")

@@ -50,6 +50,7 @@ type Call struct {
 	rejected  bool
 	key       string
 
+	read   bool
 	size   int
 	shelf  *shelf
 	place  *list.Element
@@ -108,7 +109,17 @@ func (c *Call) Outcome(ctx context.Context) (mcp.Result, error) {
 	if !c.await(ctx, func() bool { return c.status.Ended() }) {
 		return mcp.Result{}, context.Cause(ctx)
 	}
+	c.registry.mu.Lock()
+	defer c.registry.mu.Unlock()
+	c.collected()
 	return c.result, c.err
+}
+
+// collected puts a call whose outcome has been handed out ahead of the unread ones in the line to be dropped.
+func (c *Call) collected() {
+	if c.shelf != nil && !c.read {
+		c.shelf.markRead(c)
+	}
 }
 
 // Admit says that the call has passed the gates.
@@ -140,6 +151,7 @@ func (c *Call) Cancel() { c.cancel(fault.New(fault.Cancelled, "the caller cancel
 func (c *Call) Document() []byte {
 	c.registry.mu.Lock()
 	document := c.document()
+	c.collected()
 	c.registry.mu.Unlock()
 	return document.Bytes()
 }

@@ -19,7 +19,7 @@ const (
 
 // Claim makes a new call the one that an idempotency key stands for. If the key has one already, it returns that call's id.
 func (r *Registry) Claim(ctx context.Context, call *Call, key string, arguments []byte) (firstID string, err error) {
-	name, request := digest(call.origin.Owner, key), digest(call.origin.Tool, string(rawjson.Canonical(arguments)))
+	name, request := keyDigests(call.origin, key, arguments)
 	existing, err := r.keys.Add(ctx, name, []byte(request+" "+call.ID), keyLife)
 	if err != nil {
 		return "", err
@@ -33,6 +33,20 @@ func (r *Registry) Claim(ctx context.Context, call *Call, key string, arguments 
 		return "", fault.New(fault.InvalidArguments, "this Idempotency-Key was used for another tool or other arguments: use a new key for each call")
 	}
 	return firstID, nil
+}
+
+// Claimed returns the id of the call that a key stands for, if it was made with these arguments.
+func (r *Registry) Claimed(ctx context.Context, origin Origin, key string, arguments []byte) string {
+	name, request := keyDigests(origin, key, arguments)
+	existing, _ := r.keys.Get(ctx, name)
+	if id, same := strings.CutPrefix(string(existing), request+" "); same {
+		return id
+	}
+	return ""
+}
+
+func keyDigests(origin Origin, key string, arguments []byte) (name, request string) {
+	return digest(origin.Owner, key), digest(origin.Tool, string(rawjson.Canonical(arguments)))
 }
 
 func (r *Registry) release(call *Call) {

@@ -26,14 +26,19 @@ func TestFinishedCallsAreBoundedAndOneOwnerCannotPushOutAnothers(t *testing.T) {
 			return err == nil
 		}
 		modest, large := run("modest", []byte("{}")), make([]byte, 1<<20)
-		first := run("greedy", large)
+		unread, first := run("greedy", large), run("greedy", large)
+		read := func(id string) {
+			call, _ := r.Find("greedy", id)
+			_, _ = call.Outcome(t.Context())
+		}
+		read(first)
 		for range 300 {
-			run("greedy", large)
+			read(run("greedy", large))
 		}
 		for range r.wanted.maxCount {
-			run("greedy", []byte("{}"))
+			read(run("greedy", []byte("{}")))
 		}
-		if !kept("modest", modest) || kept("greedy", first) || r.wanted.count > r.wanted.maxCount || r.wanted.bytes > r.wanted.maxBytes {
+		if !kept("modest", modest) || !kept("greedy", unread) || kept("greedy", first) || r.wanted.count > r.wanted.maxCount || r.wanted.bytes > r.wanted.maxBytes {
 			t.Fatalf("%d calls of %d bytes are kept", r.wanted.count, r.wanted.bytes)
 		}
 		time.Sleep(time.Hour + time.Second)

@@ -15,8 +15,10 @@ type shelf struct {
 }
 
 type share struct {
-	calls list.List
-	bytes int
+	// calls holds those that have been read, up to lastRead, and then the unread ones; each oldest first.
+	calls    list.List
+	lastRead *list.Element
+	bytes    int
 }
 
 func newShelf(life time.Duration, maxCount, maxBytes int) *shelf {
@@ -35,8 +37,21 @@ func (s *shelf) add(call *Call) {
 	s.count++
 }
 
+func (s *shelf) markRead(call *Call) {
+	own := s.shares[call.origin.Owner]
+	if own.lastRead == nil {
+		own.calls.MoveToFront(call.place)
+	} else {
+		own.calls.MoveAfter(call.place, own.lastRead)
+	}
+	call.read, own.lastRead = true, call.place
+}
+
 func (s *shelf) remove(call *Call) {
 	own := s.shares[call.origin.Owner]
+	if own.lastRead == call.place {
+		own.lastRead = call.place.Prev()
+	}
 	if own.calls.Remove(call.place); own.calls.Len() == 0 {
 		delete(s.shares, call.origin.Owner)
 	}
