@@ -95,9 +95,9 @@ var Result = class {
     this.data = raw.structuredContent ?? (this.content.length === 1 ? parseJson(this.text) : void 0);
   }
 };
-function parseJson(text) {
+function parseJson(text, parse = JSON.parse) {
   try {
-    return JSON.parse(text);
+    return parse(text);
   } catch {
     return void 0;
   }
@@ -197,7 +197,7 @@ var Http = class {
   }
   async read(response, { signal, tolerate }) {
     const { ok, status } = response;
-    const body = parseJson(await this.#overNetwork(response.text(), signal));
+    const body = parseJson(await this.#overNetwork(response.text(), signal), this.#options.parse);
     const isProblem = typeof body?.code === "string" && typeof body.detail === "string";
     if (body && (ok || status === tolerate && !isProblem)) return body;
     const detail = `${this.url} answered ${status}, but not as a bridge does: check the url, and any proxy on the way`;
@@ -606,12 +606,12 @@ var Bridge = class {
   /** Runs a tool to its end. Aborting, or an error in a callback, cancels it on the bridge. */
   async call(name, ...[args, options = {}]) {
     const opened = new Bell();
-    const stop = options.onProgress && this.#feed.listen({ event: () => opened.ring(), failed: () => opened.ring() });
+    const stop = options.onProgress && !options.idempotencyKey ? this.#feed.listen({ event: () => opened.ring(), failed: () => opened.ring() }) : void 0;
     try {
       if (stop) await opened.wait(COURTESY_MS, options.signal);
-      const keyed = { ...options, idempotencyKey: options.idempotencyKey || randomId() };
+      const ownKey = randomId();
       for (let failures = 0; ; failures++) {
-        const call = await this.#start(name, args, keyed);
+        const call = await this.#start(name, args, options, ownKey);
         try {
           return await call.result(options);
         } catch (error) {
@@ -645,12 +645,13 @@ var Bridge = class {
     const { url } = await this.#http.json(`/events/${segment(id)}/ticket`, { method: "POST", repeatable: true });
     return this.#http.resolve(url);
   }
-  async #start(name, args, { idempotencyKey, signal }) {
+  async #start(name, args, { idempotencyKey, signal }, ownKey = randomId()) {
     if (name === "call" || name === "list") {
       throw new NotFoundError({ code: "unknown_tool", status: 404, detail: `no tool is exposed as "${name}": see listTools()` });
     }
-    const headers = { Prefer: "respond-async", "Idempotency-Key": idempotencyKey || randomId(), "X-Connection-Id": this.connectionId };
-    const started = this.#http.json(`/tools/${segment(name)}`, { method: "POST", headers, body: JSON.stringify(args ?? {}), repeatable: true, lastTry: signal }).then(({ id }) => new BackgroundCall(this.#http, this.#feed, id, true));
+    const headers = { Prefer: "respond-async", "Idempotency-Key": idempotencyKey || ownKey, "X-Connection-Id": this.connectionId };
+    const startedHere = !idempotencyKey;
+    const started = this.#http.json(`/tools/${segment(name)}`, { method: "POST", headers, body: JSON.stringify(args ?? {}), repeatable: true, lastTry: signal }).then(({ id }) => new BackgroundCall(this.#http, this.#feed, id, startedHere));
     try {
       return await orAbort(started, signal);
     } catch (error) {

@@ -24,12 +24,14 @@ export class Fields {
     this.element = el("div", { className: "fields" }, ...this.fields.map((one) => one.element), this.general);
   }
 
-  read() {
+  /** A tool may take an empty string as an argument, so only an answer insists on its required fields. */
+  read(insist = false) {
     /** @type {Fault[]} */
     const faults = [];
-    const entries = this.fields.flatMap(({ name, read }) => {
+    const entries = this.fields.flatMap(({ name, read, required }) => {
       try {
         const value = read();
+        if (insist && required && (value === undefined || (typeof value === "string" && !value.trim()))) throw new Error("Fill in this field.");
         return value === undefined ? [] : [[name, value]];
       } catch (error) {
         faults.push({ pointer: `/${name.replaceAll("~", "~0").replaceAll("/", "~1")}`, message: messageOf(error) });
@@ -69,5 +71,5 @@ function field(id, name, schema, value, required) {
   const element = el("div", { className: "field" },
     el("div", { className: "name" }, label, el("span", { className: "muted" }, kind), required && el("span", { className: "required" }, "required")),
     input, error, el("p", { id: `${id}-help`, className: "muted" }, String(schema.description ?? "")));
-  return { name, input, error, element, read };
+  return { name, input, error, element, read, required };
 }

@@ -12,6 +12,12 @@ export function parse(text) {
   });
 }
 
+/** Reads a reply of the bridge, with every digit of a call's result. @param {string} text */
+export function parseReply(text) {
+  const reply = JSON.parse(text);
+  return reply?.result && exact.rawJSON ? { ...reply, result: parse(text).result } : reply;
+}
+
 /** @param {unknown} value @returns {value is Record<string, any>} */
 export function isObject(value) {
   return typeof value === "object" && value !== null && !Array.isArray(value) && !exact.isRawJSON?.(value);

@@ -1,5 +1,6 @@
 import { AuthError, Bridge } from "../client.js";
 import { byId, fill, messageOf } from "./dom.js";
+import { parseReply } from "./json.js";
 import { keepLive } from "./live.js";
 import { chosenName, showServers, ToolList } from "./sidebar.js";
 import { bridgeUrl, connectionId, forgetAll, recall, remember } from "./tab.js";
@@ -7,7 +8,7 @@ import { emptyView, titleOf, toolView } from "./tool.js";
 
 const list = new ToolList();
 const tokenInput = /** @type {HTMLInputElement} */ (byId("token"));
-let bridge = new Bridge({ url: bridgeUrl });
+let bridge = new Bridge({ parse: parseReply, url: bridgeUrl });
 let session = new AbortController();
 let view = new AbortController();
 let drawn = "";
@@ -16,7 +17,7 @@ function connect() {
   session.abort();
   session = new AbortController();
   const { signal } = session;
-  bridge = new Bridge({ url: bridgeUrl, token: recall("token") || undefined, connectionId: connectionId() });
+  bridge = new Bridge({ parse: parseReply, url: bridgeUrl, token: recall("token") || undefined, connectionId: connectionId() });
   drawn = "";
   keepLive(bridge, refresh, (error) => signal.aborted || report(error), signal);
 }

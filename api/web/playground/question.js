@@ -5,9 +5,9 @@ import { Fields } from "./form.js";
 
 /**
  * Asks a call's questions as forms. A refused answer comes back as it was typed.
- * @param {HTMLElement} place @returns {OnInput}
+ * @param {HTMLElement} place @param {(waiting: boolean) => void} onWaiting @returns {OnInput}
  */
-export function askIn(place) {
+export function askIn(place, onWaiting) {
   /** @type {Map<string, Record<string, unknown>>} */
   const typed = new Map();
   let asked = 0;
@@ -19,21 +19,26 @@ export function askIn(place) {
       el("div", { className: "actions" }, el("button", { className: "primary" }, question.url ? "Continue" : "Answer"),
         button("Decline", () => settle({ action: "decline" }))));
 
+    function close() {
+      form.remove();
+      onWaiting(place.childElementCount > 0);
+    }
     /** @param {Awaited<ReturnType<OnInput>>} answer */
     function settle(answer) {
       place.focus({ preventScroll: true });
-      form.remove();
+      close();
       resolve(answer);
     }
     form.addEventListener("submit", (event) => {
       event.preventDefault();
-      const { values, faults } = fields.read();
+      const { values, faults } = fields.read(true);
       fields.blame(faults);
       typed.set(question.key, values);
       if (faults.length === 0) settle(/** @type {any} */ ({ action: "accept", content: question.url ? undefined : values }));
     });
-    signal.addEventListener("abort", () => form.remove());
+    signal.addEventListener("abort", close);
     place.append(form);
+    onWaiting(true);
     heading.focus();
     fields.blame(question.errors ?? []);
   });

@@ -22,7 +22,7 @@ export function folded(title, value) {
 /** @param {Record<string, any>} block @param {unknown} structured */
 function repeats(block, structured) {
   try {
-    return pretty(JSON.parse(block.text)) === pretty(structured);
+    return pretty(parse(block.text)) === pretty(structured);
   } catch {
     return false;
   }

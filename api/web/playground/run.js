@@ -33,6 +33,7 @@ export class Runner {
       remember(this.key, call.id);
       this.element.scrollIntoView({ block: "nearest" });
       await this.follow(call);
+      await this.reveal();
     } catch (error) {
       if (!(error instanceof InvalidArgumentsError) || error.errors.length === 0) return this.fail(error);
       this.rest("The tool did not run. Correct the arguments and try again.");
@@ -49,7 +50,9 @@ export class Runner {
     try {
       const result = await call.result({
         signal: this.signal,
-        onInput: askIn(questions),
+        onInput: askIn(questions, (waiting) => {
+          if (this.body.contains(questions)) fill(this.state, badge(waiting ? "input_required" : "running"));
+        }),
         onProgress({ progress, current, total, message }) {
           if (progress !== null) bar.value = progress;
           fill(note, [total ? `${current} of ${total}` : `${current} so far`, message].filter(Boolean).join(" · "));
@@ -63,6 +66,12 @@ export class Runner {
       else if (error instanceof NotFoundError) this.rest("The bridge no longer has the last call.");
       else this.fail(error, await this.mayGoOn(call));
     }
+  }
+
+  /** Scrolls to the result once its pictures have their size. */
+  async reveal() {
+    await Promise.allSettled([...this.body.querySelectorAll("img")].map((image) => image.decode()));
+    if (!this.signal.aborted) this.element.scrollIntoView({ block: "nearest" });
   }
 
   /** A call that was lost from sight has not failed. @param {import("../client.js").BackgroundCall} call */

@@ -51,12 +51,12 @@ export class Bridge<Paths = Untyped> {
   ): Promise<Result<ToolData<Paths, Name>>> {
     // Opened first, so that no other reader of the stream can take the first steps.
     const opened = new Bell();
-    const stop = options.onProgress && this.#feed.listen({ event: () => opened.ring(), failed: () => opened.ring() });
+    const stop = options.onProgress && !options.idempotencyKey ? this.#feed.listen({ event: () => opened.ring(), failed: () => opened.ring() }) : undefined;
     try {
       if (stop) await opened.wait(COURTESY_MS, options.signal);
-      const keyed = { ...options, idempotencyKey: options.idempotencyKey || randomId() };
+      const ownKey = randomId();
       for (let failures = 0; ; failures++) {
-        const call = await this.#start<ToolData<Paths, Name>>(name, args, keyed);
+        const call = await this.#start<ToolData<Paths, Name>>(name, args, options, ownKey);
         try {
           return await call.result(options);
         } catch (error) {
@@ -99,15 +99,17 @@ export class Bridge<Paths = Untyped> {
     return this.#http.resolve(url);
   }
 
-  async #start<Data>(name: string, args: unknown, { idempotencyKey, signal }: StartOptions): Promise<BackgroundCall<Data>> {
+  async #start<Data>(name: string, args: unknown, { idempotencyKey, signal }: StartOptions, ownKey = randomId()): Promise<BackgroundCall<Data>> {
     if (name === "call" || name === "list") {
       throw new NotFoundError({ code: "unknown_tool", status: 404, detail: `no tool is exposed as "${name}": see listTools()` });
     }
-    const headers = { Prefer: "respond-async", "Idempotency-Key": idempotencyKey || randomId(), "X-Connection-Id": this.connectionId };
+    const headers = { Prefer: "respond-async", "Idempotency-Key": idempotencyKey || ownKey, "X-Connection-Id": this.connectionId };
+    // A caller's key may stand for an earlier call, whose events are not on this stream.
+    const startedHere = !idempotencyKey;
     // An abort leaves the request in flight, since only its reply tells which call to cancel.
     const started = this.#http
       .json<CallDocument>(`/tools/${segment(name)}`, { method: "POST", headers, body: JSON.stringify(args ?? {}), repeatable: true, lastTry: signal })
-      .then(({ id }) => new BackgroundCall<Data>(this.#http, this.#feed, id, true));
+      .then(({ id }) => new BackgroundCall<Data>(this.#http, this.#feed, id, startedHere));
     try {
       return await orAbort(started, signal);
     } catch (error) {

@@ -70,7 +70,7 @@ export class Http {
 
   async read<T>(response: Response, { signal, tolerate }: Request): Promise<T> {
     const { ok, status } = response;
-    const body = parseJson(await this.#overNetwork(response.text(), signal)) as Partial<Problem> | undefined;
+    const body = parseJson(await this.#overNetwork(response.text(), signal), this.#options.parse) as Partial<Problem> | undefined;
     const isProblem = typeof body?.code === "string" && typeof body.detail === "string";
     if (body && (ok || (status === tolerate && !isProblem))) return body as T;
     const detail = `${this.url} answered ${status}, but not as a bridge does: check the url, and any proxy on the way`;

@@ -206,3 +206,21 @@ test("a call that is accepted, and then finds its server down, is made again und
   assert.equal((await flaky.call("fault__echo", { text: "back" })).text, "back");
   assert.deepEqual(keys, [keys[0], keys[0]]);
 });
+
+test("a key that joins another client's call does not wait on a stream that has none of its events", async () => {
+  const args = { steps: 3, text: "joined" };
+  const idempotencyKey = `join-${Math.random()}`;
+  await bridge.start("fault__work", args, { idempotencyKey });
+  const asked = [];
+  const other = connect({ fetch: (to, init) => (asked.push(to), fetch(to, init)) });
+  for (const round of ["joining", "replaying"]) {
+    const steps = [];
+    const { text } = await other.call("fault__work", args, { idempotencyKey, onProgress: (step) => steps.push(step.current) });
+    assert.deepEqual([text, steps.at(-1), asked.filter(isStream)], ["joined", 3, []], round);
+  }
+});
+
+test("replies are read with the given parser", async () => {
+  const marking = connect({ parse: (text) => ({ ...JSON.parse(text), marked: true }) });
+  assert.equal((await marking.health()).marked, true);
+});

@@ -154,3 +154,43 @@ def test_the_example_runs(monkeypatch):
     command = [sys.executable, example, URL, "work", json.dumps({"steps": 1, "text": "hi"})]
     done = subprocess.run(command, capture_output=True, text=True)
     assert (done.stdout, done.stderr) == ("hi\n", "1/1 hi\n")
+
+
+@pytest.mark.parametrize("how", ["cancelled", "answered elsewhere"])
+def test_a_withdrawn_question_cancels_its_callback(how):
+    async def main():
+        asked, released = asyncio.Queue(), asyncio.Event()
+
+        async def never(question):
+            asked.put_nowait(question)
+            try:
+                await asyncio.Future()
+            finally:
+                released.set()
+
+        async with mb.AsyncBridge(URL, token=TOKEN) as bridge:
+            call = await bridge.start("old__ask", {"text": "Who?"})
+            waiting = asyncio.create_task(call.result(on_input=never))
+            question = await asked.get()
+            if how == "cancelled":
+                await call.cancel()
+                with pytest.raises(mb.CallCancelledError):
+                    await waiting
+            else:
+                await call.answer({question.key: {"action": "decline"}})
+                assert (await waiting).data == {"action": "decline"}
+            assert released.is_set()
+
+    asyncio.run(asyncio.wait_for(main(), 60))
+
+
+def test_an_async_callback_answers():
+    async def decline(_):
+        await asyncio.sleep(0)
+        return {"action": "decline"}
+
+    async def main():
+        async with mb.AsyncBridge(URL, token=TOKEN) as bridge:
+            return await bridge.call("old__ask", {"text": "Who?"}, on_input=decline)
+
+    assert asyncio.run(main()).data == {"action": "decline"}

@@ -79,7 +79,7 @@ def test_a_call_can_be_resumed_after_the_network_fails(connect, latch):
         return forward(request)
 
     with pytest.raises(mb.NetworkError) as lost:
-        connect(meddle=only_post, retries=0).call("work", {"until": str(latch), "text": "kept"})
+        connect(meddle=only_post, retries=0, max_outage=0.1).call("work", {"until": str(latch), "text": "kept"})
     latch.touch()
     assert connect().resume(lost.value.call_id).result().text == "kept"
 
@@ -113,3 +113,19 @@ def test_a_call_that_found_its_server_down_is_tried_again(connect):
     replies = [httpx.Response(202, json=down)]
     bridge = connect(meddle=lambda request, forward: replies.pop() if replies else forward(request))
     assert bridge.call("echo", {"text": "hi"}).text == "hi"
+
+
+def test_waiting_outlasts_the_retries(connect):
+    refusals = []
+
+    def down(request, forward):
+        if refusals:
+            raise refusals.pop()
+        return forward(request)
+
+    bridge = connect(meddle=down, retries=0)
+    call = bridge.start("echo", {"text": "kept"})
+    refusals += [httpx.ConnectError("down")] * 2
+    assert call.result().text == "kept"
+    refusals += [httpx.ConnectError("down")] * 2
+    assert next(bridge.events()).type == "connected"

@@ -1,17 +1,25 @@
 """Following a call to its end. Its document is the truth; the stream only adds the steps in between."""
 
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Awaitable
 from contextlib import aclosing, suppress
+from functools import partial
 from itertools import count
+from typing import cast
 
 from ._api import Api
 from ._errors import BridgeError, InputRequiredError, InvalidArgumentsError, ToolError, UnavailableError, error_from
 from ._events import read_stream
-from ._http import is_transient
+from ._http import Outage, is_transient
 from ._io import resolved
-from ._models import Arguments, AsyncOnInput, Event, Json, Media, OnProgress, Progress, Question, Result
+from ._models import Answer, Arguments, AsyncOnInput, Event, Json, Media, OnProgress, Progress, Question, Result
 
 MAX_ANSWERS = 5
+# How often, in seconds, an open question is checked.
+QUESTION_POLL = 1.0
+
+
+def is_open(document: Json, key: str, request: Json) -> bool:
+    return bool((document["requests"] or {}).get(key) == request)
 
 
 class Follower:
@@ -30,7 +38,7 @@ class Follower:
 
     async def result(self, call_id: str) -> Result:
         try:
-            return self.outcome(await self.poll(await self.api.status(call_id)))
+            return self.outcome(await self.poll(await self.read(call_id)))
         except BridgeError as error:
             error.call_id = error.call_id or call_id
             raise
@@ -67,14 +75,14 @@ class Follower:
             except BridgeError:
                 break
             if event.type in ("gap", "keepalive"):
-                if (latest := await self.api.status(document["id"]))["status"] != "running":
+                if (latest := await self.read(document["id"]))["status"] != "running":
                     return latest
             elif isinstance(event.data, dict) and event.data.get("call_id") == document["id"]:
                 if event.type == "progress":
                     await self.report(event.data)
                 elif event.type in ("tool_result", "error", "input_required"):
                     break
-        return await self.api.status(document["id"])
+        return await self.read(document["id"])
 
     async def poll(self, document: Json) -> Json:
         while True:
@@ -84,7 +92,7 @@ class Follower:
             if document["requests"]:
                 document = await self.ask(document)
             else:
-                document = await self.api.status(document["id"], after=document["version"])
+                document = await self.read(document["id"], after=document["version"])
 
     async def report(self, step: Json | None) -> None:
         if self.on_progress and step:
@@ -107,17 +115,37 @@ class Follower:
         attempts = count(1)
         while True:
             question = Question(key, message, params.get("requestedSchema"), params.get("url"), errors)
-            answer = await resolved(self.on_input(question))
+            answer = self.on_input(question)
+            if isinstance(answer, Awaitable):
+                given = await self.api.io.race(answer, partial(self.until_withdrawn, document, key))
+                if given is None and not is_open(document := await self.read(document["id"]), key, request):
+                    return document
+                answer = cast(Answer, given)
             try:
                 return await self.api.answer(document["id"], {key: answer})
             except BridgeError as error:
                 # It may have been withdrawn or answered elsewhere, or only the reply was lost.
-                document = await self.api.status(document["id"])
-                if (document["requests"] or {}).get(key) != request:
+                document = await self.read(document["id"])
+                if not is_open(document, key, request):
                     return document
                 if not isinstance(error, InvalidArgumentsError) or next(attempts) == MAX_ANSWERS:
                     raise
                 errors = error.errors
+
+    async def until_withdrawn(self, document: Json, key: str) -> None:
+        request = document["requests"][key]
+        while is_open(document, key, request):
+            await self.api.io.sleep(QUESTION_POLL)
+            document = await self.read(document["id"])
+
+    async def read(self, call_id: str, after: int | None = None) -> Json:
+        """The call's document, through any outage."""
+        outage = Outage(self.api)
+        while True:
+            try:
+                return await self.api.status(call_id, after)
+            except BridgeError as error:
+                await outage.endure(error)
 
     def outcome(self, document: Json) -> Result:
         media = [Media(m["index"], m["type"], m["mime_type"], self.api.absolute(m["url"])) for m in document["media"]]

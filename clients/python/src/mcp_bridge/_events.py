@@ -7,7 +7,7 @@ from contextlib import aclosing
 import httpx
 
 from ._errors import BridgeError, ServerError
-from ._http import Http, is_transient, segment
+from ._http import Http, Outage, segment
 from ._models import Event
 
 
@@ -61,15 +61,13 @@ async def read_stream(http: Http, stream_id: str, last_event_id: str | None) -> 
 
 
 async def resuming(http: Http, stream_id: str | None, last_event_id: str | None) -> AsyncGenerator[Event, None]:
-    failures = 0
+    outage = Outage(http)
     while True:
         try:
             async with aclosing(read_stream(http, stream_id or http.connection_id, last_event_id)) as stream:
                 async for event in stream:
-                    failures, last_event_id = 0, event.id
+                    outage.end()
+                    last_event_id = event.id
                     yield event
         except BridgeError as error:
-            if not is_transient(error):
-                raise
-            await http.back_off(error, failures)
-            failures += 1
+            await outage.endure(error)

@@ -2,6 +2,7 @@
 
 import json
 import random
+import time
 import uuid
 from collections.abc import Mapping
 from contextlib import suppress
@@ -43,11 +44,12 @@ class Http:
         token: AsyncToken,
         connection_id: str | None,
         retries: int,
+        max_outage: float,
     ) -> None:
         if httpx.URL(url).scheme not in ("http", "https"):
             raise ValueError(f"the bridge's URL must begin with http:// or https://, as in {DEFAULT_URL}")
         self.io, self.client, self.token, self.retries = io, client, token, retries
-        self.url = url.rstrip("/")
+        self.url, self.max_outage = url.rstrip("/"), max_outage
         self.connection_id = connection_id or uuid.uuid4().hex
 
     def absolute(self, url: str) -> str:
@@ -121,7 +123,29 @@ class Http:
         """Wait before another try, or raise the error if there is to be none."""
         if attempt >= self.retries or (error.retry_after or 0) > MAX_RETRY_AFTER:
             raise error
+        await self.pause(error, attempt)
+
+    async def pause(self, error: BridgeError, attempt: int) -> None:
         await self.io.sleep(max(error.retry_after or 0, 0.25 * 2 ** min(attempt, 5)) * random.uniform(1, 1.2))
+
+
+class Outage:
+    """Paces the tries of a wait, which has a budget of time rather than of retries."""
+
+    def __init__(self, http: Http) -> None:
+        self.http, self.failures, self.since = http, 0, 0.0
+
+    def end(self) -> None:
+        self.failures = 0
+
+    async def endure(self, error: BridgeError) -> None:
+        """Wait for the next try, or raise the error if it is lasting or the budget is spent."""
+        if not self.failures:
+            self.since = time.monotonic()
+        if not is_transient(error) or time.monotonic() - self.since + (error.retry_after or 0) >= self.http.max_outage:
+            raise error
+        await self.http.pause(error, self.failures)
+        self.failures += 1
 
 
 def is_transient(error: BridgeError) -> bool:

@@ -38,6 +38,9 @@ class IO(Protocol):
     async def undoable(self, work: Work[T], undo: Undo[T]) -> T:
         """Do work. If the caller is interrupted, let it finish and undo it."""
 
+    async def race(self, work: Awaitable[T], rival: Callable[[], Work[object]]) -> T | None:
+        """Give the outcome of the work, or cancel it and give None if the rival ends first."""
+
 
 def run(work: Work[T]) -> T:
     try:
@@ -85,6 +88,10 @@ class BlockingIO:
         except BaseException:
             await self.clean_up(finish_and_undo())
             raise
+
+    async def race(self, work: Awaitable[T], rival: Callable[[], Work[object]]) -> T | None:
+        del rival  # Nothing can run beside blocking work.
+        return await work
 
 
 def _in_thread(work: Work[T], outcome: Future[T]) -> Future[T]:
@@ -138,6 +145,19 @@ class AsyncIO:
         except asyncio.CancelledError:
             await self.clean_up(finish_and_undo())
             raise
+
+    async def race(self, work: Awaitable[T], rival: Callable[[], Work[object]]) -> T | None:
+        working, watching = asyncio.ensure_future(work), asyncio.create_task(rival())
+        try:
+            await asyncio.wait([working, watching], return_when=asyncio.FIRST_COMPLETED)
+            if working.done():
+                return working.result()
+            watching.result()
+            return None
+        finally:
+            working.cancel()
+            watching.cancel()
+            await self.clean_up(resolved(asyncio.gather(working, watching, return_exceptions=True)))
 
     async def shut_down(self) -> None:
         if self.cleaning:

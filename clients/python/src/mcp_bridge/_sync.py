@@ -46,10 +46,11 @@ class Bridge:
         token: str | Callable[[], str] | None = None,
         connection_id: str | None = None,
         retries: int = 5,
+        max_outage: float = 300,
         **httpx_options: Any,  # noqa: ANN401
     ) -> None:
         self._io = BlockingIO(httpx.Client(**client_options(httpx_options)))
-        self._api = Api(self._io, self._io.client, url, token, connection_id, retries)
+        self._api = Api(self._io, self._io.client, url, token, connection_id, retries, max_outage)
 
     @property
     def connection_id(self) -> str:
