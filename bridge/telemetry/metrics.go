@@ -1,4 +1,4 @@
-// Package telemetry counts what the bridge does.
+// Package telemetry counts and traces what the bridge does.
 package telemetry
 
 import (
@@ -34,24 +34,28 @@ type Metrics struct {
 // Outcome is how one call ended.
 type Outcome struct {
 	Server, Tool string
-	// Decision is "allow" or "deny", and Rule the gate that denied.
+	// Decision is "allow", "flag" or "deny", and Rule the gate that flagged or denied.
 	Decision, Rule string
-	// Result is "ok" or a fault's code.
+	// Result is "ok", "input_required" or a fault's code.
 	Result string
 }
+
+func (o Outcome) denied() bool { return o.Decision == "deny" }
+func (o Outcome) failed() bool { return o.Result != "ok" && o.Result != "input_required" }
 
 type series struct {
 	calls     atomic.Uint64
 	totalTime atomic.Int64
-	latency   prometheus.Observer
+	// latency is nil for denied calls, which end at once and would make their server look fast.
+	latency prometheus.Observer
 }
 
 // NewMetrics starts counting.
 func NewMetrics() *Metrics {
 	m := &Metrics{started: time.Now(), registry: prometheus.NewRegistry(), series: map[Outcome]*series{}}
 	m.latency = prometheus.NewHistogramVec(prometheus.HistogramOpts{
-		Name: "bridge_call_duration_seconds", Help: "How long calls took.",
-		Buckets: []float64{.001, .005, .025, .1, .25, 1, 2.5, 10, 60, 300},
+		Name: "bridge_call_duration_seconds", Help: "How long the calls that were not denied took.",
+		Buckets: latencyBounds(),
 	}, []string{"server"})
 	m.registry.MustRegister(m.latency, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	m.Export("bridge_http_requests_total", "HTTP requests answered.", prometheus.CounterValue, []string{"status"}, m.exportRequests)
@@ -79,17 +83,22 @@ func (m *Metrics) Call(outcome Outcome, took time.Duration) {
 	}
 	s.calls.Add(1)
 	s.totalTime.Add(int64(took))
-	s.latency.Observe(took.Seconds())
+	if s.latency != nil {
+		s.latency.Observe(took.Seconds())
+	}
 }
 
 func (m *Metrics) addSeries(outcome Outcome) *series {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if len(m.series) >= maxSeries && m.series[outcome] == nil {
+	if len(m.series) >= maxSeries && m.series[outcome] == nil && outcome.Tool != "" {
 		outcome.Tool = "other"
 	}
 	if m.series[outcome] == nil {
-		m.series[outcome] = &series{latency: m.latency.WithLabelValues(outcome.Server)}
+		m.series[outcome] = &series{}
+		if !outcome.denied() {
+			m.series[outcome].latency = m.latency.WithLabelValues(outcome.Server)
+		}
 	}
 	return m.series[outcome]
 }

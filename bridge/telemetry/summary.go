@@ -46,7 +46,7 @@ func (m *Metrics) Tools() map[string]ToolSummary {
 		}
 		summary := tools[outcome.Tool]
 		total := summary.AvgDurationMS*float64(summary.Calls) + milliseconds(s.totalTime.Load())
-		if summary.Calls += calls; outcome.Result != "ok" {
+		if summary.Calls += calls; outcome.failed() {
 			summary.Errors += calls
 		}
 		summary.AvgDurationMS = total / float64(summary.Calls)

@@ -1,0 +1,53 @@
+package admin
+
+import (
+	"net/http"
+	"net/url"
+	"strings"
+
+	"mcpbridge/bridge/auth"
+	"mcpbridge/bridge/config"
+	"mcpbridge/bridge/fault"
+)
+
+// guard decides who may read, by the settings as the last reload left them.
+type guard struct {
+	settings func() *config.Settings
+	auth     *auth.Authenticator
+	// loopback is set when only this machine can connect.
+	loopback bool
+}
+
+// admit checks a request. open is set for the page's own files, which hold no data.
+func (g *guard) admit(r *http.Request, open bool) error {
+	switch {
+	case g.settings().Auth.AdminToken == "":
+		return g.admitLocal(r)
+	case open:
+		return nil
+	}
+	// Cookies are not read: a browser would send them for any other page on this host.
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if token = strings.TrimSpace(token); !strings.EqualFold(scheme, "Bearer") || token == "" {
+		return fault.New(fault.Unauthorized, "the admin listener needs the admin token: send it as Authorization: Bearer TOKEN")
+	}
+	principal, err := g.auth.Authenticate(r.Context(), token)
+	if err == nil && !principal.Admin {
+		return fault.New(fault.Forbidden, "this credential is not an admin's: use the admin token")
+	}
+	return err
+}
+
+// admitLocal keeps out web pages, which can reach loopback through their visitor's browser, even under a name of their own.
+func (g *guard) admitLocal(r *http.Request) error {
+	if !g.loopback {
+		return fault.New(fault.Forbidden, "the admin listener is closed, since it is beyond loopback and a reload removed the admin token: put auth.adminToken back")
+	}
+	if !config.IsLoopback((&url.URL{Host: r.Host}).Hostname()) {
+		return fault.New(fault.Forbidden, "the host %.100q is not allowed: use localhost, or set --admin-token", r.Host)
+	}
+	if origin := r.Header.Get("Origin"); origin != "" && !strings.EqualFold(origin, "http://"+r.Host) {
+		return fault.New(fault.Forbidden, "the origin %.100q may not read the admin listener", origin)
+	}
+	return nil
+}

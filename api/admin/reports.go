@@ -1,0 +1,127 @@
+package admin
+
+import (
+	"cmp"
+	"net/http"
+	"strconv"
+	"time"
+
+	"mcpbridge/bridge"
+	"mcpbridge/bridge/audit"
+	"mcpbridge/bridge/auth"
+	"mcpbridge/bridge/fault"
+	"mcpbridge/bridge/rawjson"
+	"mcpbridge/bridge/supervisor"
+	"mcpbridge/bridge/telemetry"
+	"mcpbridge/bridge/version"
+)
+
+const (
+	defaultAuditLines = 100
+	maxAuditLines     = 1000
+)
+
+// reports makes the documents under /api/v1.
+type reports struct {
+	gateway *bridge.Gateway
+	ledger  *audit.Ledger
+	started time.Time
+}
+
+type status struct {
+	Status        bridge.Health `json:"status"`
+	Version       string        `json:"version"`
+	Started       time.Time     `json:"started"`
+	UptimeSeconds int64         `json:"uptime_seconds"`
+	Servers       int           `json:"servers"`
+	Tools         int           `json:"tools"`
+	Auth          bool          `json:"auth"`
+	Profile       string        `json:"profile"`
+	Inspect       string        `json:"inspect"`
+	// Audit is "off", "on" or "failing".
+	Audit string `json:"audit"`
+}
+
+type server struct {
+	Name        string           `json:"name"`
+	State       supervisor.State `json:"state"`
+	Protocol    string           `json:"protocol"`
+	Tools       int              `json:"tools"`
+	Processes   int              `json:"processes"`
+	Restarts    int              `json:"restarts"`
+	LastExit    string           `json:"last_exit"`
+	NextRestart time.Time        `json:"next_restart,omitzero"`
+	Stderr      []string         `json:"stderr"`
+}
+
+type stats struct {
+	Totals  telemetry.Totals      `json:"totals"`
+	HTTP    telemetry.HTTPSummary `json:"http"`
+	Latency []telemetry.Bucket    `json:"latency"`
+	Calls   []telemetry.Count     `json:"calls"`
+}
+
+func (r *reports) allServers() []supervisor.Status {
+	return r.gateway.Servers(&bridge.Caller{Principal: auth.Local()})
+}
+
+func (r *reports) status(*http.Request) (any, error) {
+	settings := r.gateway.Settings()
+	s := status{
+		Status: r.gateway.Health(), Version: version.Number, Started: r.started.UTC(), UptimeSeconds: int64(time.Since(r.started).Seconds()),
+		Auth: settings.Auth.Enabled(), Profile: settings.Profile, Inspect: settings.Inspect.Mode, Audit: "on",
+	}
+	for _, server := range r.allServers() {
+		s.Servers++
+		s.Tools += server.Tools
+	}
+	if r.ledger == nil {
+		s.Audit = "off"
+	} else if r.ledger.Ready() != nil {
+		s.Audit = "failing"
+	}
+	return s, nil
+}
+
+func (r *reports) servers(*http.Request) (any, error) {
+	servers := []server{}
+	for _, s := range r.allServers() {
+		servers = append(servers, server{
+			Name: s.Name, State: s.State, Protocol: s.Protocol, Tools: s.Tools, Processes: s.Processes,
+			Restarts: s.Restarts, LastExit: s.LastExit, NextRestart: s.NextRestart.UTC(), Stderr: s.Stderr,
+		})
+	}
+	return map[string]any{"servers": servers}, nil
+}
+
+func (r *reports) stats(*http.Request) (any, error) {
+	s := stats{HTTP: r.gateway.Metrics.HTTP(), Latency: r.gateway.Metrics.Latency()}
+	s.Calls, s.Totals = r.gateway.Metrics.Counts()
+	return s, nil
+}
+
+func (r *reports) audit(request *http.Request) (any, error) {
+	query := request.URL.Query()
+	limit, err := strconv.Atoi(cmp.Or(query.Get("limit"), strconv.Itoa(defaultAuditLines)))
+	if err != nil || limit < 1 || limit > maxAuditLines {
+		return nil, fault.New(fault.InvalidRequest, "limit must be a whole number from 1 to %d: `bridge audit tail` reads more", maxAuditLines)
+	}
+	after, err := strconv.ParseInt(cmp.Or(query.Get("after"), "0"), 10, 64)
+	if err != nil || after < 0 {
+		return nil, fault.New(fault.InvalidRequest, "after must be the seq of a line")
+	}
+	var lines [][]byte
+	if r.ledger != nil {
+		if lines, err = r.ledger.Recent(limit, after); err != nil {
+			return nil, fault.New(fault.Internal, "the audit ledger cannot be read: %v", err)
+		}
+	}
+	entries := []rawjson.Raw{}
+	for _, line := range lines {
+		// A damaged line must not hide the others; `bridge audit verify` reports it.
+		if rawjson.Valid(line) {
+			entries = append(entries, line)
+		}
+	}
+	return map[string]any{"enabled": r.ledger != nil, "entries": entries}, nil
+}
