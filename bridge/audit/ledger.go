@@ -1,0 +1,201 @@
+package audit
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	defaultMaxSize = 256 << 20
+	syncEvery      = time.Second
+	// maxBacklog is how many entries wait for a ledger that cannot be written. Later ones are only counted.
+	maxBacklog = 16384
+)
+
+var errClosed = errors.New("the audit ledger is closed")
+
+// Options configure a Ledger.
+type Options struct {
+	// MaxSize is the size at which the file is rotated.
+	MaxSize int64
+	Log     *slog.Logger
+}
+
+// Ledger appends to a file that other processes may append to as well.
+type Ledger struct {
+	log     *slog.Logger
+	failure atomic.Pointer[error]
+
+	joining sync.Mutex
+	next    *batch
+
+	// writing guards the fields below it, and a batch's outcome.
+	writing sync.Mutex
+	chain   *chain
+	backlog [][]byte
+	lost    int
+	closed  bool
+
+	stop, stopped chan struct{}
+	closeOnce     sync.Once
+}
+
+// batch is the entries that share one write.
+type batch struct {
+	bodies [][]byte
+	done   bool
+	err    error
+}
+
+// Open continues the ledger at path, or starts one. A full disk is no error here: Ready reports it.
+func Open(path string, options Options) (*Ledger, error) {
+	log := cmp.Or(options.Log, slog.New(slog.DiscardHandler))
+	chain, err := openChain(path, cmp.Or(options.MaxSize, defaultMaxSize), log)
+	if err != nil {
+		return nil, fmt.Errorf("audit ledger: %w", err)
+	}
+	l := &Ledger{log: log, chain: chain, next: &batch{}, stop: make(chan struct{}), stopped: make(chan struct{})}
+	if _, err := chain.write(nil); errors.Is(err, errForeign) {
+		return nil, errors.Join(fmt.Errorf("audit ledger: %w", err), chain.close())
+	} else if err != nil {
+		l.fail(err)
+	}
+	go l.maintain()
+	return l, nil
+}
+
+// Ready returns why the ledger cannot be written, or nil.
+func (l *Ledger) Ready() error {
+	if err := l.failure.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
+
+// Append returns once the entry's line is written. After an error, the line is written when writing works again.
+func (l *Ledger) Append(entry Entry) error {
+	body := entry.appendBody(make([]byte, 0, 320), time.Now())
+	l.joining.Lock()
+	mine := l.next
+	mine.bodies = append(mine.bodies, body)
+	l.joining.Unlock()
+
+	// Whoever gets the turn first writes for all who joined while the last write ran.
+	l.writing.Lock()
+	defer l.writing.Unlock()
+	if !mine.done {
+		l.joining.Lock()
+		l.next = &batch{}
+		l.joining.Unlock()
+		mine.done, mine.err = true, l.write(mine.bodies)
+	}
+	return mine.err
+}
+
+func (l *Ledger) write(bodies [][]byte) error {
+	written, err := 0, l.Ready()
+	if err == nil {
+		if written, err = l.chain.write(bodies); err != nil {
+			l.fail(err)
+		}
+	}
+	if !l.closed {
+		unwritten := bodies[written:]
+		kept := min(len(unwritten), maxBacklog-len(l.backlog))
+		l.backlog, l.lost = append(l.backlog, unwritten[:kept]...), l.lost+len(unwritten)-kept
+	}
+	return err
+}
+
+func (l *Ledger) fail(err error) {
+	if l.failure.Swap(&err) == nil {
+		l.log.Error("the audit ledger cannot be written: calls are refused until it can", "error", err)
+	}
+}
+
+// resume proves with a real line that writing works again.
+func (l *Ledger) resume() error {
+	resumed := note("resumed", fmt.Sprintf("the ledger could not be written for a time; %d entries were lost", l.lost))
+	written, err := l.chain.write(append(slices.Clip(l.backlog), resumed))
+	l.backlog = l.backlog[min(written, len(l.backlog)):]
+	if err == nil {
+		l.log.Info("the audit ledger is written again", "lost", l.lost)
+		l.backlog, l.lost = nil, 0
+		l.failure.Store(nil)
+	}
+	return err
+}
+
+func (l *Ledger) maintain() {
+	defer close(l.stopped)
+	ticker := time.NewTicker(syncEvery)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-l.stop:
+			return
+		case <-ticker.C:
+			if err := l.checkAndSync(); err != nil {
+				l.fail(err)
+			}
+		}
+	}
+}
+
+// checkAndSync also runs while no call comes, so that a change from outside is noticed before the next one.
+func (l *Ledger) checkAndSync() (err error) {
+	l.writing.Lock()
+	if l.Ready() != nil {
+		err = l.resume()
+	} else {
+		_, err = l.chain.write(nil)
+	}
+	file := l.chain.takeUnsynced()
+	l.writing.Unlock()
+	// Appends go on during a sync. A file that was closed meanwhile has been synced.
+	if file != nil {
+		if failed := file.Sync(); !errors.Is(failed, os.ErrClosed) {
+			err = errors.Join(err, failed)
+		}
+	}
+	return err
+}
+
+// Recent returns the last limit lines whose seq is above afterSeq, oldest first, without their line ends.
+func (l *Ledger) Recent(limit int, afterSeq int64) (lines [][]byte, err error) {
+	if l.chain.device {
+		return nil, nil
+	}
+	_, err = Tail(l.chain.path, limit, afterSeq, func(line []byte) error {
+		lines = append(lines, slices.Clone(line))
+		return nil
+	})
+	return lines, err
+}
+
+// Close syncs the ledger. It fails if entries remain unwritten.
+func (l *Ledger) Close() (err error) {
+	l.closeOnce.Do(func() {
+		close(l.stop)
+		<-l.stopped
+		l.writing.Lock()
+		defer l.writing.Unlock()
+		if l.Ready() != nil {
+			if err = l.resume(); err != nil {
+				err = fmt.Errorf("%d entries were not written: %w", len(l.backlog)+l.lost, err)
+			}
+		}
+		closed := errClosed
+		l.closed = true
+		l.failure.Store(&closed)
+		err = errors.Join(err, l.chain.close())
+	})
+	return err
+}
