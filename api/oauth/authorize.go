@@ -1,0 +1,132 @@
+package oauth
+
+import (
+	"crypto/sha256"
+	"encoding/base64"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+)
+
+const (
+	consentLife   = 30 * time.Minute
+	maxStateBytes = 2048
+	startAgain    = " Go back to the application and connect again."
+)
+
+// request is a checked authorization request. The browser carries it, sealed.
+type request struct {
+	// Client is the digest of the client_id.
+	Client    string `json:"c"`
+	Name      string `json:"n,omitempty"`
+	Redirect  string `json:"r"`
+	State     string `json:"s"`
+	Challenge string `json:"p"`
+}
+
+func (s *Server) askConsent(w http.ResponseWriter, r *http.Request) {
+	query := r.URL.Query()
+	asked := request{Client: digest(query.Get("client_id")), Redirect: query.Get("redirect_uri"), State: query.Get("state"), Challenge: query.Get("code_challenge")}
+	registered, err := unpack[client](s.clients, useClient, query.Get("client_id"))
+	if asked.Name = registered.Name; asked.Redirect == "" && len(registered.Redirects) == 1 {
+		asked.Redirect = registered.Redirects[0]
+	}
+	isRegistered := slices.ContainsFunc(registered.Redirects, func(uri string) bool { return sameRedirect(uri, asked.Redirect) })
+	switch {
+	case repeats(query):
+		s.pages.problem(w, http.StatusBadRequest, "The application sent a parameter twice.")
+	case err != nil:
+		s.pages.problem(w, http.StatusBadRequest, "The client_id is not registered here. Remove this bridge from the application and add it again.")
+	case !isRegistered || !s.allowsRedirect(asked.Redirect):
+		s.pages.problem(w, http.StatusBadRequest, "The redirect_uri is not one that the application registered, or auth.oauth.redirectUris no longer lists it.")
+	case len(asked.State) > maxStateBytes || !utf8.ValidString(asked.State):
+		s.pages.problem(w, http.StatusBadRequest, fmt.Sprintf("The application's state must be text of up to %d bytes.", maxStateBytes))
+	default:
+		if refused := s.checkAuthorization(query); refused != nil {
+			s.sendBackRefused(w, asked, refused)
+			return
+		}
+		s.showConsent(w, http.StatusOK, asked, "")
+	}
+}
+
+func (s *Server) checkAuthorization(query url.Values) *refusal {
+	challenge, err := base64.RawURLEncoding.DecodeString(query.Get("code_challenge"))
+	switch {
+	case query.Get("response_type") == "":
+		return &refusal{"invalid_request", "response_type is missing: it must be code"}
+	case query.Get("response_type") != "code":
+		return &refusal{"unsupported_response_type", "response_type must be code"}
+	case query.Get("code_challenge_method") != "S256" || err != nil || len(challenge) != sha256.Size:
+		return &refusal{"invalid_request", "PKCE is required: send code_challenge_method=S256 and a code_challenge of 43 characters"}
+	case !s.ownsResources(query["resource"]):
+		return s.foreignResource()
+	}
+	return nil
+}
+
+func (s *Server) showConsent(w http.ResponseWriter, status int, asked request, problem string) {
+	target := parseRedirect(asked.Redirect)
+	view := consent{
+		Bridge: s.base, Action: s.prefix + authorizePath, Client: strings.TrimSpace(asked.Name),
+		Host: target.Host, Redirect: asked.Redirect, Local: portless(asked.Redirect) != "",
+		Request: pack(s.tokens, useConsent, asked, time.Now().Add(consentLife)),
+	}
+	if s.login != nil {
+		view.Provider = s.login.settings.Issuer
+	}
+	s.pages.write(w, status, page{Consent: &view, Problem: problem})
+}
+
+func (s *Server) takeConsent(w http.ResponseWriter, r *http.Request) {
+	// The bridge's own guard is not enough: it lets loopback pages and corsOrigins post.
+	if s.sameOrigin.Check(r) != nil {
+		s.pages.problem(w, http.StatusForbidden, "Consent can be given only on the bridge's own page."+startAgain)
+		return
+	}
+	r.Body = http.MaxBytesReader(w, r.Body, maxBody)
+	formErr := r.ParseForm()
+	asked, err := unpack[request](s.tokens, useConsent, r.PostForm.Get("request"))
+	switch {
+	case formErr != nil || err != nil || !s.allowsRedirect(asked.Redirect):
+		s.pages.problem(w, http.StatusBadRequest, "This form has expired or is not valid."+startAgain)
+	case r.PostForm.Has("deny"):
+		s.sendBackRefused(w, asked, &refusal{"access_denied", "the user declined"})
+	case s.login != nil:
+		s.startLogin(w, r, asked)
+	default:
+		s.takeKey(w, r, asked)
+	}
+}
+
+func (s *Server) takeKey(w http.ResponseWriter, r *http.Request, asked request) {
+	principal, err := s.keys.Verify(r.Context(), strings.TrimSpace(r.PostForm.Get("key")))
+	switch {
+	case err != nil && !isRefusedCredential(err):
+		s.showUnavailable(w, asked, err)
+	case principal == nil:
+		s.showConsent(w, http.StatusForbidden, asked, "That key is unknown, disabled or expired. An API key starts with mcp_ and comes from the bridge's operator.")
+	default:
+		s.approve(w, r, asked, grant{Key: principal.Grant}, principal.ID)
+	}
+}
+
+// approve is the first step that stores anything.
+func (s *Server) approve(w http.ResponseWriter, r *http.Request, asked request, approved grant, principalID string) {
+	code, err := s.issueCode(r.Context(), asked, approved)
+	if err != nil {
+		s.showUnavailable(w, asked, err)
+		return
+	}
+	s.log.Info("an OAuth client was approved", "principal", principalID, "redirectHost", parseRedirect(asked.Redirect).Host)
+	s.sendBack(w, asked, url.Values{"code": {code}})
+}
+
+func (s *Server) showUnavailable(w http.ResponseWriter, asked request, err error) {
+	s.log.Error("an OAuth consent could not be completed", "error", err)
+	s.showConsent(w, http.StatusServiceUnavailable, asked, "The bridge could not complete this. Try again, or ask its operator to look at the log.")
+}

@@ -1,0 +1,124 @@
+package oauth
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"strings"
+	"time"
+
+	"mcpbridge/bridge/auth"
+	"mcpbridge/bridge/fault"
+)
+
+const (
+	codeLife   = 2 * time.Minute
+	accessLife = time.Hour
+	// refreshLife starts again at each refresh.
+	refreshLife = 30 * 24 * time.Hour
+	maxGrants   = 100_000
+
+	accessPrefix  = "bat_"
+	refreshPrefix = "brt_"
+	loginPrefix   = "login:"
+)
+
+// grant is one consent. Its code and every token that follows from it hold only while it is stored.
+type grant struct {
+	// Key is a key's Principal.Grant.
+	Key  string `json:"key,omitempty"`
+	User *user  `json:"user,omitempty"`
+}
+
+// voucher is what a code or a refresh token seals. It can be spent while its Serial is in the unspent table.
+type voucher struct {
+	Grant  string `json:"g"`
+	Serial string `json:"s"`
+	Client string `json:"c"`
+	// Only a code has these.
+	Redirect  string `json:"r,omitempty"`
+	Challenge string `json:"p,omitempty"`
+}
+
+// access is what an access token seals.
+type access struct {
+	Grant   string `json:"g"`
+	Expires int64  `json:"e"`
+}
+
+func (s *Server) issueCode(ctx context.Context, asked request, approved grant) (string, error) {
+	code := voucher{Grant: rand.Text(), Serial: rand.Text(), Client: asked.Client, Redirect: asked.Redirect, Challenge: asked.Challenge}
+	record, _ := json.Marshal(approved) // a plain struct
+	if _, err := s.grants.Add(ctx, code.Grant, record, codeLife); err != nil {
+		return "", err
+	}
+	if _, err := s.unspent.Add(ctx, code.Serial, []byte(code.Grant), codeLife); err != nil {
+		return "", err
+	}
+	return pack(s.tokens, useCode, code, time.Now().Add(codeLife)), nil
+}
+
+// Verify returns the principal that one of this server's access tokens stands for.
+func (s *Server) Verify(ctx context.Context, credential string) (*auth.Principal, error) {
+	sealed, ours := strings.CutPrefix(credential, accessPrefix)
+	if !ours || s.tokens == nil {
+		return nil, nil
+	}
+	token, err := unpack[access](s.tokens, useAccess, sealed)
+	if err != nil {
+		return nil, fault.New(fault.Unauthorized, "the access token is not valid, as %v: refresh it, or connect again", err)
+	}
+	principal, err := s.principalOf(ctx, token.Grant)
+	if err != nil {
+		return nil, err
+	}
+	bearer := *principal
+	bearer.Expires = sooner(time.UnixMilli(token.Expires), principal.Expires)
+	return &bearer, nil
+}
+
+// Resume serves the grants of users who signed in. A token that stands for a key has the key's own grant.
+func (s *Server) Resume(ctx context.Context, grant string) (*auth.Principal, error) {
+	id, ours := strings.CutPrefix(grant, loginPrefix)
+	if !ours || s.login == nil {
+		return nil, nil
+	}
+	return s.principalOf(ctx, id)
+}
+
+// principalOf judges a grant by today's keys and settings. One that has ended is always a 401, on which clients ask for consent again.
+func (s *Server) principalOf(ctx context.Context, id string) (*auth.Principal, error) {
+	record, err := s.grants.Get(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	var stored grant
+	var principal *auth.Principal
+	switch {
+	case json.Unmarshal(record, &stored) != nil:
+	case stored.User != nil && s.login != nil:
+		principal = s.login.principalOf(stored.User, loginPrefix+id)
+	case stored.Key != "" && s.keys != nil:
+		if principal, err = s.keys.Resume(ctx, stored.Key); err != nil && !isRefusedCredential(err) {
+			return nil, err
+		}
+	}
+	if principal == nil {
+		return nil, fault.New(fault.Unauthorized, "the consent, key or sign-in behind this token has ended: connect again")
+	}
+	return principal, nil
+}
+
+// isRefusedCredential tells a bad credential from a store that failed.
+func isRefusedCredential(err error) bool {
+	var known *fault.Error
+	return errors.As(err, &known) && (known.Code == fault.Unauthorized || known.Code == fault.Forbidden)
+}
+
+func sooner(end, unlessZero time.Time) time.Time {
+	if !unlessZero.IsZero() && unlessZero.Before(end) {
+		return unlessZero
+	}
+	return end
+}

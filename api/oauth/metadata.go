@@ -1,0 +1,105 @@
+package oauth
+
+import (
+	"maps"
+	"net/http"
+	"net/url"
+	"strings"
+)
+
+const (
+	resourceMetadataPath = "/.well-known/oauth-protected-resource"
+	issuerMetadataPath   = "/.well-known/oauth-authorization-server"
+	keySetPath           = "/oauth/jwks"
+)
+
+// Challenge is the WWW-Authenticate value for a 401 on a path.
+func (s *Server) Challenge(path string) string {
+	if !isResourcePath(path) {
+		path = ""
+	}
+	// Below the prefix, since a proxy may pass nothing else on.
+	return `Bearer resource_metadata="` + s.base + resourceMetadataPath + path + `"`
+}
+
+// isResourcePath reports whether a path is the bridge or an MCP endpoint. Any name passes, so strangers learn no server's.
+func isResourcePath(path string) bool {
+	rest, below := strings.CutPrefix(path, "/servers/")
+	name, isMCP := strings.CutSuffix(rest, "/mcp")
+	return path == "" || path == "/mcp" || below && isMCP && name != "" && name == url.PathEscape(name)
+}
+
+// ownsResources reports whether each RFC 8707 resource is this bridge.
+func (s *Server) ownsResources(resources []string) bool {
+	for _, resource := range resources {
+		if resource == "" {
+			continue
+		}
+		parsed, err := url.Parse(resource)
+		if err != nil || parsed.User != nil || parsed.Fragment != "" || originOf(parsed) != s.origin {
+			return false
+		}
+		if path, below := strings.CutPrefix(strings.TrimSuffix(parsed.EscapedPath(), "/"), s.prefix); !below || !isResourcePath(path) {
+			return false
+		}
+	}
+	return true
+}
+
+func (s *Server) foreignResource() *refusal {
+	return &refusal{"invalid_target", "resource must be this bridge, such as " + s.base + "/mcp"}
+}
+
+func (s *Server) resourceMetadata(w http.ResponseWriter, r *http.Request) {
+	path := strings.TrimPrefix(r.URL.EscapedPath(), resourceMetadataPath)
+	if !isResourcePath(path) {
+		// RFC 9728 puts the whole path, prefix and all, after the well-known one.
+		path = strings.TrimPrefix(path, s.prefix)
+	}
+	if !isResourcePath(path) {
+		writeJSON(w, http.StatusNotFound, refusal{"invalid_target", "the resources are /mcp and /servers/{name}/mcp"})
+		return
+	}
+	var issuers []string
+	if s.settings.OAuth.Enabled {
+		issuers = append(issuers, s.base)
+	}
+	if s.settings.JWT.Issuer != "" {
+		issuers = append(issuers, s.settings.JWT.Issuer)
+	}
+	writeJSON(w, http.StatusOK, map[string]any{
+		"resource": s.base + path, "resource_name": "MCP Bridge",
+		"authorization_servers": issuers, "bearer_methods_supported": []string{"header"},
+	})
+}
+
+func (s *Server) addIssuerMetadata(routes map[string]http.Handler) {
+	metadata := map[string]any{
+		"issuer":                                         s.base,
+		"authorization_endpoint":                         s.base + authorizePath,
+		"token_endpoint":                                 s.base + tokenPath,
+		"registration_endpoint":                          s.base + registerPath,
+		"response_types_supported":                       []string{"code"},
+		"response_modes_supported":                       []string{"query"},
+		"grant_types_supported":                          []string{codeGrant, refreshGrant},
+		"code_challenge_methods_supported":               []string{"S256"},
+		"token_endpoint_auth_methods_supported":          []string{"none"},
+		"authorization_response_iss_parameter_supported": true,
+	}
+	routes["GET "+issuerMetadataPath] = document(metadata)
+	if s.prefix == "" {
+		return
+	}
+	routes["GET "+issuerMetadataPath+s.prefix] = document(metadata)
+	// Of the places that MCP clients try, only OpenID's lies below the prefix. They insist on its fields, though no ID token is issued.
+	openID := map[string]any{
+		"jwks_uri": s.base + keySetPath, "subject_types_supported": []string{"public"}, "id_token_signing_alg_values_supported": []string{},
+	}
+	maps.Copy(openID, metadata)
+	routes["GET /.well-known/openid-configuration"] = document(openID)
+	routes["GET "+keySetPath] = document(map[string]any{"keys": []string{}})
+}
+
+func document(value any) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, http.StatusOK, value) })
+}

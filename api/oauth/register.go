@@ -1,0 +1,77 @@
+package oauth
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+)
+
+const (
+	maxNameLength = 200
+	maxRedirects  = 10
+	// maxClientID keeps an authorization URL within the 8 KiB that proxies take.
+	maxClientID = 4096
+)
+
+// client is what a client_id seals.
+type client struct {
+	Name      string   `json:"n"`
+	Redirects []string `json:"r"`
+}
+
+type registration struct {
+	Name          string   `json:"client_name,omitempty"`
+	Redirects     []string `json:"redirect_uris"`
+	GrantTypes    []string `json:"grant_types"`
+	ResponseTypes []string `json:"response_types"`
+}
+
+// register is RFC 7591. It stores nothing.
+func (s *Server) register(w http.ResponseWriter, r *http.Request) {
+	var asked registration
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBody))
+	if err != nil || json.Unmarshal(body, &asked) != nil {
+		writeJSON(w, http.StatusBadRequest, refusal{"invalid_client_metadata", "the body must be a JSON object of up to 64 KiB, with client_name as a string and redirect_uris as a list"})
+		return
+	}
+	if refused := s.checkRegistration(asked); refused != nil {
+		writeJSON(w, http.StatusBadRequest, refused)
+		return
+	}
+	id := pack(s.clients, useClient, client{Name: asked.Name, Redirects: asked.Redirects}, time.Time{})
+	if len(id) > maxClientID {
+		writeJSON(w, http.StatusBadRequest, refusal{"invalid_client_metadata", "the name and redirect URIs come to over 3,000 bytes: register fewer"})
+		return
+	}
+	// Every client is public, whatever it asked for: the RFC lets the reply say so.
+	asked.GrantTypes, asked.ResponseTypes = []string{codeGrant, refreshGrant}, []string{"code"}
+	writeJSON(w, http.StatusCreated, struct {
+		registration
+		ID         string `json:"client_id"`
+		IssuedAt   int64  `json:"client_id_issued_at"`
+		AuthMethod string `json:"token_endpoint_auth_method"`
+	}{asked, id, time.Now().Unix(), "none"})
+}
+
+func (s *Server) checkRegistration(asked registration) *refusal {
+	switch {
+	case utf8.RuneCountInString(asked.Name) > maxNameLength || strings.ContainsFunc(asked.Name, unicode.IsControl):
+		return &refusal{"invalid_client_metadata", fmt.Sprintf("client_name may have up to %d characters, and no control characters", maxNameLength)}
+	case len(asked.GrantTypes) > 0 && !slices.Contains(asked.GrantTypes, codeGrant), len(asked.ResponseTypes) > 0 && !slices.Contains(asked.ResponseTypes, "code"):
+		return &refusal{"invalid_client_metadata", "only the authorization_code grant, with the response type code, is offered"}
+	case len(asked.Redirects) == 0 || len(asked.Redirects) > maxRedirects:
+		return &refusal{"invalid_redirect_uri", fmt.Sprintf("redirect_uris must list 1 to %d URIs", maxRedirects)}
+	}
+	for i, uri := range asked.Redirects {
+		if !s.allowsRedirect(uri) {
+			return &refusal{"invalid_redirect_uri", fmt.Sprintf("redirect_uris[%d] must be http on loopback (up to %d bytes, no fragment), or be added to auth.oauth.redirectUris by the bridge's operator", i, maxRedirectBytes)}
+		}
+	}
+	return nil
+}

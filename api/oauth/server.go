@@ -1,0 +1,143 @@
+// Package oauth tells clients where to get a token (RFC 9728), and is the built-in authorization server.
+package oauth
+
+import (
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"mcpbridge/bridge/config"
+	"mcpbridge/bridge/keys"
+	"mcpbridge/bridge/seal"
+	"mcpbridge/bridge/store"
+)
+
+const (
+	registerPath  = "/oauth/register"
+	authorizePath = "/oauth/authorize"
+	callbackPath  = "/oauth/callback"
+	tokenPath     = "/oauth/token"
+
+	maxBody = 64 << 10
+)
+
+// Options are what a Server needs.
+type Options struct {
+	Settings *config.Settings
+	// ListenerURL is the bridge's address when the settings have no publicUrl.
+	ListenerURL string
+	// Keys is nil without auth.keys.
+	Keys *keys.Ring
+	// Secret and Tables are unset when only auth.jwt is on.
+	Secret []byte
+	Tables store.Tables
+	Log    *slog.Logger
+}
+
+// Server serves the OAuth routes, and is the auth.Source of its own access tokens. It is safe for concurrent use.
+type Server struct {
+	settings config.Auth
+	// base is origin + prefix, and the issuer. It never comes from a request's headers.
+	base, origin, prefix string
+	keys                 *keys.Ring
+	log                  *slog.Logger
+
+	// These are nil when only auth.jwt is on.
+	clients, tokens *seal.Sealer
+	grants, unspent store.Store
+	sameOrigin      *http.CrossOriginProtection
+	pages           *pages
+	// login is nil when users give a key.
+	login *provider
+}
+
+// New checks the settings. It contacts no provider.
+func New(options Options) (*Server, error) {
+	address := options.Settings.PublicURL
+	if address == "" {
+		address = options.ListenerURL
+	}
+	parsed, err := url.Parse(address)
+	if err != nil || parsed.Host == "" {
+		return nil, fmt.Errorf("OAuth cannot use %q as the bridge's address: set --public-url", address)
+	}
+	s := &Server{
+		settings: options.Settings.Auth, keys: options.Keys, log: options.Log,
+		origin: originOf(parsed), prefix: strings.TrimSuffix(parsed.EscapedPath(), "/"),
+	}
+	s.base = s.origin + s.prefix
+	if !s.settings.OAuth.Enabled {
+		return s, nil
+	}
+	for _, uri := range s.settings.OAuth.RedirectURIs {
+		if err := checkListedRedirect(uri); err != nil {
+			return nil, err
+		}
+	}
+	s.clients = seal.New(options.Secret)
+	// Two bridges may share a state folder, and neither may take the other's tokens.
+	s.tokens = seal.New(slices.Concat(options.Secret, []byte(s.base)))
+	s.grants, s.unspent = options.Tables("oauth-grants", maxGrants), options.Tables("oauth-unspent", maxGrants)
+	s.pages, s.sameOrigin = newPages(), http.NewCrossOriginProtection()
+	if s.settings.OAuth.Login.Issuer != "" {
+		s.login = newProvider(s.settings.OAuth.Login, s.base+callbackPath)
+	}
+	return s, s.sameOrigin.AddTrustedOrigin(s.origin)
+}
+
+// Routes are keyed "METHOD /path". A trailing * is a prefix.
+func (s *Server) Routes() map[string]http.Handler {
+	routes := map[string]http.Handler{
+		"GET " + resourceMetadataPath:        http.HandlerFunc(s.resourceMetadata),
+		"GET " + resourceMetadataPath + "/*": http.HandlerFunc(s.resourceMetadata),
+	}
+	if !s.settings.OAuth.Enabled {
+		return routes
+	}
+	s.addIssuerMetadata(routes)
+	routes["POST "+registerPath] = http.HandlerFunc(s.register)
+	routes["GET "+authorizePath] = http.HandlerFunc(s.askConsent)
+	routes["POST "+authorizePath] = http.HandlerFunc(s.takeConsent)
+	routes["POST "+tokenPath] = http.HandlerFunc(s.token)
+	if s.login != nil {
+		routes["GET "+callbackPath] = http.HandlerFunc(s.finishLogin)
+	}
+	return routes
+}
+
+func originOf(address *url.URL) string {
+	defaultPort := ":80"
+	if address.Scheme == "https" {
+		defaultPort = ":443"
+	}
+	return address.Scheme + "://" + strings.TrimSuffix(strings.ToLower(address.Host), defaultPort)
+}
+
+// refusal is an OAuth error. Its description never repeats what the caller sent.
+type refusal struct {
+	Code        string `json:"error"`
+	Description string `json:"error_description"`
+}
+
+func (r *refusal) Error() string { return r.Description }
+
+func writeJSON(w http.ResponseWriter, status int, value any) {
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Cache-Control", "no-store")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(value) // only a client that has left makes it fail
+}
+
+// repeats reports whether a parameter is given twice, which only resource may be.
+func repeats(parameters url.Values) bool {
+	for name, values := range parameters {
+		if len(values) > 1 && name != "resource" {
+			return true
+		}
+	}
+	return false
+}
