@@ -63,9 +63,9 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		refuse(w, err)
 	case r.Method != http.MethodGet && r.Method != http.MethodHead:
 		header.Set("Allow", "GET, HEAD")
-		problem(w, http.StatusMethodNotAllowed, "method_not_allowed", "the admin listener is read-only: use GET")
+		refuse(w, fault.New(fault.MethodNotAllowed, "the admin listener is read-only: use GET"))
 	case route == nil:
-		problem(w, http.StatusNotFound, "not_found", "the admin listener has /, /metrics, and /api/v1/ followed by status, servers, stats or audit")
+		refuse(w, fault.New(fault.NotFound, "the admin listener has /, /metrics, and /api/v1/ followed by status, servers, stats or audit"))
 	default:
 		route.ServeHTTP(w, r)
 	}
@@ -94,10 +94,5 @@ func refuse(w http.ResponseWriter, err error) {
 	if failure.Code == fault.Unauthorized {
 		w.Header().Set("WWW-Authenticate", "Bearer")
 	}
-	problem(w, failure.Code.Status(), string(failure.Code), failure.Error())
-}
-
-func problem(w http.ResponseWriter, status int, code, detail string) {
-	httpio.Reply(w, status, "application/problem+json", rawjson.Build(rawjson.Text("title", http.StatusText(status)),
-		rawjson.Field("status", rawjson.Int(int64(status))), rawjson.Text("code", code), rawjson.Text("detail", detail)))
+	httpio.Reply(w, failure.Status(), "application/problem+json", failure.Problem().Bytes())
 }

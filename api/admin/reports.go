@@ -104,11 +104,11 @@ func (r *reports) audit(request *http.Request) (any, error) {
 	query := request.URL.Query()
 	limit, err := strconv.Atoi(cmp.Or(query.Get("limit"), strconv.Itoa(defaultAuditLines)))
 	if err != nil || limit < 1 || limit > maxAuditLines {
-		return nil, fault.New(fault.InvalidRequest, "limit must be a whole number from 1 to %d: `bridge audit tail` reads more", maxAuditLines)
+		return nil, fault.New(fault.BadRequest, "limit must be a whole number from 1 to %d: `bridge audit tail` reads more", maxAuditLines)
 	}
 	after, err := strconv.ParseInt(cmp.Or(query.Get("after"), "0"), 10, 64)
 	if err != nil || after < 0 {
-		return nil, fault.New(fault.InvalidRequest, "after must be the seq of a line")
+		return nil, fault.New(fault.BadRequest, "after must be the seq of a line")
 	}
 	var lines [][]byte
 	if r.ledger != nil {

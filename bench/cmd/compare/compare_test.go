@@ -25,7 +25,7 @@ func withRates(r row, rates ...float64) result {
 }
 
 func TestAFilterKeepsTheBaselineThatItsRowsNeed(t *testing.T) {
-	if got := fmt.Sprint(mustSelect(t, "REST c=32")); got != "[relay /mcp c=32 bridge REST c=32]" {
+	if got := fmt.Sprint(mustSelect(t, "bridge REST c=32")); got != "[relay /mcp c=32 bridge REST c=32]" {
 		t.Errorf("rows = %s", got)
 	}
 	for _, pattern := range []string{"(", "no such row"} {
@@ -36,7 +36,7 @@ func TestAFilterKeepsTheBaselineThatItsRowsNeed(t *testing.T) {
 }
 
 func TestRatiosAreTakenWithinEachRound(t *testing.T) {
-	rows := mustSelect(t, "REST c=32")
+	rows := mustSelect(t, "bridge REST c=32")
 	// The ratio of the medians would be 0.9, and pass.
 	results := []result{withRates(rows[0], 100, 200, 400), withRates(rows[1], 70, 180, 200)}
 	want := "| bridge | REST | 32 | 180 (70 to 200) | 1.00 (1.00 to 1.00) | 0.70 (0.50 to 0.90) |"
@@ -48,6 +48,22 @@ func TestRatiosAreTakenWithinEachRound(t *testing.T) {
 	}
 	if err := verdict([]result{withRates(rows[0], 100, 100), withRates(rows[1], 75, 95)}); err != nil {
 		t.Errorf("a median of 0.85 failed: %v", err)
+	}
+}
+
+func TestTheGatedBridgeIsHeldToThePlainOne(t *testing.T) {
+	rows := mustSelect(t, "gated REST")
+	if got := fmt.Sprint(rows); got != "[relay /mcp c=32 bridge REST c=32 gated REST c=32]" {
+		t.Fatalf("rows = %s", got)
+	}
+	judge := func(plain, gated float64) error {
+		return verdict([]result{withRates(rows[0], 100), withRates(rows[1], plain), withRates(rows[2], gated)})
+	}
+	if err := judge(200, 138); err == nil || !strings.Contains(err.Error(), "gated REST c=32 reaches 0.690 of bridge REST c=32") {
+		t.Errorf("verdict = %v", err)
+	}
+	if err := judge(90, 64); err != nil {
+		t.Errorf("0.71 of the plain bridge failed: %v", err)
 	}
 }
 

@@ -1,6 +1,6 @@
-// Command compare measures the bridge beside the bare and relay baselines, in
-// interleaved rounds on loopback, and prints a Markdown table. It exits 1 if a
-// call failed or a row is under its floor.
+// Command compare measures the bridge beside the bare and relay baselines, and
+// with its gates on beside itself, in interleaved rounds on loopback, and prints
+// a Markdown table. It exits 1 if a call failed or a row is under its floor.
 package main
 
 import (

@@ -7,8 +7,8 @@ import (
 	"slices"
 )
 
-// target is a server under test. In args, {port} is its port and {bin} the
-// folder of built programs.
+// target is a server under test. In args, {port} is its port, {bin} the
+// folder of built programs and {dir} an empty folder of its own.
 type target struct {
 	name    string
 	program string // a folder under the module's root
@@ -16,6 +16,8 @@ type target struct {
 	// ready is the path that answers a GET with readyStatus once the target serves.
 	ready       string
 	readyStatus int
+	// gated gives it gatedSettings in {dir}/bridge.yaml, and its callers an API key.
+	gated bool
 }
 
 // route is one way to call a target.
@@ -31,8 +33,8 @@ type row struct {
 	callers int
 	// floor is the least ratio to the baseline that passes; 0 sets none.
 	floor float64
-	// baseline marks the row that the others with as many callers are compared with.
-	baseline bool
+	// baseline names the row that this one is compared with.
+	baseline string
 }
 
 func (r row) String() string {
@@ -54,17 +56,27 @@ func allRows() []row {
 			name: "bridge", program: "cmd/bridge", args: []string{"serve", "--port", "{port}", "--", "{bin}/fastecho"},
 			ready: "/health", readyStatus: http.StatusOK,
 		}
+		gated = &target{
+			name: "gated", program: "cmd/bridge", gated: true,
+			args:  []string{"serve", "--port", "{port}", "--config", "{dir}/bridge.yaml", "--state-dir", "{dir}/state", "--", "{bin}/fastecho"},
+			ready: "/health", readyStatus: http.StatusOK,
+		}
 		session = route{name: "/mcp", path: "/mcp"}
 		rest    = route{name: "REST", path: "/tools/echo", loadgen: []string{"-rest"}}
 	)
 	var rows []row
 	for _, load := range []row{{callers: 1}, {callers: 32, floor: 0.8}} {
+		baseline := row{target: relay, route: session, callers: load.callers}.String()
 		rows = append(rows,
-			row{target: bare, route: session, callers: load.callers},
-			row{target: relay, route: session, callers: load.callers, baseline: true},
-			row{target: bridge, route: session, callers: load.callers, floor: load.floor},
-			row{target: bridge, route: rest, callers: load.callers, floor: load.floor},
+			row{target: bare, route: session, callers: load.callers, baseline: baseline},
+			row{target: relay, route: session, callers: load.callers, baseline: baseline},
+			row{target: bridge, route: session, callers: load.callers, baseline: baseline, floor: load.floor},
+			row{target: bridge, route: rest, callers: load.callers, baseline: baseline, floor: load.floor},
 		)
+	}
+	for _, way := range []route{rest, session} {
+		plain := row{target: bridge, route: way, callers: 32}
+		rows = append(rows, row{target: gated, route: way, callers: plain.callers, baseline: plain.String(), floor: 0.7})
 	}
 	return rows
 }
@@ -75,13 +87,13 @@ func selectRows(rows []row, pattern string) ([]row, error) {
 	if err != nil {
 		return nil, fmt.Errorf("-rows is not a regular expression: %w", err)
 	}
-	var kept []row
-	for _, r := range rows {
-		needsIt := func(other row) bool { return other.callers == r.callers && filter.MatchString(other.String()) }
-		if filter.MatchString(r.String()) || r.baseline && slices.ContainsFunc(rows, needsIt) {
-			kept = append(kept, r)
+	needed := map[string]bool{}
+	for _, r := range slices.Backward(rows) { // a baseline with one of its own comes before the rows that need it
+		if needed[r.String()] || filter.MatchString(r.String()) {
+			needed[r.String()], needed[r.baseline] = true, true
 		}
 	}
+	kept := slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return !needed[r.String()] })
 	if len(kept) == 0 {
 		return nil, fmt.Errorf("-rows %q matches none of %q", pattern, rows)
 	}

@@ -27,7 +27,7 @@ func columns() []column {
 	return []column{
 		{"Calls/s", 0, func(own, _ sample) float64 { return own.PerSecond }},
 		{"p99 (ms)", 2, func(own, _ sample) float64 { return own.P99 }},
-		{"Ratio to relay /mcp", 2, speedRatio},
+		{"Ratio", 2, speedRatio},
 	}
 }
 
@@ -35,7 +35,7 @@ func speedRatio(own, baseline sample) float64 { return own.PerSecond / baseline.
 
 // spread is the median and range of a measure over the rounds.
 func (r result) spread(all []result, value func(own, baseline sample) float64) (median, low, high float64) {
-	baseline := all[slices.IndexFunc(all, func(b result) bool { return b.baseline && b.callers == r.callers })]
+	baseline := all[slices.IndexFunc(all, func(b result) bool { return b.String() == r.baseline })]
 	var values []float64
 	for round, own := range r.samples {
 		values = append(values, value(own, baseline.samples[round]))
@@ -51,13 +51,15 @@ func table(results []result) string {
 		lines[0] += " " + c.title + " |"
 		lines[1] += " ---: |"
 	}
+	lines[0] += " Ratio to |"
+	lines[1] += " --- |"
 	for _, r := range results {
 		line := fmt.Sprintf("| %s | %s | %d |", r.target.name, r.route.name, r.callers)
 		for _, c := range columns() {
 			median, low, high := r.spread(results, c.value)
 			line += fmt.Sprintf(" %.*f (%.*f to %.*f) |", c.digits, median, c.digits, low, c.digits, high)
 		}
-		lines = append(lines, line)
+		lines = append(lines, line+" "+r.baseline+" |")
 	}
 	return strings.Join(lines, "\n") + "\n"
 }
@@ -67,7 +69,7 @@ func verdict(results []result) error {
 	var misses []error
 	for _, r := range results {
 		if ratio, _, _ := r.spread(results, speedRatio); ratio < r.floor {
-			misses = append(misses, fmt.Errorf("%s reaches %.3f of the relay, under its floor of %.2f", r.row, ratio, r.floor))
+			misses = append(misses, fmt.Errorf("%s reaches %.3f of %s, under its floor of %.2f", r.row, ratio, r.baseline, r.floor))
 		}
 	}
 	return errors.Join(misses...)

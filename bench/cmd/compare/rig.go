@@ -63,7 +63,7 @@ func (r *rig) sample(ctx context.Context, row row, d time.Duration) (sample, err
 }
 
 func (r *rig) load(ctx context.Context, s *server, row row, d time.Duration) (sample, error) {
-	args := slices.Concat([]string{"-url", s.url + row.route.path, "-c", strconv.Itoa(row.callers), "-d", d.String()}, row.route.loadgen)
+	args := slices.Concat([]string{"-url", s.url + row.route.path, "-c", strconv.Itoa(row.callers), "-d", d.String(), "-token", s.key}, row.route.loadgen)
 	out, err := exec.CommandContext(ctx, filepath.Join(r.bin, "loadgen"), args...).CombinedOutput()
 	if err != nil {
 		return sample{}, s.explain(fmt.Errorf("loadgen: %w: %s", err, out))

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"net"
 	"net/http"
@@ -25,6 +26,8 @@ const (
 // server is a running target.
 type server struct {
 	url     string
+	dir     string
+	key     string // the API key of a gated target
 	process *process.Process
 	log     []string // safe to read once the process has ended
 }
@@ -35,23 +38,35 @@ func (r *rig) start(ctx context.Context, t *target) (*server, error) {
 		return nil, err
 	}
 	s := &server{url: "http://127.0.0.1:" + port}
+	if s.dir, err = os.MkdirTemp(r.bin, "run-"); err != nil {
+		return nil, err
+	}
+	adminToken := rand.Text()
+	if t.gated {
+		if err := os.WriteFile(filepath.Join(s.dir, "bridge.yaml"), fmt.Appendf(nil, gatedSettings, adminToken), 0o600); err != nil {
+			return nil, err
+		}
+	}
 	spec := process.Spec{
 		Command: filepath.Join(r.bin, path.Base(t.program)),
 		Dir:     r.bin,
 		// The bridge is measured with its default settings, whatever this shell sets.
-		Env: slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "BRIDGE_") }),
+		Env: slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "BRIDGE_") || strings.HasPrefix(v, "OTEL_") }),
 		Stderr: func(line string) {
 			s.log = append(s.log[max(0, len(s.log)+1-keptLogLines):], line)
 		},
 	}
-	fill := strings.NewReplacer("{port}", port, "{bin}", r.bin)
+	fill := strings.NewReplacer("{port}", port, "{bin}", r.bin, "{dir}", s.dir)
 	for _, arg := range t.args {
 		spec.Args = append(spec.Args, fill.Replace(arg))
 	}
 	if s.process, err = r.launcher.Start(spec); err != nil {
 		return nil, err
 	}
-	if err := s.awaitReady(ctx, t); err != nil {
+	if err = s.awaitReady(ctx, t); err == nil && t.gated {
+		err = s.prepareGates(ctx, adminToken)
+	}
+	if err != nil {
 		return nil, s.explain(err)
 	}
 	return s, nil
@@ -85,6 +100,7 @@ func (s *server) stop() {
 		_ = p.Release()
 	}
 	s.process.Close()
+	_ = os.RemoveAll(s.dir)
 }
 
 // explain ends the server and adds its last words to err.
