@@ -19,8 +19,9 @@ func (c *chain) catchUp() error {
 		}
 		info = c.identity
 	}
-	// An empty file proves nothing: others may have filled it before it was emptied.
-	if info.Size() == c.size && c.size > 0 {
+	// The size alone proves nothing: the file may have been cut and filled again.
+	remembered := c.turn.recall()
+	if info.Size() == c.size && remembered.Seq <= c.head.Seq {
 		return nil
 	}
 	c.size = -1
@@ -28,7 +29,7 @@ func (c *chain) catchUp() error {
 	if err != nil {
 		return err
 	}
-	if remembered := c.turn.recall(); remembered.Seq > c.head.Seq {
+	if remembered.Seq > c.head.Seq {
 		c.head = remembered
 	}
 	var notes [][]byte
