@@ -16,6 +16,8 @@
 //	@tag.description	What servers offer besides tools.
 //	@tag.name			MCP
 //	@tag.description	JSON-RPC for MCP clients.
+//	@tag.name			Keys
+//	@tag.description	API keys, for admins.
 //	@tag.name			Status
 //	@tag.description	The state of the bridge and its servers.
 //

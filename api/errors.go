@@ -30,7 +30,11 @@ func (s *Server) writeError(err error, c echo.Context) {
 		w.Header().Set("Retry-After", strconv.Itoa(seconds))
 	}
 	if failure.Code == fault.Unauthorized {
-		w.Header().Set("WWW-Authenticate", "Bearer")
+		challenge := "Bearer"
+		if s.identity.OAuth != nil {
+			challenge = s.identity.OAuth.Challenge(r.URL.Path)
+		}
+		w.Header().Set("WWW-Authenticate", challenge)
 	}
 	switch path := r.URL.Path; {
 	case path == mcpPath, strings.HasPrefix(path, "/servers/") && strings.HasSuffix(path, mcpPath):

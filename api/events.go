@@ -60,7 +60,7 @@ func (s *Server) serveEvents(r *request, id string, picked bool) error {
 	caller.Connection = id
 	owner := caller.Principal.ID
 	s.events.Serve(r.Response(), r.Request(), sse.Reader{
-		Key: sse.Key{Owner: owner, ID: id}, Picked: picked, LastEventID: lastEventID(r), Ended: caller.Principal.Ended,
+		Key: sse.Key{Owner: owner, ID: id}, Picked: picked, LastEventID: lastEventID(r), Ended: caller.Principal.Ended, Expired: caller.Principal.Expiry(),
 		Feed: func() func() {
 			return s.gateway.Watch(caller, func(notice bridge.Notice) { s.publishNotice(owner, id, notice) }).Close
 		},

@@ -8,6 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"mcpbridge/bridge"
+	"mcpbridge/bridge/auth"
+	"mcpbridge/bridge/fault"
 	"mcpbridge/bridge/rawjson"
 	"mcpbridge/bridge/telemetry"
 )
@@ -41,6 +44,10 @@ type ConnectionMetrics struct {
 //	@Router			/metrics [get]
 func (s *Server) metrics(r *request) error {
 	if wantsPrometheus(r.QueryParam("format"), r.Request().Header.Get("Accept")) {
+		// Its labels name every server and tool.
+		if !r.caller.Principal.Admin && s.gateway.View(&r.caller) != s.gateway.View(&bridge.Caller{Principal: auth.Local()}) {
+			return fault.New(fault.Forbidden, "the Prometheus form is for admins, and for callers who may use every tool")
+		}
 		s.gateway.Metrics.Prometheus().ServeHTTP(r.Response(), r.Request())
 		return nil
 	}

@@ -82,14 +82,14 @@ func (s *Server) identify(r *request, needs access) (err error) {
 
 func (s *Server) principal(r *request, needs access) (*auth.Principal, error) {
 	if !s.auth.Enabled() {
-		return s.auth.Authenticate("")
+		return s.auth.Authenticate(r.ctx(), "")
 	}
 	if needs.pass != nil {
 		if principal, err := needs.pass(r); principal != nil || err != nil {
 			return principal, err
 		}
 	}
-	return s.auth.Authenticate(s.credential(r.Request()))
+	return s.auth.Authenticate(r.ctx(), s.credential(r.Request()))
 }
 
 func checkConnectionID(id string) error {

@@ -4,30 +4,43 @@ import (
 	"crypto/rand"
 	"log/slog"
 	"net/http"
+	"strings"
 	"sync/atomic"
 
 	"github.com/labstack/echo/v4"
 
 	"mcpbridge/api/httpio"
 	"mcpbridge/api/mcphttp"
+	"mcpbridge/api/oauth"
 	"mcpbridge/api/web"
 	"mcpbridge/bridge"
 	"mcpbridge/bridge/auth"
 	"mcpbridge/bridge/catalog"
 	"mcpbridge/bridge/config"
+	"mcpbridge/bridge/keys"
 	"mcpbridge/bridge/store"
 	"mcpbridge/sse"
 )
 
+// Identity is the ways in which callers prove who they are. Keys and OAuth are nil when they are off.
+type Identity struct {
+	Auth  *auth.Authenticator
+	Keys  *keys.Ring
+	OAuth *oauth.Server
+	// Tables holds the stream tickets.
+	Tables store.Tables
+}
+
 // Server answers HTTP requests. It is safe for concurrent use.
 type Server struct {
-	router  *echo.Echo
-	gateway *bridge.Gateway
-	events  *sse.Hub
-	mcp     *mcphttp.Handler
-	auth    *auth.Authenticator
-	tickets *auth.Tickets
-	log     *slog.Logger
+	router   *echo.Echo
+	gateway  *bridge.Gateway
+	events   *sse.Hub
+	mcp      *mcphttp.Handler
+	identity Identity
+	auth     *auth.Authenticator
+	tickets  *auth.Tickets
+	log      *slog.Logger
 	// settings are those of the start. What a reload may change is in sites and auth.
 	settings *config.Settings
 	sites    atomic.Pointer[sites]
@@ -41,17 +54,17 @@ type Server struct {
 }
 
 // NewServer serves a gateway. events is the hub that the gateway publishes to.
-func NewServer(settings *config.Settings, gateway *bridge.Gateway, events *sse.Hub, log *slog.Logger) *Server {
+func NewServer(settings *config.Settings, gateway *bridge.Gateway, events *sse.Hub, identity Identity, log *slog.Logger) *Server {
 	bodyBudget := max(sharedBodyBytes, settings.MaxBody)
 	s := &Server{
-		router: echo.New(), gateway: gateway, events: events, auth: auth.New(settings.Auth), log: log, settings: settings,
+		router: echo.New(), gateway: gateway, events: events, identity: identity, auth: identity.Auth, log: log, settings: settings,
 		requests:  httpio.NewSlots(int64(settings.MaxInflight), "%d requests are in flight: try again, or raise --max-inflight", settings.MaxInflight),
 		streams:   httpio.NewSlots(int64(settings.MaxStreams), "%d streams are open: close one, or raise maxStreams", settings.MaxStreams),
 		bodyBytes: httpio.NewSlots(int64(bodyBudget), "large request bodies have filled their shared %s: try again", bodyBudget),
 		noTools:   catalog.Build(nil), digestSalt: rand.Text(), requestPrefix: rand.Text()[:10] + "-",
 	}
 	s.mcp = mcphttp.NewHandler(gateway, settings)
-	s.tickets = auth.NewTickets(s.auth, store.InMemory)
+	s.tickets = auth.NewTickets(s.auth, identity.Tables)
 	s.sites.Store(newSites(settings))
 	s.router.HTTPErrorHandler = s.writeError
 	s.addRoutes()
@@ -99,11 +112,22 @@ func (s *Server) addRoutes() {
 
 	e.Match(read, "/openapi.json", s.route(access{open: true}, s.openAPI))
 	for path, page := range web.Routes() {
-		e.Match(read, path, s.route(access{open: true}, func(r *request) error {
-			page.ServeHTTP(r.Response(), r.Request())
-			return nil
-		}))
+		e.Match(read, path, s.openRoute(page))
 	}
+	s.addKeyRoutes()
+	if s.identity.OAuth != nil {
+		for route, handler := range s.identity.OAuth.Routes() {
+			method, path, _ := strings.Cut(route, " ")
+			e.Add(method, path, s.openRoute(handler))
+		}
+	}
+}
+
+func (s *Server) openRoute(handler http.Handler) echo.HandlerFunc {
+	return s.route(access{open: true}, func(r *request) error {
+		handler.ServeHTTP(r.Response(), r.Request())
+		return nil
+	})
 }
 
 // Apply takes up the settings that a reload may change.

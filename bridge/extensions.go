@@ -26,18 +26,17 @@ func (g *Gateway) Extend(ctx context.Context, call *Call, method string) (mcp.Re
 	if err != nil {
 		return mcp.Result{}, err
 	}
-	if extender(view, &call.Caller, namespace) == nil {
+	owner := extender(view, &call.Caller, namespace)
+	if owner == nil || !g.opens(&call.Caller, owner) || len(method) > maxReportedName {
 		return mcp.Result{}, unknown
 	}
-	return g.perform(call, method, func(to *target) (mcp.Result, error) {
-		owner := extender(g.View(&call.Caller), &call.Caller, namespace)
-		if owner != nil {
-			to.server = g.state.Load().byName[owner.Name]
+	return g.perform(ctx, call, method, func(a *attempt) (x *exchange, err error) {
+		var found bool
+		if a.target, found = g.serverTarget(owner.Name); !found {
+			return nil, unknown
 		}
-		if to.server == nil {
-			return mcp.Result{}, unknown
-		}
-		return g.newExchange(call, *to, method, "extension").run(ctx)
+		a.flag, err = a.rules.ScanArguments(call.Params.Bytes())
+		return g.newExchange(call, a.target, method, "extension"), err
 	})
 }
 

@@ -1,36 +1,49 @@
 package bridge
 
 import (
+	"crypto/sha256"
+
 	"mcpbridge/bridge/catalog"
 	"mcpbridge/bridge/config"
-	"mcpbridge/bridge/fault"
 )
 
-type viewKey struct{}
+type (
+	classKey string
+	viewKey  [sha256.Size]byte
+)
 
-// reaches reports whether a caller may use a server at all.
-func (*Gateway) reaches(caller *Caller, server *config.Server) bool {
-	return caller.Server == "" || caller.Server == server.Name
+// reaches reports whether a caller may know of a server.
+func (g *Gateway) reaches(caller *Caller, server *config.Server) bool {
+	return (caller.Server == "" || caller.Server == server.Name) && g.state.Load().rules.Reaches(caller.Principal, server)
 }
 
-// permit runs the gates that depend only on who calls what. Lists use it too, so they show no tool that it denies.
-func (*Gateway) permit(tool *catalog.Item) error {
-	if tool.Server.Exposes(tool.Own) {
-		return nil
-	}
-	denial := fault.New(fault.Denied, "tool %q is turned off by the allow and deny lists of server %q", tool.Name, tool.Server.Name)
-	denial.Rule = "server"
-	return denial
+// opens reports whether a caller may use what a server has besides tools.
+func (g *Gateway) opens(caller *Caller, server *config.Server) bool {
+	return g.reaches(caller, server) && g.state.Load().rules.Opens(caller.Principal, server)
 }
 
-// visible narrows a catalogue to what the caller may use.
-func (g *Gateway) visible(caller *Caller, known *catalog.Catalog) *catalog.Catalog {
-	return catalog.Derive(known, viewKey{}, func() *catalog.Catalog {
-		return known.Filter(
-			func(server *config.Server) bool { return g.reaches(caller, server) },
-			func(kind catalog.Kind, item *catalog.Item) bool {
-				return kind != catalog.Tools || g.permit(item) == nil
-			},
-		)
+// visible narrows one of the state's catalogues to what the caller may use. The gates run once for each class of
+// caller, and classes that see the same share one view, and so its documents.
+func (s *state) visible(caller *Caller, known *catalog.Catalog) *catalog.Catalog {
+	principal := caller.Principal
+	return catalog.Derive(known, classKey(s.rules.Class(principal)), func() *catalog.Catalog {
+		var decisions []byte
+		note := func(allowed bool) bool {
+			if decisions = append(decisions, 0); allowed {
+				decisions[len(decisions)-1] = 1
+			}
+			return allowed
+		}
+		open := map[*config.Server]bool{}
+		view := known.Filter(func(server *config.Server) bool {
+			open[server] = note(s.rules.Opens(principal, server))
+			return note(s.rules.Reaches(principal, server))
+		}, func(kind catalog.Kind, item *catalog.Item) bool {
+			if kind != catalog.Tools {
+				return open[item.Server]
+			}
+			return note(s.rules.Shows(principal, item))
+		})
+		return catalog.Derive(known, viewKey(sha256.Sum256(decisions)), func() *catalog.Catalog { return view })
 	})
 }

@@ -9,8 +9,10 @@ import (
 	"sync/atomic"
 	"time"
 
+	"mcpbridge/bridge/audit"
 	"mcpbridge/bridge/calls"
 	"mcpbridge/bridge/config"
+	"mcpbridge/bridge/gate"
 	"mcpbridge/bridge/process"
 	"mcpbridge/bridge/seal"
 	"mcpbridge/bridge/store"
@@ -23,6 +25,9 @@ type Options struct {
 	Log *slog.Logger
 	// Events takes the reports of calls that name a connection. Only the HTTP server needs it.
 	Events calls.Publisher
+	// Ledger and Tracer are nil when they are off.
+	Ledger *audit.Ledger
+	Tracer *telemetry.Tracer
 }
 
 // Gateway resolves names, runs the gates and makes the calls. It is safe for concurrent use.
@@ -31,6 +36,9 @@ type Gateway struct {
 	Metrics *telemetry.Metrics
 
 	log        *slog.Logger
+	ledger     *audit.Ledger
+	tracer     *telemetry.Tracer
+	limiter    gate.Limiter
 	started    time.Time
 	launcher   *process.Launcher
 	supervisor *supervisor.Supervisor
@@ -43,6 +51,7 @@ type Gateway struct {
 	// rebuilding orders the writers of state.
 	rebuilding sync.Mutex
 	state      atomic.Pointer[state]
+	rules      atomic.Pointer[gate.Rules]
 	settings   atomic.Pointer[config.Settings]
 
 	active   atomic.Int64
@@ -51,10 +60,10 @@ type Gateway struct {
 }
 
 // New starts the servers of the settings in the background.
-func New(settings *config.Settings, options Options) *Gateway {
+func New(settings *config.Settings, options Options) (*Gateway, error) {
 	g := &Gateway{
 		Metrics: telemetry.NewMetrics(),
-		log:     options.Log, started: time.Now(), launcher: process.NewLauncher(), sealer: seal.New([]byte(rand.Text())),
+		log:     options.Log, ledger: options.Ledger, tracer: options.Tracer, limiter: gate.NewLimiter(), started: time.Now(), launcher: process.NewLauncher(), sealer: seal.New([]byte(rand.Text())),
 		parked: parked{byID: map[string]*parkedExchange{}}, tasks: tasks{byKey: map[taskKey]*task{}, byHome: map[taskHome]*task{}},
 	}
 	g.Calls = calls.NewRegistry(calls.Options{
@@ -63,14 +72,19 @@ func New(settings *config.Settings, options Options) *Gateway {
 	g.watchers.init()
 	g.supervisor = supervisor.New(g.dial, observer{g}, g.log)
 	g.exportMetrics()
-	g.Apply(settings)
-	return g
+	return g, g.Apply(settings)
 }
 
-// Apply takes up new settings. Only the servers that changed restart, and calls in flight finish.
-func (g *Gateway) Apply(settings *config.Settings) {
+// Apply takes up new settings. Only the servers that changed restart, and calls in flight finish. With an error nothing changes.
+func (g *Gateway) Apply(settings *config.Settings) error {
+	rules, err := gate.Compile(settings, g.limiter)
+	if err != nil {
+		return err
+	}
+	g.rules.Store(rules)
 	g.settings.Store(settings)
 	g.supervisor.Apply(settings.Servers, g.reconfigured)
+	return nil
 }
 
 // Settings returns those now in force.

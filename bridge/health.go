@@ -40,7 +40,7 @@ func (g *Gateway) Health() Health {
 	}
 	g.settled.Store(true)
 	switch {
-	case usable == 0 || g.draining.Load():
+	case usable == 0 || g.draining.Load() || g.ledger != nil && g.ledger.Ready() != nil:
 		return Unhealthy
 	case unusable > 0:
 		return Degraded

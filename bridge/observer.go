@@ -1,6 +1,8 @@
 package bridge
 
 import (
+	"slices"
+
 	"mcpbridge/bridge/catalog"
 	"mcpbridge/bridge/supervisor"
 	"mcpbridge/bridge/upstream"
@@ -14,6 +16,14 @@ func (o observer) Listed(server *supervisor.Server, owner string, changed []cata
 		o.g.rebuild()
 	}
 	o.g.announceLists(server, owner, changed)
+	if !o.g.state.Load().rules.Scans() || !slices.Contains(changed, catalog.Tools) {
+		return
+	}
+	for _, tool := range server.Listing(owner).Items(catalog.Tools) {
+		if finding := tool.Suspicion(); finding != nil {
+			o.g.log.Warn("the scan suspects a tool", "server", server.Config.Name, "tool", tool.Own, "rule", finding.Rule, "found", finding.What)
+		}
+	}
 }
 
 func (o observer) StateChanged(server *supervisor.Server) {

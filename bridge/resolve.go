@@ -6,6 +6,7 @@ import (
 
 	"mcpbridge/bridge/catalog"
 	"mcpbridge/bridge/fault"
+	"mcpbridge/bridge/gate"
 	"mcpbridge/bridge/jsonrpc"
 	"mcpbridge/bridge/supervisor"
 )
@@ -14,15 +15,25 @@ import (
 type target struct {
 	server *supervisor.Server
 	item   *catalog.Item
+	// rules are those in force when it was found, and shown says that they list the item for this caller.
+	rules *gate.Rules
+	shown bool
 }
 
 func (g *Gateway) find(caller *Caller, kind catalog.Kind, name string) (target, bool) {
 	state := g.state.Load()
-	item := state.known(caller).Find(kind, name)
+	known := state.known(caller)
+	item := known.Find(kind, name)
 	if item == nil {
 		return target{}, false
 	}
-	return target{server: state.byName[item.Server.Name], item: item}, true
+	return target{server: state.byName[item.Server.Name], item: item, rules: state.rules, shown: state.visible(caller, known).Find(kind, name) == item}, true
+}
+
+// serverTarget is the target of a request that names no tool or prompt. It fails if a reload has just removed the server.
+func (g *Gateway) serverTarget(name string) (target, bool) {
+	state := g.state.Load()
+	return target{server: state.byName[name], rules: state.rules}, state.byName[name] != nil
 }
 
 // resolve finds a tool or prompt by name. It waits for the servers that may be about to list it.

@@ -2,62 +2,67 @@ package bridge
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"mcpbridge/bridge/catalog"
 	"mcpbridge/bridge/fault"
+	"mcpbridge/bridge/jsonrpc"
 	"mcpbridge/bridge/mcp"
 	"mcpbridge/bridge/rawjson"
 )
 
 // ReadResource reads the URI in call.Name from the server that owns it.
 func (g *Gateway) ReadResource(ctx context.Context, call *Call) (mcp.Result, error) {
-	return g.perform(call, mcp.ReadResource, func(to *target) (result mcp.Result, err error) {
-		if *to, err = g.resolveURI(ctx, &call.Caller, call.Name); err != nil {
-			return result, err
+	return g.perform(ctx, call, mcp.ReadResource, func(a *attempt) (x *exchange, err error) {
+		if a.target, err = g.resolveURI(ctx, &call.Caller, call.Name); err != nil {
+			return nil, err
 		}
-		return g.newExchange(call, *to, mcp.ReadResource, mcp.ReadResource).run(ctx)
+		a.flag, err = a.rules.ScanArguments(call.Params.Get("uri"))
+		return g.newExchange(call, a.target, mcp.ReadResource, mcp.ReadResource), err
 	})
 }
 
 // GetPrompt gets the prompt that call.Name names.
 func (g *Gateway) GetPrompt(ctx context.Context, call *Call) (mcp.Result, error) {
-	return g.perform(call, mcp.GetPrompt, func(to *target) (result mcp.Result, err error) {
-		if *to, err = g.resolvePrompt(ctx, &call.Caller, call.Name); err != nil {
-			return result, err
+	return g.perform(ctx, call, mcp.GetPrompt, func(a *attempt) (x *exchange, err error) {
+		if a.target, err = g.resolvePrompt(ctx, &call.Caller, call.Name); err != nil {
+			return nil, err
 		}
-		return g.newExchange(call, *to, mcp.GetPrompt, mcp.GetPrompt+" "+to.item.Own).run(ctx)
+		a.flag, err = a.rules.ScanArguments(call.Params.Get("arguments"))
+		return g.newExchange(call, a.target, mcp.GetPrompt, mcp.GetPrompt+" "+a.item.Own), err
 	})
 }
 
 // Complete asks the server that owns a prompt or a resource template for completions.
 func (g *Gateway) Complete(ctx context.Context, call *Call) (mcp.Result, error) {
-	return g.perform(call, mcp.Complete, func(to *target) (result mcp.Result, err error) {
+	result, err := g.perform(ctx, call, mcp.Complete, func(a *attempt) (x *exchange, err error) {
 		forwarded, ref := *call, rawjson.Split(call.Params.Get("ref"))
 		switch ref.Text("type") {
 		case "ref/prompt":
-			if *to, err = g.resolvePrompt(ctx, &call.Caller, ref.Text("name")); err == nil {
-				forwarded.Params = call.Params.With("ref", ref.With("name", to.item.QuotedOwn).Bytes())
+			if a.target, err = g.resolvePrompt(ctx, &call.Caller, ref.Text("name")); err == nil {
+				forwarded.Params = call.Params.With("ref", ref.With("name", a.item.QuotedOwn).Bytes())
 			}
 		case "ref/resource":
-			*to, err = g.resolveURI(ctx, &call.Caller, ref.Text("uri"))
+			a.target, err = g.resolveURI(ctx, &call.Caller, ref.Text("uri"))
 		default:
 			err = fault.New(fault.InvalidArguments, `params.ref.type must be "ref/prompt" or "ref/resource"`)
 		}
 		if err != nil {
-			return result, err
+			return nil, err
 		}
-		// The capability is younger than the method.
-		if listing := to.server.Listing(ownerOf(to.server, &call.Caller)); listing != nil && listing.Revision >= mcp.WithBatches && !listing.Has("completions") {
-			return mcp.NewResult([]byte(`{"completion":{"values":[]}}`)), nil
-		}
-		return g.newExchange(&forwarded, target{server: to.server}, mcp.Complete, "").run(ctx)
+		return g.newExchange(&forwarded, target{server: a.server}, mcp.Complete, ""), nil
 	})
+	// The bridge offers completions if any server does, so one that has none has nothing to suggest.
+	if refusal, refused := errors.AsType[*jsonrpc.Error](err); refused && refusal.Code == jsonrpc.CodeMethodNotFound {
+		return mcp.NewResult([]byte(`{"completion":{"values":[]}}`)), nil
+	}
+	return result, err
 }
 
 func (g *Gateway) resolvePrompt(ctx context.Context, caller *Caller, name string) (target, error) {
 	to, err := g.resolve(ctx, caller, catalog.Prompts, name)
-	if err == nil && !g.reaches(caller, to.server.Config) {
+	if err == nil && !to.shown {
 		return target{}, g.unknown(caller, catalog.Prompts, name)
 	}
 	return to, err
@@ -71,9 +76,9 @@ func (g *Gateway) resolveURI(ctx context.Context, caller *Caller, uri string) (t
 	if err != nil {
 		return target{}, err
 	}
-	if owner := view.Owner(uri, g.links.linker(caller, uri)); owner != nil {
-		if server := g.state.Load().byName[owner.Name]; server != nil {
-			return target{server: server}, nil
+	if owner := view.Owner(uri, g.links.linker(caller, uri)); owner != nil && g.opens(caller, owner) {
+		if to, found := g.serverTarget(owner.Name); found {
+			return to, nil
 		}
 	}
 	return target{}, resourceNotFound(caller, uri, fmt.Sprintf("resource not found: no server lists %.200q, has a template for it, or has linked to it", uri))

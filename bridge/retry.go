@@ -49,6 +49,16 @@ func invalidState(reason string) error {
 	return jsonrpc.Errorf(jsonrpc.CodeInvalidParams, "the requestState cannot be used, since %s: send the request again without it", reason)
 }
 
+// resumesParked reports whether the request only brings the answer for one that is already running.
+func (x *exchange) resumesParked() bool {
+	sealed := x.request.Params.Text("requestState")
+	if sealed == "" || x.call.Revision != mcp.Stateless {
+		return false
+	}
+	payload, err := x.gateway.sealer.Open(x.stateUse(), sealed)
+	return err == nil && rawjson.Get(payload, "parked") != nil
+}
+
 // retry continues a stateless caller's request from its requestState.
 func (x *exchange) retry(ctx context.Context) (mcp.Result, error) {
 	var state roundState

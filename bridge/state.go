@@ -1,9 +1,11 @@
 package bridge
 
 import (
+	"bytes"
 	"slices"
 
 	"mcpbridge/bridge/catalog"
+	"mcpbridge/bridge/gate"
 	"mcpbridge/bridge/mcp"
 	"mcpbridge/bridge/supervisor"
 )
@@ -14,6 +16,7 @@ type state struct {
 	byName  map[string]*supervisor.Server
 	// catalog is what callers see who have no process of their own.
 	catalog  *catalog.Catalog
+	rules    *gate.Rules
 	onDemand bool
 }
 
@@ -21,7 +24,7 @@ type state struct {
 func (g *Gateway) rebuild() (before, after *state) {
 	g.rebuilding.Lock()
 	defer g.rebuilding.Unlock()
-	after = &state{servers: g.supervisor.Servers(), byName: map[string]*supervisor.Server{}}
+	after = &state{rules: g.rules.Load(), servers: g.supervisor.Servers(), byName: map[string]*supervisor.Server{}}
 	var sources []catalog.Source
 	for _, server := range after.servers {
 		after.byName[server.Config.Name] = server
@@ -41,7 +44,29 @@ func (g *Gateway) reconfigured() {
 	for _, server := range before.servers {
 		if !slices.Contains(after.servers, server) {
 			g.announceLists(server, "", []catalog.Kind{catalog.Tools, catalog.Prompts, catalog.Resources})
+			continue
 		}
+		// The gates may have changed instead.
+		g.broadcast(server, Notice{Method: mcp.ToolsChanged, Server: server.Config.Name}, viewChanged(before, after, server))
+	}
+}
+
+// viewChanged tests whether a watcher sees other tools of a server than before.
+func viewChanged(before, after *state, server *supervisor.Server) func(*Watcher) bool {
+	type views struct{ before, after *catalog.Catalog }
+	changed := map[views]bool{}
+	toolsIn := func(view *catalog.Catalog) []*catalog.Item {
+		return slices.DeleteFunc(slices.Clone(view.Items(catalog.Tools)), func(tool *catalog.Item) bool { return tool.Server != server.Config })
+	}
+	return func(w *Watcher) bool {
+		caller := w.caller.Load()
+		pair := views{before.visible(caller, before.known(caller)), after.visible(caller, after.known(caller))}
+		if _, compared := changed[pair]; !compared {
+			changed[pair] = !slices.EqualFunc(toolsIn(pair.before), toolsIn(pair.after), func(a, b *catalog.Item) bool {
+				return a.Name == b.Name && bytes.Equal(a.Raw, b.Raw)
+			})
+		}
+		return changed[pair]
 	}
 }
 
@@ -57,7 +82,9 @@ func (g *Gateway) announceLists(server *supervisor.Server, owner string, changed
 		}
 		if !slices.Contains(methods, method) {
 			methods = append(methods, method)
-			g.broadcast(server, Notice{Method: method, Server: server.Config.Name}, ownedBy(server, owner))
+			g.broadcast(server, Notice{Method: method, Server: server.Config.Name}, func(w *Watcher) bool {
+				return ownedBy(server, owner)(w) && (kind == catalog.Tools || g.opens(w.caller.Load(), server.Config))
+			})
 		}
 	}
 }

@@ -185,7 +185,7 @@ func (g *Gateway) routeNotification(from *supervisor.Instance, method string, ra
 
 func (g *Gateway) tell(subscribers map[*Watcher]bool, server *supervisor.Server, notice Notice) {
 	for watcher := range subscribers {
-		if g.reaches(watcher.caller.Load(), server.Config) {
+		if g.opens(watcher.caller.Load(), server.Config) {
 			watcher.hear(notice)
 		}
 	}

@@ -151,14 +151,16 @@ func (g *Gateway) TaskRequest(ctx context.Context, call *Call, method string) (m
 	if method == mcp.TaskResult {
 		subject = method
 	}
-	x := g.newExchange(call, target{server: task.instance.Server()}, method, subject)
-	x.instance, x.patient = task.instance, subject != ""
-	x.request.Params, x.request.Task = call.Params.With("taskId", rawjson.Quote(task.own)), task.own
-	result, err := x.run(ctx)
+	result, err := g.perform(ctx, call, method, func(a *attempt) (*exchange, error) {
+		a.target = target{server: task.instance.Server(), rules: g.state.Load().rules}
+		x := g.newExchange(call, a.target, method, subject)
+		x.instance, x.patient = task.instance, subject != ""
+		x.request.Params, x.request.Task = call.Params.With("taskId", rawjson.Quote(task.own)), task.own
+		return x, nil
+	})
 	if err != nil {
 		return result, err
 	}
-	g.links.remember(&call.Caller, x.server, result)
 	return task.expose(result), nil
 }
 

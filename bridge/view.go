@@ -90,7 +90,8 @@ func (g *Gateway) Catalog(ctx context.Context, caller *Caller, kind catalog.Kind
 
 // View returns what the caller may see right now.
 func (g *Gateway) View(caller *Caller) *catalog.Catalog {
-	return g.visible(caller, g.state.Load().known(caller))
+	state := g.state.Load()
+	return state.visible(caller, state.known(caller))
 }
 
 func (g *Gateway) reachable(caller *Caller) []*supervisor.Server {

@@ -23,8 +23,9 @@ type Reader struct {
 	LastEventID string
 	// Bare serves only what Append added, with none of the hub's own events, and to one reader at a time.
 	Bare bool
-	// Ended is closed when the reader's credential stops being valid.
-	Ended <-chan struct{}
+	// Ended is closed when the reader's credential is revoked, and Expired signals when it runs out. Either may be nil.
+	Ended   <-chan struct{}
+	Expired <-chan time.Time
 	// Feed starts whatever else publishes to the stream. It is called once in the stream's life.
 	Feed func() (stop func())
 }
@@ -77,6 +78,9 @@ func (p *pump) run(ctx context.Context) {
 		case <-keepalive.C:
 			p.say(ctx, "keepalive", "null")
 		case <-p.reader.Ended:
+		case <-p.reader.Expired:
+			p.say(ctx, "disconnect", `{"reason":"the token has expired"}`)
+			return
 		case <-p.hub.closing:
 			if p.drain(ctx) {
 				p.say(ctx, "disconnect", `{"reason":"the bridge is shutting down"}`)

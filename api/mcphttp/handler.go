@@ -156,7 +156,7 @@ func (h *Handler) Get(r Request) error {
 			return nil
 		}
 	}
-	h.backlog.Serve(r.Writer, r.HTTP, sse.Reader{Key: key, Picked: true, Bare: true, LastEventID: lastEventID, Ended: session.ended})
+	h.backlog.Serve(r.Writer, r.HTTP, sse.Reader{Key: key, Picked: true, Bare: true, LastEventID: lastEventID, Ended: session.ended, Expired: r.Caller.Principal.Expiry()})
 	return nil
 }
 

@@ -71,8 +71,9 @@ func (s *Server) listen(ctx context.Context, r *Request) (mcp.Result, error) {
 		return params.With("_meta", rawjson.Split(params.Get("_meta")).With(mcp.MetaSubscription, r.ID).Bytes()).Bytes()
 	}
 	r.Out.Send(jsonrpc.Request(nil, mcp.Acknowledged, tagged(rawjson.Object{rawjson.Field("notifications", agreed.Bytes())})))
-	for {
+	for expired := r.Caller.Principal.Expiry(); ; {
 		select {
+		case <-expired:
 		case <-l.wake:
 			notices := l.take()
 			for _, notice := range notices {

@@ -14,6 +14,7 @@ import (
 // Authenticator checks credentials. It is safe for concurrent use.
 type Authenticator struct {
 	anonymous *Principal
+	sources   []Source
 	// authOn is closed when a reload turns auth on, which ends the anonymous principal.
 	authOn       chan struct{}
 	enabled      atomic.Bool
@@ -33,6 +34,9 @@ func New(settings config.Auth) *Authenticator {
 	a.Apply(settings)
 	return a
 }
+
+// Add accepts another kind of credential. It must come before the first request.
+func (a *Authenticator) Add(source Source) { a.sources = append(a.sources, source) }
 
 // Apply takes up new tokens, and ends what the old ones had open. It never turns auth off.
 func (a *Authenticator) Apply(settings config.Auth) {
@@ -63,27 +67,39 @@ func replaceToken(slot *atomic.Pointer[staticToken], secret string, principal Pr
 func (a *Authenticator) Enabled() bool { return a.enabled.Load() }
 
 // Authenticate returns the principal that a credential stands for.
-func (a *Authenticator) Authenticate(credential string) (*Principal, error) {
+func (a *Authenticator) Authenticate(ctx context.Context, credential string) (*Principal, error) {
 	if !a.Enabled() {
 		return a.anonymous, nil
 	}
 	if credential == "" {
 		return nil, fault.New(fault.Unauthorized, "this bridge needs a credential: send it as Authorization: Bearer TOKEN")
 	}
-	digest := sha256.Sum256([]byte(credential))
 	for _, token := range [...]*staticToken{a.admin.Load(), a.token.Load()} {
-		if token != nil && subtle.ConstantTimeCompare(digest[:], token.digest[:]) == 1 {
+		if token == nil {
+			continue
+		}
+		if digest := sha256.Sum256([]byte(credential)); subtle.ConstantTimeCompare(digest[:], token.digest[:]) == 1 {
 			return token.principal, nil
+		}
+	}
+	for _, source := range a.sources {
+		if principal, err := source.Verify(ctx, credential); principal != nil || err != nil {
+			return principal, err
 		}
 	}
 	return nil, fault.New(fault.Unauthorized, "the credential is not valid: check it with the bridge's operator")
 }
 
 // Resume returns the principal whose Grant this is, if its credential still holds.
-func (a *Authenticator) Resume(_ context.Context, grant string) (*Principal, error) {
+func (a *Authenticator) Resume(ctx context.Context, grant string) (*Principal, error) {
 	for _, token := range [...]*staticToken{a.admin.Load(), a.token.Load()} {
 		if token != nil && token.principal.Grant == grant {
 			return token.principal, nil
+		}
+	}
+	for _, source := range a.sources {
+		if principal, err := source.Resume(ctx, grant); principal != nil || err != nil {
+			return principal, err
 		}
 	}
 	return nil, fault.New(fault.Unauthorized, "the credential that this URL stands for has ended")

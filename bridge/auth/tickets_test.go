@@ -12,7 +12,7 @@ import (
 func TestATicketLastsWhileInUseAndAMinuteMore(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		authenticator := New(config.Auth{Token: "secret"})
-		principal, _ := authenticator.Authenticate("secret")
+		principal, _ := authenticator.Authenticate(t.Context(), "secret")
 		tickets := NewTickets(authenticator, store.InMemory)
 		ticket, _ := tickets.Issue(t.Context(), principal, "stream")
 		after := func(wait time.Duration, want bool) {

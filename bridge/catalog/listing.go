@@ -3,9 +3,11 @@ package catalog
 
 import (
 	"crypto/sha256"
+	"sync"
 
 	"mcpbridge/bridge/mcp"
 	"mcpbridge/bridge/rawjson"
+	"mcpbridge/bridge/scan"
 	"mcpbridge/bridge/schema"
 )
 
@@ -49,6 +51,8 @@ type Definition struct {
 
 	// Input checks a tool's arguments.
 	Input *schema.Schema
+	// Suspicion is what the scan finds in a tool's definition. It looks only when first asked.
+	Suspicion func() *scan.Finding
 	// TaskOnly marks a tool that a handshake-era server runs only as a task.
 	TaskOnly bool
 	// HeaderParams are the arguments that a stateless request mirrors in headers.
@@ -99,6 +103,7 @@ func (l *Listing) With(kind Kind, items [][]byte) *Listing {
 		}
 		if kind == Tools {
 			definition.Input = schema.New(fields.Get("inputSchema"))
+			definition.Suspicion = sync.OnceValue(func() *scan.Finding { return scan.Definition(raw) })
 			if params, err := mcp.HeaderParams(fields.Get("inputSchema")); err == nil {
 				definition.HeaderParams = params
 			}

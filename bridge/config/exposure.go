@@ -3,19 +3,18 @@ package config
 import (
 	"errors"
 	"fmt"
-	"net/netip"
 	"reflect"
 	"slices"
-	"strings"
 )
 
 // CheckExposure refuses to serve where strangers could call tools with no credential, unless the operator said so.
 func (s *Settings) CheckExposure() error {
-	address, err := netip.ParseAddr(s.Host)
-	loopback := strings.EqualFold(s.Host, "localhost") || err == nil && address.IsLoopback()
+	loopback := IsLoopback(s.Host)
 	switch {
 	case s.Auth.Enabled() && s.Auth.None:
-		return errors.New("--no-auth (auth.none) contradicts --auth-token or --admin-token: remove one of them")
+		return errors.New("--no-auth (auth.none) contradicts --auth-token, --admin-token, auth.keys, auth.jwt and auth.oauth: remove one of them")
+	case (s.Auth.OAuth.Enabled || s.Auth.JWT.Issuer != "") && !loopback && s.PublicURL == "":
+		return fmt.Errorf("OAuth must tell clients the bridge's address, and --host %s does not give it: set --public-url", s.Host)
 	case s.Auth.Enabled() || s.Auth.None:
 		return nil
 	case !loopback:

@@ -30,6 +30,10 @@ var flagTable = map[string]struct{ name, help string }{
 	"maxBody":         {"max-body", "largest `size` of a request body"},
 	"maxResult":       {"max-result", "largest `size` of a server's result"},
 	"maxInflight":     {"max-inflight", "`number` of calls in flight above which new ones get 503"},
+	"profile":         {"profile", "`name` of the active profile"},
+	"stateDir":        {"state-dir", "`folder` for keys and OAuth state (default: one for this settings file under the user's state folder)"},
+	"audit.path":      {"audit", "`file` for the audit ledger"},
+	"admin.listen":    {"admin-listen", "`address` of the read-only admin listener, such as 127.0.0.1:7558"},
 	"log.level":       {"log-level", "least `level` to log: debug, info, warn or error"},
 	"log.format":      {"log-format", "log `format`: text or json"},
 }

@@ -45,6 +45,15 @@ func Load(fs *pflag.FlagSet, command []string) (*Settings, error) {
 	if err := l.addCommand(command); err != nil {
 		return nil, err
 	}
+	if l.StateDir == "" {
+		l.StateDir = defaultStateDir(files)
+	}
+	if l.Pins != "" {
+		l.Files = append(l.Files, l.Pins)
+	}
+	if err := errors.Join(l.Auth.check(), l.checkGates()); err != nil {
+		return nil, err
+	}
 	return l.Settings, nil
 }
 

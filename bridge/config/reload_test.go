@@ -20,8 +20,8 @@ func TestExposureNeedsATokenOrConsent(t *testing.T) {
 }
 
 func TestReloadNamesWhatNeedsARestart(t *testing.T) {
-	keys, err := loadYAML(t, "port: 1\nlog: {level: debug, format: json}\nauth: {token: b}\ncallTimeout: 1s\nscope: user\nallowedHosts: [a]").
-		CheckReload(loadYAML(t, "auth: {token: a}"))
+	keys, err := loadYAML(t, "port: 1\nlog: {level: debug, format: json}\nauth: {token: b}\ncallTimeout: 1s\nscope: user\nallowedHosts: [a]\nstateDir: /s").
+		CheckReload(loadYAML(t, "auth: {token: a}\nstateDir: /s"))
 	equal(t, []any{keys, err}, []any{[]string{"port", "log.format"}, nil})
 }
 

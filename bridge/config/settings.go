@@ -34,7 +34,20 @@ type Settings struct {
 	MaxStreams  int  `key:"maxStreams" default:"16384"`
 	MaxSessions int  `key:"maxSessions" default:"10000"`
 
-	Log Log `key:"log"`
+	Toolsets   map[string][]string `key:"toolsets" is:"live"`
+	Roles      map[string]Access   `key:"roles" is:"live"`
+	Profiles   map[string]Access   `key:"profiles" is:"live"`
+	Profile    string              `key:"profile" is:"live"`
+	Policy     []Rule              `key:"policy" is:"live"`
+	Pins       string              `key:"pins" is:"path,live"`
+	Inspect    Inspect             `key:"inspect"`
+	RateLimits RateLimits          `key:"rateLimits"`
+
+	StateDir string  `key:"stateDir" is:"path"`
+	Audit    Audit   `key:"audit"`
+	Admin    Admin   `key:"admin"`
+	Tracing  Tracing `key:"tracing"`
+	Log      Log     `key:"log"`
 
 	// Servers are in the order of the files, and of the entries within each.
 	Servers []Server
@@ -46,16 +59,6 @@ type Settings struct {
 	// emptyFiles held nothing, as a file does while an editor saves it.
 	emptyFiles []string
 }
-
-// Auth says which credentials let a caller in.
-type Auth struct {
-	Token      string `key:"token" is:"secret,filled,live"`
-	AdminToken string `key:"adminToken" is:"secret,filled,live"`
-	None       bool   `key:"none"`
-}
-
-// Enabled reports whether callers need a credential.
-func (a Auth) Enabled() bool { return a.Token != "" || a.AdminToken != "" }
 
 // TLS names a certificate and its key. Both are set, or neither.
 type TLS struct {

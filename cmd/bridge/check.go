@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"mcpbridge/bridge/config"
+	"mcpbridge/bridge/gate"
 )
 
 func newCheckCommand() *cobra.Command {
@@ -27,6 +28,10 @@ func newCheckCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if _, err := gate.Compile(settings, nil); err != nil {
+			return err
+		}
+		newLogger(settings.Log).notes(settings)
 		return runCheck(cmd.OutOrStdout(), settings, *asJSON)
 	}
 	return cmd

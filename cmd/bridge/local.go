@@ -25,7 +25,16 @@ func runLocally(cmd *cobra.Command, settings *config.Settings, run func(context.
 		log.setLevel("warn") // the command's own output is what matters
 	}
 	log.notes(settings)
-	gateway := bridge.New(settings, bridge.Options{Log: log.Logger})
+	var opened closers
+	defer opened.close()
+	options, err := openRecords(settings, log, &opened)
+	if err != nil {
+		return err
+	}
+	gateway, err := bridge.New(settings, options)
+	if err != nil {
+		return err
+	}
 	defer gateway.Close()
 	return run(ctx, gateway, bridge.Caller{Principal: auth.Local()})
 }

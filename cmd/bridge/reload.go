@@ -11,7 +11,7 @@ import (
 // reloader reads the settings again on SIGHUP and, if asked to, when their files change.
 type reloader struct {
 	load    func() (*config.Settings, error)
-	apply   func(*config.Settings)
+	apply   func(*config.Settings) error
 	started *config.Settings
 	log     logger
 	running atomic.Pointer[config.Settings]
@@ -59,6 +59,9 @@ func (r *reloader) reload() {
 	if err == nil {
 		_, err = next.CheckReload(r.running.Load())
 	}
+	if err == nil {
+		err = r.apply(next)
+	}
 	if err != nil {
 		r.log.Error("reload failed: the running set-up is unchanged", "error", err)
 		return
@@ -67,7 +70,6 @@ func (r *reloader) reload() {
 		r.log.Warn("these settings apply only after a restart", "keys", needRestart)
 	}
 	r.log.notes(next)
-	r.apply(next)
 	r.running.Store(next)
 	r.log.Info("settings reloaded")
 }

@@ -22,6 +22,7 @@ func newRootCommand() *cobra.Command {
 		return fmt.Errorf("%w\nSee `%[2]s --help`. A server's own command and flags go after --, as in:\n  %[2]s -- npx -y @modelcontextprotocol/server-memory",
 			err, cmd.CommandPath())
 	})
-	root.AddCommand(newServeCommand(), newCheckCommand(), newToolsCommand(), newCallCommand(), newStdioCommand(), newVersionCommand(), newDemoServerCommand())
+	root.AddCommand(newServeCommand(), newCheckCommand(), newToolsCommand(), newCallCommand(), newStdioCommand(),
+		newKeysCommand(), newPinCommand(), newAuditCommand(), newVersionCommand(), newDemoServerCommand())
 	return root
 }

@@ -14,7 +14,6 @@ import (
 	"mcpbridge/api"
 	"mcpbridge/bridge"
 	"mcpbridge/bridge/config"
-	"mcpbridge/sse"
 )
 
 // flushWithin is how long the last replies have to reach their clients.
@@ -65,19 +64,25 @@ func serve(load func() (*config.Settings, error)) error {
 		return err
 	}
 
-	events := sse.NewHub(sse.DefaultLimits())
-	gateway := bridge.New(settings, bridge.Options{Log: log.Logger, Events: events})
-	server := api.NewServer(settings, gateway, events, log.Logger)
+	running, stopRunning := context.WithCancel(context.Background())
+	defer stopRunning()
+	var opened closers
+	defer opened.close()
+	gateway, server, err := assemble(running, settings, listener.URL(), log, &opened)
+	if err != nil {
+		return err
+	}
 	failed := make(chan error, 1)
 	go func() { failed <- listener.Serve(server) }()
 
-	running, stopRunning := context.WithCancel(context.Background())
-	defer stopRunning()
 	go announce(running, settings, listener.URL(), gateway, log)
-	reloader := &reloader{load: load, started: settings, log: log, apply: func(next *config.Settings) {
+	reloader := &reloader{load: load, started: settings, log: log, apply: func(next *config.Settings) error {
+		if err := gateway.Apply(next); err != nil {
+			return err
+		}
 		log.setLevel(next.Log.Level)
 		server.Apply(next)
-		gateway.Apply(next)
+		return nil
 	}}
 	reloadsEnded := reloader.start(running, hangUp)
 

@@ -1,0 +1,99 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Access is a pair of lists of globs on tools' full names. Deny wins.
+type Access struct {
+	// Allow is nil when it is not given.
+	Allow []string `key:"allow"`
+	Deny  []string `key:"deny"`
+}
+
+// Rule is one rule of the policy. The first whose condition holds decides.
+type Rule struct {
+	Name string `key:"name"`
+	// When is a CEL expression.
+	When   string `key:"when" is:"literal"`
+	Effect string `key:"effect" default:"deny" oneof:"deny,allow"`
+	// Message is what a denied caller is told.
+	Message string `key:"message"`
+}
+
+// RateLimits bound calls. A zero Rate is no limit.
+type RateLimits struct {
+	Global    Rate `key:"global" is:"live"`
+	Principal Rate `key:"principal" is:"live"`
+	// Tools gives each tool that a glob matches a limit of its own, shared by all callers.
+	Tools map[string]Rate `key:"tools" is:"live"`
+}
+
+// Rate is so many calls in a period, which may all come at once.
+type Rate struct {
+	Calls  int
+	Period time.Duration
+}
+
+const maxRateCalls = 1_000_000_000
+
+// UnmarshalText reads the forms 50/s, 10/m, 100/h, 1000/d and 5/10s.
+func (r *Rate) UnmarshalText(text []byte) error {
+	count, period, _ := strings.Cut(strings.ReplaceAll(string(text), " ", ""), "/")
+	if whole, named := map[string]string{"s": "1s", "m": "1m", "min": "1m", "h": "1h", "d": "24h"}[period]; named {
+		period = whole
+	}
+	r.Calls, _ = strconv.Atoi(count)
+	if r.Period, _ = time.ParseDuration(period); r.Calls <= 0 || r.Calls > maxRateCalls || r.Period < time.Millisecond {
+		return errors.New("needs a number of calls and a period, such as 50/s, 10/m, 100/h or 1000/d")
+	}
+	return nil
+}
+
+func (r Rate) String() string { return fmt.Sprintf("%d in %s", r.Calls, r.Period) }
+
+// Inspect sets the scan's mode: off, flag or block.
+type Inspect struct {
+	Mode string `key:"mode" default:"off" oneof:"off,flag,block" is:"live"`
+}
+
+// HasToolset reports whether a key may name this toolset. Each server's name is one too.
+func (s *Settings) HasToolset(name string) bool {
+	_, defined := s.Toolsets[name]
+	return defined || slices.ContainsFunc(s.Servers, func(server Server) bool { return server.Name == name })
+}
+
+func (s *Settings) checkGates() error {
+	if _, defined := s.Profiles[s.Profile]; s.Profile != "" && !defined {
+		return fmt.Errorf("profile %q is not among the profiles %q", s.Profile, slices.Sorted(maps.Keys(s.Profiles)))
+	}
+	globs := map[string][]string{"rateLimits.tools": slices.Collect(maps.Keys(s.RateLimits.Tools))}
+	for name, patterns := range s.Toolsets {
+		if slices.ContainsFunc(s.Servers, func(server Server) bool { return server.Name == name }) {
+			return fmt.Errorf("toolsets.%s: a server has this name, and is a toolset already: rename one", name)
+		}
+		globs["toolsets."+name] = patterns
+	}
+	for section, lists := range map[string]map[string]Access{"roles": s.Roles, "profiles": s.Profiles} {
+		for name, access := range lists {
+			globs[section+"."+name] = slices.Concat(access.Allow, access.Deny)
+		}
+	}
+	for key, patterns := range globs {
+		if err := checkGlobs(patterns); err != nil {
+			return fmt.Errorf("%s: %w", key, err)
+		}
+	}
+	for i, rule := range s.Policy {
+		if rule.Name == "" || rule.When == "" {
+			return fmt.Errorf("policy[%d] needs a name and a when", i)
+		}
+	}
+	return nil
+}

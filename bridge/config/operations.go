@@ -1,0 +1,62 @@
+package config
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+)
+
+// Audit is the ledger. It is off when Path is empty.
+type Audit struct {
+	Path string `key:"path" is:"path"`
+	// MaxSize is the size at which the file is rotated.
+	MaxSize Size `key:"maxSize" default:"256MiB"`
+}
+
+// Admin is the read-only listener for operators. It is off when Listen is empty.
+type Admin struct {
+	Listen string `key:"listen"`
+}
+
+// Tracing sends OpenTelemetry traces. It is off when Endpoint is empty and no OTEL_EXPORTER_OTLP_* variable names one.
+type Tracing struct {
+	Endpoint string `key:"endpoint"`
+}
+
+// IsLoopback reports whether a host name or address means this machine.
+func IsLoopback(host string) bool {
+	address, err := netip.ParseAddr(host)
+	return strings.EqualFold(host, "localhost") || err == nil && address.IsLoopback()
+}
+
+// defaultStateDir gives each settings file a folder of its own, so that one bridge's keys do not open another. It is empty if the user has no home.
+func defaultStateDir(files []*file) string {
+	base := os.Getenv("XDG_STATE_HOME")
+	if base == "" {
+		find, below := os.UserHomeDir, filepath.Join(".local", "state")
+		if runtime.GOOS == "windows" || runtime.GOOS == "darwin" {
+			find, below = os.UserConfigDir, ""
+		}
+		home, err := find()
+		if err != nil {
+			return ""
+		}
+		base = filepath.Join(home, below)
+	}
+	name := "default"
+	if i := slices.IndexFunc(files, func(f *file) bool { return !f.foreign }); i >= 0 {
+		path, _ := filepath.Abs(files[i].name)
+		if folder, err := filepath.EvalSymlinks(filepath.Dir(path)); err == nil {
+			path = filepath.Join(folder, filepath.Base(path))
+		}
+		digest := sha256.Sum256([]byte(path))
+		name = fmt.Sprintf("%s-%s", strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), hex.EncodeToString(digest[:6]))
+	}
+	return filepath.Join(base, "mcp-bridge", name)
+}

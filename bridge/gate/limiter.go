@@ -1,0 +1,71 @@
+package gate
+
+import (
+	"context"
+	"maps"
+	"sync"
+	"time"
+
+	"mcpbridge/bridge/config"
+)
+
+// sweepAbove is the least number of buckets at which the full ones are cleared out.
+const sweepAbove = 4096
+
+// Limit is one bucket of calls.
+type Limit struct {
+	// Name is global, principal or tool, and Subject tells the buckets of one name apart.
+	Name, Subject string
+	Rate          config.Rate
+}
+
+// Refusal names a limit that is used up.
+type Refusal struct {
+	Limit      Limit
+	RetryAfter time.Duration
+}
+
+// Limiter counts calls. It is safe for concurrent use.
+type Limiter interface {
+	// Take takes one call from every limit, or from none if any is used up.
+	Take(ctx context.Context, limits []Limit) (*Refusal, error)
+}
+
+// NewLimiter returns the Limiter of a bridge that runs alone.
+func NewLimiter() Limiter {
+	return &memoryLimiter{epoch: time.Now(), refilled: map[Limit]time.Duration{}, sweepAt: sweepAbove}
+}
+
+// memoryLimiter keeps, for each bucket, the time at which it will be full again.
+type memoryLimiter struct {
+	epoch time.Time
+
+	mu       sync.Mutex
+	refilled map[Limit]time.Duration
+	sweepAt  int
+}
+
+func (m *memoryLimiter) Take(_ context.Context, limits []Limit) (refusal *Refusal, _ error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	now := time.Since(m.epoch)
+	after := func(limit Limit) time.Duration {
+		return max(now, m.refilled[limit]) + limit.Rate.Period/time.Duration(limit.Rate.Calls)
+	}
+	for _, limit := range limits {
+		if wait := after(limit) - now - limit.Rate.Period; wait > 0 && (refusal == nil || wait > refusal.RetryAfter) {
+			refusal = &Refusal{Limit: limit, RetryAfter: wait}
+		}
+	}
+	if refusal != nil {
+		return refusal, nil
+	}
+	for _, limit := range limits {
+		m.refilled[limit] = after(limit)
+	}
+	if len(m.refilled) > m.sweepAt {
+		maps.DeleteFunc(m.refilled, func(_ Limit, full time.Duration) bool { return full <= now })
+		m.sweepAt = max(sweepAbove, 2*len(m.refilled))
+	}
+	return nil, nil
+}

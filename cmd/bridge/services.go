@@ -1,0 +1,76 @@
+package main
+
+import (
+	"context"
+	"slices"
+
+	"mcpbridge/api"
+	"mcpbridge/api/admin"
+	"mcpbridge/bridge"
+	"mcpbridge/bridge/audit"
+	"mcpbridge/bridge/config"
+	"mcpbridge/bridge/telemetry"
+	"mcpbridge/sse"
+)
+
+// closers end what a command has opened, last first.
+type closers []func()
+
+func (c *closers) add(closer func()) { *c = append(*c, closer) }
+
+func (c *closers) close() {
+	for _, closer := range slices.Backward(*c) {
+		closer()
+	}
+}
+
+// assemble builds the server and all behind it. The tool servers start last, once nothing else can fail.
+func assemble(ctx context.Context, settings *config.Settings, url string, log logger, opened *closers) (*bridge.Gateway, *api.Server, error) {
+	options, err := openRecords(settings, log, opened)
+	if err != nil {
+		return nil, nil, err
+	}
+	identity, err := openIdentity(ctx, settings, url, log, opened)
+	if err != nil {
+		return nil, nil, err
+	}
+	var status *admin.Server
+	if settings.Admin.Listen != "" {
+		if status, err = admin.Listen(admin.Options{Settings: settings, Log: log.Logger}); err != nil {
+			return nil, nil, err
+		}
+		opened.add(status.Close)
+	}
+	events := sse.NewHub(sse.DefaultLimits())
+	options.Events = events
+	gateway, err := bridge.New(settings, options)
+	if err != nil {
+		return nil, nil, err
+	}
+	server := api.NewServer(settings, gateway, events, identity, log.Logger)
+	if status != nil {
+		log.Info("the admin listener is at " + status.URL())
+		go status.Serve(gateway, identity.Auth, options.Ledger)
+	}
+	return gateway, server, nil
+}
+
+// openRecords opens what every call is recorded in, whichever command makes it.
+func openRecords(settings *config.Settings, log logger, opened *closers) (options bridge.Options, err error) {
+	options.Log = log.Logger
+	if settings.Audit.Path != "" {
+		if options.Ledger, err = audit.Open(settings.Audit.Path, audit.Options{MaxSize: int64(settings.Audit.MaxSize), Log: log.Logger}); err != nil {
+			return options, err
+		}
+		opened.add(func() {
+			if err := options.Ledger.Close(); err != nil {
+				log.Error("the audit ledger did not close cleanly", "error", err)
+			}
+		})
+	}
+	if options.Tracer, err = telemetry.NewTracer(settings.Tracing.Endpoint, log.Logger); err != nil {
+		return options, err
+	}
+	opened.add(options.Tracer.Close)
+	return options, nil
+}
