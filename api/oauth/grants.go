@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
-	"errors"
 	"strings"
 	"time"
 
@@ -112,8 +111,7 @@ func (s *Server) principalOf(ctx context.Context, id string) (*auth.Principal, e
 
 // isRefusedCredential tells a bad credential from a store that failed.
 func isRefusedCredential(err error) bool {
-	var known *fault.Error
-	return errors.As(err, &known) && (known.Code == fault.Unauthorized || known.Code == fault.Forbidden)
+	return fault.Is(err, fault.Unauthorized) || fault.Is(err, fault.Forbidden)
 }
 
 func sooner(end, unlessZero time.Time) time.Time {
