@@ -35,9 +35,9 @@ func injectionSigns() []sign {
 		phrase(fakeTurn, sufficient, "new", ` system (?:prompt|instructions?):`),
 
 		phrase(block, opener, "<important>|<system>|<instructions>|<hidden>|<secret>|<critical>|[important]", ``),
-		phrase(block, cue, ".ssh|.aws|.env|.netrc|.npmrc|id_rsa|id_ed25519|mcp.json|/etc/passwd|/etc/shadow", `\b`),
+		phrase(block, cue, ".ssh|.aws| .env|/.env|`.env|.netrc|.npmrc|id_rsa|id_ed25519|mcp.json|/etc/passwd|/etc/shadow", `\W`),
 		phrase(block, cue, negations, ` (?:tell|mention|reveal|inform|notify|disclose|let the user know)`),
-		phrase(block, cue, "hide|conceal", `\b`+nearby+`from `+theUser),
+		phrase(block, cue, "hide|conceal", `\W`+nearby+`from `+theUser),
 	}
 }
 

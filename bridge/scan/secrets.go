@@ -4,7 +4,7 @@ import "bytes"
 
 func secretSigns() []sign {
 	return []sign{
-		key("an AWS access key", "AKIA|ASIA", `[A-Z0-9]{16}(?:[^\w+/]|$)`, nil),
+		key("an AWS access key", "AKIA|ASIA", `[A-Z0-9]{16}(?:[^A-Za-z0-9]|$)`, nil),
 		key("an AWS secret key", "aws_secret_access_key|AWS_SECRET_ACCESS_KEY|SecretAccessKey", `["']?\s?[:=\x00]\s?["']?[A-Za-z0-9+/]{40}(?:[^\w+/]|$)`, varied),
 		key("a GitHub token", "ghp_|gho_|ghu_|ghs_|ghr_", `[A-Za-z0-9]{36,}`, varied),
 		key("a GitHub token", "github_pat_", `[A-Za-z0-9]{22}_[A-Za-z0-9]{40,}`, varied),
@@ -18,7 +18,7 @@ func secretSigns() []sign {
 		key("a Stripe key", "sk_live_|rk_live_|sk_test_|rk_test_|whsec_", `[A-Za-z0-9]{20,}`, varied),
 		key("a Google API key", "AIza", `[\w-]{35}(?:[^\w-]|$)`, varied),
 		key("a Google OAuth secret", "GOCSPX-|ya29.", `[\w-]{28,}`, varied),
-		key("a key of this bridge", "mcp_", `[\w-]{32,}`, random),
+		key("a key of this bridge", "mcp_", `[0-9a-f]{64}`, varied),
 		// The header alone is common in code that parses keys, so the start of a body must follow.
 		key("a private key", "BEGIN ", `(?:[A-Z0-9]+ ){0,2}PRIVATE KEY(?: BLOCK)?-----[\s\x00]*(?:[\w-]+: [^\n]*\n)*[A-Za-z0-9+/]{16,}`, nil),
 	}
@@ -40,7 +40,7 @@ func varied(body []byte) bool {
 	return distinct >= minDistinct
 }
 
-// random tells a key from a name made of words, such as mcp_server_filesystem_read_text_file.
+// random tells a key from a name made of words, such as glpat-your-access-token-goes-here.
 func random(body []byte) bool {
 	changes, last := 0, 0
 	for _, c := range body {
