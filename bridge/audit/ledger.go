@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -36,7 +37,7 @@ type Ledger struct {
 	joining sync.Mutex
 	next    *batch
 
-	// writing guards the fields below it, and a batch's outcome.
+	// writing guards the fields below it.
 	writing sync.Mutex
 	chain   *chain
 	backlog [][]byte
@@ -50,7 +51,7 @@ type Ledger struct {
 // batch is the entries that share one write.
 type batch struct {
 	bodies [][]byte
-	done   bool
+	done   chan struct{}
 	err    error
 }
 
@@ -61,7 +62,7 @@ func Open(path string, options Options) (*Ledger, error) {
 	if err != nil {
 		return nil, fmt.Errorf("audit ledger: %w", err)
 	}
-	l := &Ledger{log: log, chain: chain, next: &batch{}, stop: make(chan struct{}), stopped: make(chan struct{})}
+	l := &Ledger{log: log, chain: chain, stop: make(chan struct{}), stopped: make(chan struct{})}
 	if _, err := chain.write(nil); errors.Is(err, errForeign) {
 		return nil, errors.Join(fmt.Errorf("audit ledger: %w", err), chain.close())
 	} else if err != nil {
@@ -83,19 +84,27 @@ func (l *Ledger) Ready() error {
 func (l *Ledger) Append(entry Entry) error {
 	body := entry.appendBody(make([]byte, 0, 320), time.Now())
 	l.joining.Lock()
+	leads := l.next == nil
+	if leads {
+		l.next = &batch{done: make(chan struct{})}
+	}
 	mine := l.next
 	mine.bodies = append(mine.bodies, body)
 	l.joining.Unlock()
+	if !leads {
+		<-mine.done
+		return mine.err
+	}
 
-	// Whoever gets the turn first writes for all who joined while the last write ran.
+	// A write costs far more than a line, so calls that are ready to run get the chance to join it.
+	runtime.Gosched()
 	l.writing.Lock()
 	defer l.writing.Unlock()
-	if !mine.done {
-		l.joining.Lock()
-		l.next = &batch{}
-		l.joining.Unlock()
-		mine.done, mine.err = true, l.write(mine.bodies)
-	}
+	defer close(mine.done)
+	l.joining.Lock()
+	l.next = nil
+	l.joining.Unlock()
+	mine.err = l.write(mine.bodies)
 	return mine.err
 }
 
