@@ -163,7 +163,7 @@ func TestEveryGateHoldsOnEverySurface(t *testing.T) {
 	c.Post("/tools/call", `{"tool_name":"f__echo","tool_name":"f__no_server"}`).Want(400)
 	c.RPCCall("f__no_toolset", nil).Want(200).Is("error.code", -32601)
 	c.RPCCall("f__no_role", nil).Want(200).Is("result.isError", true)
-	c.RPCCall("f__limited", nil).Want(429).Is("error.code", -32429)
+	c.Post("/mcp", h.ToolCall(1, "f__limited", nil)).Want(429).Is("error.code", -32429)
 	c.Post("/tools/f__limited", nil).Problem(429, "rate_limited").Has("retry_after")
 
 	shown := c.Get("/tools").Body + c.Get("/tools?q=harmless+ssh").Body + c.Get("/openapi.json").Body + c.RPC("tools/list", nil).Body + c.Get("/metrics").Body

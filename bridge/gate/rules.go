@@ -123,7 +123,7 @@ func (r *Rules) Charge(ctx context.Context, p *auth.Principal, tool *catalog.Ite
 	if refusal == nil {
 		return err
 	}
-	failure := fault.New(fault.RateLimited, "the %s rate limit of %s is used up: try again in a moment", refusal.Limit.Name, refusal.Limit.Rate)
+	failure := fault.New(fault.RateLimited, "the %s rate limit of %s is used up: try again later", refusal.Limit.Name, refusal.Limit.Rate)
 	failure.Rule, failure.RetryAfter = "rate-limit", refusal.RetryAfter
 	return failure
 }
