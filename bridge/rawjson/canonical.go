@@ -15,7 +15,7 @@ func appendCanonical(dst, text []byte) []byte {
 		return AppendQuote(dst, String(text))
 	case IsObject(text):
 		object := Split(text)
-		slices.SortFunc(object, func(a, b Member) int { return cmp.Compare(a.Name, b.Name) })
+		slices.SortStableFunc(object, func(a, b Member) int { return cmp.Compare(a.Name, b.Name) })
 		dst = append(dst, '{')
 		for _, member := range object {
 			dst = appendCanonical(AppendName(dst, member.Name), member.Value)
