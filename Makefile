@@ -31,6 +31,7 @@ lint: $(GOLANGCI) $(NPM) $(JS) $(VENV)
 	$(NPM_BIN)/node clients/js/node_modules/.bin/tsc --project clients/js --noEmit
 	.tools/venv/bin/mypy --strict clients/python/src
 	$(NPM_BIN)/node $(NPM_BIN)/tsc -p api/web
+	$(NPM_BIN)/node $(NPM_BIN)/tsc -p api/admin
 	.tools/venv/bin/ruff check .
 	.tools/venv/bin/ruff format --check .
 
