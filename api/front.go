@@ -26,7 +26,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			s.log.Error("a handler panicked", "cause", cause, "stack", string(debug.Stack()))
 			s.writeError(errors.New("the bridge failed on this request: see its log"), c)
 		}
-		s.count(r, c.Response().Status, w.Header(), time.Since(started))
+		s.count(r, c.Path(), c.Response().Status, w.Header(), time.Since(started))
 	}()
 
 	answered, err := s.guardSite(c.Response(), r)
@@ -68,10 +68,10 @@ func (s *Server) setCommonHeaders(header http.Header, r *http.Request) {
 	}
 }
 
-func (s *Server) count(r *http.Request, status int, header http.Header, took time.Duration) {
+func (s *Server) count(r *http.Request, route string, status int, header http.Header, took time.Duration) {
 	if s.log.Enabled(r.Context(), slog.LevelDebug) {
-		// The query is left out, since it may hold a ticket.
-		s.log.Debug("request", "method", r.Method, "path", r.URL.Path, "status", status, "took", took, "id", header.Get("X-Request-Id"))
+		// The route stands for the URL, which may hold a ticket, a stream's id or a pasted secret.
+		s.log.Debug("request", "method", r.Method, "route", route, "status", status, "took", took, "id", header.Get("X-Request-Id"))
 	}
 	if contentType := header["Content-Type"]; len(contentType) > 0 && contentType[0] == httpio.EventStream {
 		took = 0

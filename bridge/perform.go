@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"mcpbridge/bridge/audit"
@@ -64,6 +65,12 @@ func (g *Gateway) try(ctx context.Context, call *Call, a *attempt, span *telemet
 	if err != nil {
 		return mcp.Result{}, err
 	}
+	if len(call.Meta) > 0 && a.rules.Scans() {
+		flag, err := a.rules.ScanArguments(call.Meta.Bytes())
+		if a.flag = cmp.Or(flag, a.flag); err != nil {
+			return mcp.Result{}, err
+		}
+	}
 	// Only what runs something is charged, and only once.
 	if !a.admitted && x.request.Subject != "" && x.request.Task == "" && !x.resumesParked() {
 		if err := a.rules.Charge(ctx, call.Principal, a.tool); err != nil {
@@ -108,7 +115,7 @@ func (a *attempt) outcome(result mcp.Result, err error) telemetry.Outcome {
 	case err != nil:
 		failure := fault.From(err)
 		if outcome.Result = string(failure.Code); !a.admitted || failure.Rule != "" {
-			outcome.Decision, outcome.Rule = "deny", failure.Rule
+			outcome.Decision, outcome.Rule = "deny", cmp.Or(failure.Rule, a.closedBy)
 		}
 	case result.IsError():
 		outcome.Result = string(fault.ToolError)
@@ -122,8 +129,12 @@ func (g *Gateway) record(call *Call, method string, outcome telemetry.Outcome, t
 	if g.ledger == nil {
 		return nil
 	}
+	name := outcome.Tool
+	if name == "" {
+		name = g.loggableName(method, call.Name)
+	}
 	return g.ledger.Append(audit.Entry{
-		Principal: call.Principal.ID, Method: method, Server: outcome.Server, Tool: cmp.Or(outcome.Tool, loggableName(method, call.Name)),
+		Principal: call.Principal.ID, Org: call.Principal.Org, Method: method, Server: outcome.Server, Tool: name,
 		Decision: outcome.Decision, Rule: outcome.Rule, Outcome: outcome.Result, Duration: took, Arguments: argumentsOf(call, method),
 	})
 }
@@ -136,7 +147,12 @@ func argumentsOf(call *Call, method string) []byte {
 }
 
 // loggableName keeps the secrets that a URI may carry, and a task's id, which opens that task, out of the ledger.
-func loggableName(method, name string) string {
+func (g *Gateway) loggableName(method, name string) string {
+	for _, token := range []string{g.Settings().Auth.Token, g.Settings().Auth.AdminToken} {
+		if token != "" {
+			name = strings.ReplaceAll(name, token, "***")
+		}
+	}
 	switch method {
 	case mcp.ReadResource, mcp.CallTool, mcp.GetPrompt:
 		return scan.Mask(name)

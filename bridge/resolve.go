@@ -16,8 +16,9 @@ type target struct {
 	server *supervisor.Server
 	item   *catalog.Item
 	// rules are those in force when it was found, and shown says that they list the item for this caller.
-	rules *gate.Rules
-	shown bool
+	rules    *gate.Rules
+	shown    bool
+	closedBy string
 }
 
 func (g *Gateway) find(caller *Caller, kind catalog.Kind, name string) (target, bool) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"mcpbridge/bridge/catalog"
+	"mcpbridge/bridge/config"
 	"mcpbridge/bridge/fault"
 	"mcpbridge/bridge/jsonrpc"
 	"mcpbridge/bridge/mcp"
@@ -51,7 +52,8 @@ func (g *Gateway) Complete(ctx context.Context, call *Call) (mcp.Result, error) 
 		if err != nil {
 			return nil, err
 		}
-		return g.newExchange(&forwarded, target{server: a.server}, mcp.Complete, ""), nil
+		a.flag, err = a.rules.ScanArguments(call.Params.Bytes())
+		return g.newExchange(&forwarded, target{server: a.server}, mcp.Complete, ""), err
 	})
 	// The bridge offers completions if any server does, so one that has none has nothing to suggest.
 	if refusal, refused := errors.AsType[*jsonrpc.Error](err); refused && refusal.Code == jsonrpc.CodeMethodNotFound {
@@ -63,7 +65,7 @@ func (g *Gateway) Complete(ctx context.Context, call *Call) (mcp.Result, error) 
 func (g *Gateway) resolvePrompt(ctx context.Context, caller *Caller, name string) (target, error) {
 	to, err := g.resolve(ctx, caller, catalog.Prompts, name)
 	if err == nil && !to.shown {
-		return target{}, g.unknown(caller, catalog.Prompts, name)
+		return g.closed(caller, to.server.Config), g.unknown(caller, catalog.Prompts, name)
 	}
 	return to, err
 }
@@ -81,5 +83,16 @@ func (g *Gateway) resolveURI(ctx context.Context, caller *Caller, uri string) (t
 			return to, nil
 		}
 	}
-	return target{}, resourceNotFound(caller, uri, fmt.Sprintf("resource not found: no server lists %.200q, has a template for it, or has linked to it", uri))
+	var hidden target
+	if owner := g.state.Load().known(caller).Owner(uri, ""); owner != nil {
+		hidden = g.closed(caller, owner)
+	}
+	return hidden, resourceNotFound(caller, uri, fmt.Sprintf("resource not found: no server lists %.200q, has a template for it, or has linked to it", uri))
+}
+
+// closed is the target of a request that is told "not found", while the ledger learns which gate kept it from which server.
+func (g *Gateway) closed(caller *Caller, server *config.Server) target {
+	to, _ := g.serverTarget(server.Name)
+	to.closedBy = to.rules.Closer(caller.Principal, server)
+	return to
 }

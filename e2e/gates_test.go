@@ -252,6 +252,7 @@ func TestNoSecretReachesALogAnErrorAMetricOrTheLedger(t *testing.T) {
 		c.Post("/tools/exit", M{"code": 1}).Body,
 	}
 	restRead(c, "https://user:"+userToken+"@example.com/a?key="+key)
+	c.Post("/tools/"+adminToken, nil)
 	b.WaitLog("end of the flood")
 	admin := b.As(adminToken)
 	seen = append(seen, admin.Get("/metrics").Body, admin.Get("/metrics?format=prometheus").Body, admin.Get("/servers").Body, admin.Get("/health").Body,

@@ -30,6 +30,16 @@ func portless(uri string) string {
 	return parsed.Hostname() + " " + parsed.RequestURI()
 }
 
+// CheckRedirects refuses a configured redirect URI that could send a code astray.
+func CheckRedirects(uris []string) error {
+	for _, uri := range uris {
+		if err := checkListedRedirect(uri); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func checkListedRedirect(uri string) error {
 	if parsed := parseRedirect(uri); parsed == nil || strings.Contains(uri, "*") || parsed.Scheme == "http" && portless(uri) == "" {
 		return fmt.Errorf("auth.oauth.redirectUris: %.100q must be a whole https URL, or one with an app's own scheme, of up to %d bytes with no wildcard, user or fragment", uri, maxRedirectBytes)

@@ -73,10 +73,8 @@ func New(options Options) (*Server, error) {
 	if !s.settings.OAuth.Enabled {
 		return s, nil
 	}
-	for _, uri := range s.settings.OAuth.RedirectURIs {
-		if err := checkListedRedirect(uri); err != nil {
-			return nil, err
-		}
+	if err := CheckRedirects(s.settings.OAuth.RedirectURIs); err != nil {
+		return nil, err
 	}
 	s.clients = seal.New(options.Secret)
 	// Two bridges may share a state folder, and neither may take the other's tokens.

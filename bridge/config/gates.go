@@ -63,6 +63,16 @@ type Inspect struct {
 	Mode string `key:"mode" default:"off" oneof:"off,flag,block" is:"live"`
 }
 
+// Touches reports whether a glob on full names could match any tool of the server.
+func (s *Server) Touches(pattern string) bool {
+	if wildcard := strings.IndexAny(pattern, "*?"); wildcard >= 0 {
+		if pattern = pattern[:wildcard]; strings.HasPrefix(s.Prefix, pattern) {
+			return true
+		}
+	}
+	return strings.HasPrefix(pattern, s.Prefix)
+}
+
 // HasToolset reports whether a key may name this toolset. Each server's name is one too.
 func (s *Settings) HasToolset(name string) bool {
 	_, defined := s.Toolsets[name]
@@ -85,7 +95,18 @@ func (s *Settings) checkGates() error {
 			globs[section+"."+name] = slices.Concat(access.Allow, access.Deny)
 		}
 	}
-	for key, patterns := range globs {
+	for _, role := range s.Auth.OAuth.Login.Roles {
+		if _, defined := s.Roles[role]; !defined && len(s.Roles) > 0 {
+			return fmt.Errorf("auth.oauth.login.roles: %q is not among the roles %q", role, slices.Sorted(maps.Keys(s.Roles)))
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(globs)) {
+		patterns := globs[key]
+		for _, pattern := range patterns {
+			if !slices.ContainsFunc(s.Servers, func(server Server) bool { return server.Touches(pattern) }) {
+				s.Notes = append(s.Notes, fmt.Sprintf("%s: %q can match no configured server's tool: a tool's name here starts with its server's prefix", key, pattern))
+			}
+		}
 		if err := checkGlobs(patterns); err != nil {
 			return fmt.Errorf("%s: %w", key, err)
 		}

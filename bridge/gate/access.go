@@ -40,26 +40,30 @@ func (r *Rules) inRoles(p *auth.Principal, allows, denies test) bool {
 
 // Reaches reports whether the principal might be allowed any of a server's tools, and so may know of the server.
 func (r *Rules) Reaches(p *auth.Principal, server *config.Server) bool {
-	touches := func(pattern string) bool {
-		head := pattern
-		if wildcard := strings.IndexAny(pattern, "*?"); wildcard >= 0 {
-			if head = pattern[:wildcard]; strings.HasPrefix(server.Prefix, head) {
-				return true
-			}
-		}
-		return strings.HasPrefix(head, server.Prefix)
-	}
-	return r.decideServer(p, server, touches)
+	return r.refuser(p, server, server.Touches, true) == ""
 }
 
 // Opens reports whether the principal is allowed a server as a whole, which its resources, prompts and other methods need.
 // A key for one search tool would otherwise read every file that the server has.
 func (r *Rules) Opens(p *auth.Principal, server *config.Server) bool {
-	return r.decideServer(p, server, covers(server))
+	return r.Closer(p, server) == ""
 }
 
-func (r *Rules) decideServer(p *auth.Principal, server *config.Server, allows test) bool {
-	return r.inToolsets(p, server, allows) && permits(r.profile, allows, covers(server)) && r.inRoles(p, allows, covers(server))
+// Closer names the gate for which Opens is false.
+func (r *Rules) Closer(p *auth.Principal, server *config.Server) string {
+	return r.refuser(p, server, covers(server), false)
+}
+
+func (r *Rules) refuser(p *auth.Principal, server *config.Server, allows test, some bool) string {
+	switch {
+	case !r.inToolsets(p, server, allows):
+		return "toolset"
+	case !permits(r.profile, allows, covers(server)):
+		return "profile"
+	case !r.inRoles(p, allows, covers(server)):
+		return "role"
+	}
+	return r.policy.closes(p, server, some)
 }
 
 // covers tests whether a glob matches every tool that a server could have.

@@ -66,6 +66,20 @@ func TestPolicyDeniesOnItsConditionOnAnErrorAndOnAmbiguousKeys(t *testing.T) {
 	}
 }
 
+func TestAPolicyThatDeniesEveryToolClosesTheServer(t *testing.T) {
+	server := tool("fs", "x").Server
+	rules := compile(t, config.Settings{Policy: []config.Rule{
+		{Name: "etc", When: `tool == "fs__read" && args.path == "/etc"`},
+		{Name: "guests", When: `org == "guest" && tool == "fs__list"`, Effect: "allow"},
+		{Name: "outsiders", When: `org != "acme"`},
+	}})
+	for org, want := range map[string][2]bool{"acme": {true, true}, "guest": {true, false}, "other": {false, false}} {
+		if p := (&auth.Principal{Org: org}); [2]bool{rules.Reaches(p, server), rules.Opens(p, server)} != want {
+			t.Errorf("%s: want reaches and opens to be %v", org, want)
+		}
+	}
+}
+
 func TestABrokenRuleIsNamedWhenItIsCompiled(t *testing.T) {
 	for _, when := range []string{`tool ==`, `tol == "x"`, `tool`} {
 		if _, err := Compile(&config.Settings{Policy: []config.Rule{{Name: "mine", When: when}}}, nil); err == nil || !strings.Contains(err.Error(), `"mine"`) {

@@ -119,23 +119,31 @@ func (r *rule) evaluate(call *variables) (bool, error) {
 
 // alwaysDenies reports whether the policy denies the tool whatever the arguments.
 func (p *policy) alwaysDenies(principal *auth.Principal, tool *catalog.Item) bool {
+	return p != nil && p.denier(&variables{principal: principal, tool: tool}, true, cel.AttributePattern("args")) != ""
+}
+
+// closes returns the rule that denies all of a server's tools, or "". With some set, one that may be allowed is enough to keep it open.
+func (p *policy) closes(principal *auth.Principal, server *config.Server, some bool) string {
 	if p == nil {
-		return false
+		return ""
 	}
-	call, err := cel.PartialVars(&variables{principal: principal, tool: tool}, cel.AttributePattern("args"))
+	return p.denier(&variables{principal: principal, tool: &catalog.Item{Server: server}}, some, cel.AttributePattern("args"), cel.AttributePattern("tool"))
+}
+
+// denier returns the rule that denies whatever the unknown variables are. hopeful takes an allow rule that may hold for one that does.
+func (p *policy) denier(known *variables, hopeful bool, unknown ...*cel.AttributePatternType) string {
+	call, err := cel.PartialVars(known, unknown...)
 	if err != nil {
-		return true
+		return p.rules[0].Name
 	}
 	for _, rule := range p.rules {
 		value, _, err := rule.partial.Eval(call)
 		switch {
-		case err != nil:
-			return true
-		case rule.Effect == "allow" && (value == types.True || types.IsUnknown(value)):
-			return false
-		case value == types.True:
-			return true
+		case err == nil && rule.Effect == "allow" && (value == types.True || hopeful && types.IsUnknown(value)):
+			return ""
+		case err != nil, value == types.True:
+			return rule.Name
 		}
 	}
-	return false
+	return ""
 }

@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"mcpbridge/bridge/auth"
 	"mcpbridge/bridge/fault"
 )
@@ -25,6 +27,8 @@ const (
 type Ring struct {
 	store Store
 	log   *slog.Logger
+	// refusals keeps a stranger from filling the log.
+	refusals *rate.Limiter
 
 	current    atomic.Pointer[snapshot]
 	refreshing sync.Mutex
@@ -51,7 +55,7 @@ type holder struct {
 
 // NewRing follows a Store until Close.
 func NewRing(store Store, log *slog.Logger) *Ring {
-	r := &Ring{store: store, log: log}
+	r := &Ring{refusals: rate.NewLimiter(1, 20), store: store, log: log}
 	r.open, r.stop = context.WithCancel(context.Background())
 	r.current.Store(&snapshot{})
 	r.polling.Go(func() {
@@ -101,6 +105,9 @@ func (r *Ring) principal(hash Hash) (*auth.Principal, error) {
 	}
 	if found := known.live[hash]; found != nil && !found.terms.Expired(now) {
 		return found.principal, nil
+	}
+	if r.refusals.Allow() {
+		r.log.Warn("refused a key that is unknown, disabled or expired", "fingerprint", hash.Fingerprint())
 	}
 	return nil, fault.New(fault.Forbidden, "the API key (fingerprint %s) is unknown, disabled or expired: ask the bridge's operator for a new one", hash.Fingerprint())
 }

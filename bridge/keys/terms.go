@@ -42,7 +42,8 @@ func (t Terms) check(settings *config.Settings, now time.Time) error {
 	case t.ExpiresAt >= latestExpiry:
 		return fault.New(fault.BadRequest, "expiresAt %d looks like milliseconds: give Unix seconds, such as %d", t.ExpiresAt, now.AddDate(0, 1, 0).Unix())
 	case t.Expired(now):
-		return fault.New(fault.BadRequest, "expiresAt %d is in the past: it is a time in Unix seconds (now %d), or 0 for never", t.ExpiresAt, now.Unix())
+		return fault.New(fault.BadRequest, "the expiry, %s, is in the past: expiresAt is a time in Unix seconds (now %d), or 0 for never",
+			time.Unix(t.ExpiresAt, 0).UTC().Format(time.RFC3339), now.Unix())
 	case max(len(t.Toolsets), len(t.Roles)) > maxListLength:
 		return fault.New(fault.BadRequest, "a key may have up to %d toolsets and %[1]d roles", maxListLength)
 	}

@@ -19,6 +19,7 @@ func secretSigns() []sign {
 		key("a Google API key", "AIza", `[\w-]{35}(?:[^\w-]|$)`, varied),
 		key("a Google OAuth secret", "GOCSPX-|ya29.", `[\w-]{28,}`, varied),
 		key("a key of this bridge", "mcp_", `[0-9a-f]{64}`, varied),
+		key("an OAuth token of this bridge", "bat_|brt_", `[\w-]{60,}`, varied),
 		// The header alone is common in code that parses keys, so the start of a body must follow.
 		key("a private key", "BEGIN ", `(?:[A-Z0-9]+ ){0,2}PRIVATE KEY(?: BLOCK)?-----[\s\x00]*(?:[\w-]+: [^\n]*\n)*[A-Za-z0-9+/]{16,}`, nil),
 	}

@@ -29,7 +29,8 @@ func (t table) Add(ctx context.Context, key string, value []byte, life time.Dura
 		if _, err := tx.Exec(`DELETE FROM entries WHERE expires_ms <= ?`, now.UnixMilli()); err != nil {
 			return err
 		}
-		if _, err := tx.Exec(`DELETE FROM entries WHERE rowid IN (SELECT rowid FROM entries WHERE name = ? ORDER BY touched_ns DESC LIMIT -1 OFFSET ?)`, t.name, t.limit-1); err != nil {
+		if _, err := tx.Exec(`DELETE FROM entries WHERE rowid IN (SELECT rowid FROM entries WHERE name = ? ORDER BY touched_ns DESC LIMIT -1 OFFSET ?)
+			AND (SELECT max(rowid) - min(rowid) FROM entries) >= ?`, t.name, t.limit-1, t.limit-2); err != nil { // the second test is cheap, and spares a small table the first
 			return err
 		}
 		_, err := tx.Exec(`INSERT INTO entries (name, key, value, touched_ns, expires_ms) VALUES (?, ?, ?, ?, ?)`,

@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"mcpbridge/api/oauth"
 	"mcpbridge/bridge/config"
 	"mcpbridge/bridge/gate"
 )
@@ -29,6 +30,9 @@ func newCheckCommand() *cobra.Command {
 			return err
 		}
 		if _, err := gate.Compile(settings, nil); err != nil {
+			return err
+		}
+		if err := oauth.CheckRedirects(settings.Auth.OAuth.RedirectURIs); err != nil {
 			return err
 		}
 		newLogger(settings.Log).notes(settings)

@@ -31,6 +31,6 @@ func (l logger) setLevel(name string) {
 
 func (l logger) notes(settings *config.Settings) {
 	for _, note := range settings.Notes {
-		l.Info(note)
+		l.Warn(note)
 	}
 }
