@@ -61,13 +61,16 @@ type CallInput struct {
 func (s *Server) listCalls(r *request) error {
 	var documents [][]byte
 	if r.caller.Connection != "" || !r.caller.Principal.Shared {
-		documents = s.gateway.Calls.List(r.caller.Principal.ID, r.caller.Connection)
+		var err error
+		if documents, err = s.gateway.Calls.List(r.ctx(), r.caller.Principal.Owner(), r.caller.Connection); err != nil {
+			return err
+		}
 	}
 	return r.replyFresh(http.StatusOK, rawjson.Build(rawjson.Field("calls", rawjson.Array(documents))))
 }
 
 func (s *Server) findCall(r *request) (*calls.Call, error) {
-	return s.gateway.Calls.Find(r.caller.Principal.ID, r.param("id"))
+	return s.gateway.FindCall(r.ctx(), &r.caller, r.param("id"))
 }
 
 func (r *request) replyFresh(status int, body []byte) error {

@@ -58,23 +58,22 @@ func lastEventID(r *request) string {
 func (s *Server) serveEvents(r *request, id string, picked bool) error {
 	caller := r.caller
 	caller.Connection = id
-	owner := caller.Principal.ID
-	s.events.Serve(r.Response(), r.Request(), sse.Reader{
+	owner := caller.Principal.Owner()
+	return s.events.Serve(r.Response(), r.Request(), sse.Reader{
 		Key: sse.Key{Owner: owner, ID: id}, Picked: picked, LastEventID: lastEventID(r), Ended: caller.Principal.Ended, Expired: caller.Principal.Expiry(),
 		Feed: func() func() {
 			return s.gateway.Watch(caller, func(notice bridge.Notice) { s.publishNotice(owner, id, notice) }).Close
 		},
 	})
-	return nil
 }
 
 func (s *Server) publishNotice(owner, id string, notice bridge.Notice) {
 	server := rawjson.Text("server", notice.Server)
 	switch {
 	case notice.Status != nil:
-		s.events.Publish(owner, id, "server_status", rawjson.Build(server, rawjson.Text("state", string(notice.Status.State)),
+		s.events.Notify(owner, id, "server_status", rawjson.Build(server, rawjson.Text("state", string(notice.Status.State)),
 			rawjson.Field("restarts", rawjson.Int(int64(notice.Status.Restarts))), rawjson.Field("last_exit", rawjson.Marshal(orNil(notice.Status.LastExit)))))
 	case notice.Method == mcp.ToolsChanged:
-		s.events.Publish(owner, id, "tools_changed", rawjson.Build(server))
+		s.events.Notify(owner, id, "tools_changed", rawjson.Build(server))
 	}
 }

@@ -22,13 +22,21 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	defer s.router.ReleaseContext(c)
 	c.Reset(r, w)
 	defer func() {
-		if cause := recover(); cause != nil {
+		cause := recover()
+		if cause == http.ErrAbortHandler { //nolint:errorlint // net/http compares it so, and cuts the reply short
+			panic(cause)
+		}
+		if cause != nil {
 			s.log.Error("a handler panicked", "cause", cause, "stack", string(debug.Stack()))
 			s.writeError(errors.New("the bridge failed on this request: see its log"), c)
 		}
 		s.count(r, c.Path(), c.Response().Status, w.Header(), time.Since(started))
 	}()
 
+	if s.forwarder != nil && s.forwarder.misdirected(r) {
+		c.Response().WriteHeader(http.StatusMisdirectedRequest)
+		return
+	}
 	answered, err := s.guardSite(c.Response(), r)
 	if err == nil && !answered {
 		s.router.Router().Find(r.Method, routingPath(r), c)

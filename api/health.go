@@ -15,6 +15,8 @@ const healthPath = "/health"
 type Health struct {
 	Status    string `json:"status" validate:"required" enums:"healthy,degraded,unhealthy"`
 	Transport string `json:"transport" validate:"required" enums:"http"`
+	// In a cluster only. While Redis is down the status is degraded, and what depends on it gets 503.
+	Redis string `json:"redis,omitzero" enums:"up,down"`
 	// The rest is for callers who are let in.
 	Version string         `json:"version,omitzero"`
 	Servers []ServerStatus `json:"servers,omitzero"`
@@ -35,6 +37,13 @@ type Health struct {
 func (s *Server) health(r *request) error {
 	state := s.gateway.Health()
 	health := Health{Status: string(state), Transport: "http"}
+	if s.forwarder != nil {
+		if health.Redis = "up"; !s.forwarder.cluster.Up() {
+			if health.Redis = "down"; state == bridge.Healthy {
+				health.Status = string(bridge.Degraded)
+			}
+		}
+	}
 	// This route skips the Host check, so a rebound page must learn nothing more from it.
 	if r.caller.Principal != nil && (s.auth.Enabled() || s.sites.Load().acceptsHost(r.Request().Host)) {
 		health.Version, health.Servers, health.Dependencies = version.Number, s.serverStatuses(r), dependencies()

@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"crypto/sha256"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"syscall"
 	"time"
 
+	"mcpbridge/bridge/cluster"
 	"mcpbridge/bridge/config"
 )
 
@@ -66,6 +68,15 @@ func (l *Listener) URL() string {
 		host = "127.0.0.1"
 	}
 	return scheme + "://" + net.JoinHostPort(host, strconv.Itoa(address.Port))
+}
+
+// Address is how another node reaches the listener. Its host is unspecified if the listener's is.
+func (l *Listener) Address() cluster.Address {
+	if !l.secure {
+		return cluster.Address{URL: "http://" + l.socket.Addr().String()}
+	}
+	digest := sha256.Sum256(l.server.TLSConfig.Certificates[0].Certificate[0])
+	return cluster.Address{URL: "https://" + l.socket.Addr().String(), Certificate: digest[:]}
 }
 
 // Serve answers requests until Shutdown.

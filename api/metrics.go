@@ -10,6 +10,7 @@ import (
 
 	"mcpbridge/bridge"
 	"mcpbridge/bridge/auth"
+	"mcpbridge/bridge/catalog"
 	"mcpbridge/bridge/fault"
 	"mcpbridge/bridge/rawjson"
 	"mcpbridge/bridge/telemetry"
@@ -45,7 +46,7 @@ type ConnectionMetrics struct {
 func (s *Server) metrics(r *request) error {
 	if wantsPrometheus(r.QueryParam("format"), r.Request().Header.Get("Accept")) {
 		// Its labels name every server and tool.
-		if !r.caller.Principal.Admin && s.gateway.View(&r.caller) != s.gateway.View(&bridge.Caller{Principal: auth.Local()}) {
+		if !r.caller.Principal.Admin && (s.settings.Tenancy.Enabled || s.gateway.View(&r.caller) != s.gateway.View(&bridge.Caller{Principal: auth.Local()})) {
 			return fault.New(fault.Forbidden, "the Prometheus form is for admins, and for callers who may use every tool")
 		}
 		s.gateway.Metrics.Prometheus().ServeHTTP(r.Response(), r.Request())
@@ -53,10 +54,17 @@ func (s *Server) metrics(r *request) error {
 	}
 	metrics := Metrics{HTTP: s.gateway.Metrics.HTTP(), Tools: s.gateway.Metrics.Tools(), Servers: s.serverStatuses(r)}
 	if !r.caller.Principal.Admin {
-		visible := s.gateway.View(&r.caller).FullNames()
+		visible := map[string]bool{}
+		for _, tool := range s.gateway.View(&r.caller).Items(catalog.Tools) {
+			// The counts of a tool that organisations share are partly the others'.
+			visible[tool.FullName] = !s.settings.Tenancy.Enabled || tool.Org != "" || tool.Server.Org != ""
+		}
 		maps.DeleteFunc(metrics.Tools, func(name string, _ telemetry.ToolSummary) bool { return !visible[name] })
 	}
 	for _, stream := range s.events.Open() {
+		if !r.caller.Principal.SameOrg(stream.Owner) {
+			continue
+		}
 		id := stream.ID
 		if !r.caller.Principal.Admin {
 			// The salt keeps a short id from being found by trying.

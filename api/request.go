@@ -22,6 +22,8 @@ type access struct {
 	// stream routes count against maxStreams instead of maxInflight.
 	stream bool
 	body   bool
+	// tools routes reach tools, and so need an organisation under tenancy.
+	tools bool
 	// pass, if set, finds a principal from the URL. It returns nil, with no error, if the URL offers none.
 	pass func(*request) (*auth.Principal, error)
 }
@@ -72,7 +74,12 @@ func (s *Server) identify(r *request, needs access) (err error) {
 	if r.caller.Principal, err = s.principal(r, needs); err != nil && !needs.open {
 		return err
 	}
-	r.caller.Header = header
+	r.caller.Header, r.caller.Only = header, narrowedTools(header["X-Mcp-Tools"])
+	if p := r.caller.Principal; s.settings.Tenancy.Enabled && p != nil && !p.IsActing() && (needs.tools || !p.Admin) {
+		if r.caller.Principal, err = actFor(r, needs.tools); err != nil {
+			return err
+		}
+	}
 	if id := header["X-Connection-Id"]; len(id) > 0 && id[0] != "" {
 		r.caller.Connection = id[0]
 		return checkConnectionID(id[0])

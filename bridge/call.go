@@ -3,6 +3,7 @@ package bridge
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"mcpbridge/bridge/catalog"
 	"mcpbridge/bridge/fault"
@@ -19,8 +20,16 @@ func (g *Gateway) callTool(ctx context.Context, call *Call) (mcp.Result, error) 
 		if a.flag, err = a.rules.Admit(call.Principal, a.tool, call.Params.Get("arguments"), a.shown); err != nil {
 			return nil, err
 		}
+		if call.Only != nil && !slices.Contains(call.Only, a.tool.Name) {
+			denial := fault.New(fault.Denied, "tool %q is not among those that the header X-MCP-Tools names", a.tool.Name)
+			denial.Rule = "x-mcp-tools"
+			return nil, denial
+		}
 		if err := checkArguments(call, a.tool); err != nil {
 			return nil, err
+		}
+		if a.server == nil {
+			return g.ownExchange(ctx, call, a)
 		}
 		return g.newExchange(call, a.target, mcp.CallTool, a.tool.Own), nil
 	})
@@ -33,7 +42,11 @@ func checkArguments(call *Call, tool *catalog.Item) error {
 	if !call.CheckArguments {
 		return nil
 	}
-	violations := tool.Input.Check(call.Params.Get("arguments"))
+	return checkSchema(tool, call.Params.Get("arguments"))
+}
+
+func checkSchema(tool *catalog.Item, arguments []byte) error {
+	violations := tool.Input.Check(arguments)
 	if len(violations) == 0 {
 		return nil
 	}

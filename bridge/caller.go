@@ -20,6 +20,10 @@ type Caller struct {
 	Header    http.Header
 	// Server limits the caller to one server, under that server's own names.
 	Server string
+	// Only narrows the caller to the tools of these names, unless it is nil.
+	Only []string
+	// GoneNode is a node of the cluster that this request has found dead.
+	GoneNode string
 	// Connection is the event stream that the caller's calls report to.
 	Connection string
 
@@ -39,11 +43,11 @@ func (c *Caller) party() string {
 	if c.Session != "" || c.Connection == "" {
 		return cmp.Or(c.Session, c.Line)
 	}
-	return c.Principal.ID + "\x00" + c.Connection
+	return c.Principal.Owner() + "\x00" + c.Connection
 }
 
 func (c *Caller) tenant() *supervisor.Tenant {
-	tenant := &supervisor.Tenant{Principal: c.Principal.ID, OnePerson: !c.Principal.Shared, Party: c.party(), Header: c.Header}
+	tenant := &supervisor.Tenant{Principal: c.Principal.Owner(), Label: c.Principal.Label(), OnePerson: !c.Principal.Shared, Party: c.party(), Header: c.Header}
 	if c.Session != "" {
 		tenant.Hello = upstream.Hello{Revision: c.Revision, Capabilities: c.Client.Capabilities, Info: c.Client.Info}
 		tenant.Session = c.SessionOwner

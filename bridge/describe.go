@@ -91,4 +91,6 @@ func routableExtensions(view *catalog.Catalog, group string) rawjson.Object {
 }
 
 // Private reports whether what a caller gets may differ from what another does.
-func (g *Gateway) Private() bool { return g.settings.Load().Auth.Enabled() || g.state.Load().onDemand }
+func (g *Gateway) Private(caller *Caller) bool {
+	return caller.Only != nil || g.settings.Load().Auth.Enabled() || g.state.Load().onDemand
+}

@@ -28,6 +28,8 @@ type exchange struct {
 	item     *catalog.Item
 	instance *supervisor.Instance
 	request  upstream.Request
+	// own, if set, is all there is to the exchange: the bridge runs the tool itself.
+	own func(context.Context) (mcp.Result, error)
 
 	lease    supervisor.Lease
 	inFlight *upstream.Call
@@ -55,6 +57,9 @@ func (g *Gateway) newExchange(call *Call, to target, method, subject string) *ex
 
 // run carries the exchange to its end, or to a question for a stateless caller.
 func (x *exchange) run(ctx context.Context) (mcp.Result, error) {
+	if x.own != nil {
+		return x.own(ctx)
+	}
 	if x.call.Revision == mcp.Stateless && x.request.Params.Get("requestState") != nil {
 		return x.retry(ctx)
 	}

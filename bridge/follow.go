@@ -34,7 +34,7 @@ func (g *Gateway) StartTool(ctx context.Context, call *Call, key string) (*calls
 	if err != nil {
 		// A repeat starts nothing, so a full bridge has room for it.
 		if id := g.Calls.Claimed(ctx, originOf(call, true), key, call.Params.Get("arguments")); id != "" {
-			return g.Calls.Find(call.Principal.ID, id)
+			return g.FindCall(ctx, &call.Caller, id)
 		}
 		return nil, err
 	}
@@ -54,8 +54,8 @@ func (g *Gateway) claim(ctx context.Context, call *Call, followed *calls.Call, k
 		if id == "" {
 			return nil, err
 		}
-		if first, err = g.Calls.Find(call.Principal.ID, id); err == nil {
-			return first, nil
+		if first, err = g.FindCall(ctx, &call.Caller, id); !fault.Is(err, fault.NotFound) {
+			return first, err
 		}
 		// A call that is turned away gives its key up before it goes. One that has run does not.
 		if id == missing {
@@ -66,15 +66,31 @@ func (g *Gateway) claim(ctx context.Context, call *Call, followed *calls.Call, k
 	return nil, fault.New(fault.Conflict, "a call with this Idempotency-Key has run, and its outcome is no longer kept")
 }
 
+// FindCall returns one of the caller's calls. For one on another node that may be alive, the error is an ElsewhereError.
+func (g *Gateway) FindCall(ctx context.Context, caller *Caller, id string) (*calls.Call, error) {
+	switch node := calls.NodeOf(id); {
+	case node == "" || g.shared.Node == "" || node == g.shared.Node:
+		return g.Calls.Find(caller.Principal.Owner(), id)
+	case node == caller.GoneNode:
+		return g.Calls.Recover(ctx, caller.Principal.Owner(), id)
+	default:
+		return nil, &ElsewhereError{node}
+	}
+}
+
 func originOf(call *Call, detached bool) calls.Origin {
 	return calls.Origin{
-		Owner: call.Principal.ID, Grant: call.Principal.Grant, Connection: call.Connection,
+		Owner: call.Principal.Owner(), Grant: call.Principal.Grant, Connection: call.Connection,
 		Tool: string([]byte(call.Name[:min(len(call.Name), maxReportedName)])), Detached: detached, Bytes: call.Params.Size(),
 	}
 }
 
 // follow runs a call while its document and its event stream keep up with it.
 func (g *Gateway) follow(ctx context.Context, call *Call, followed *calls.Call) (mcp.Result, error) {
+	if err := followed.Register(ctx); err != nil {
+		followed.Finish(mcp.Result{}, err)
+		return mcp.Result{}, err
+	}
 	reporting := *call
 	reporting.onAdmitted = followed.Admit
 	reporting.OnProgress = both(call.OnProgress, followed.Progress)

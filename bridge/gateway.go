@@ -3,7 +3,6 @@ package bridge
 
 import (
 	"context"
-	"crypto/rand"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -14,6 +13,7 @@ import (
 	"mcpbridge/bridge/config"
 	"mcpbridge/bridge/gate"
 	"mcpbridge/bridge/process"
+	"mcpbridge/bridge/registry"
 	"mcpbridge/bridge/seal"
 	"mcpbridge/bridge/store"
 	"mcpbridge/bridge/supervisor"
@@ -28,6 +28,7 @@ type Options struct {
 	// Ledger and Tracer are nil when they are off.
 	Ledger *audit.Ledger
 	Tracer *telemetry.Tracer
+	Shared Shared
 }
 
 // Gateway resolves names, runs the gates and makes the calls. It is safe for concurrent use.
@@ -35,10 +36,15 @@ type Gateway struct {
 	Calls   *calls.Registry
 	Metrics *telemetry.Metrics
 
-	log        *slog.Logger
-	ledger     *audit.Ledger
-	tracer     *telemetry.Tracer
-	limiter    gate.Limiter
+	log    *slog.Logger
+	ledger *audit.Ledger
+	tracer *telemetry.Tracer
+	// tenancy is as at the start: no reload changes it.
+	tenancy bool
+	shared  Shared
+	// homes says on which node a task or a connection's processes are.
+	homes      store.Store
+	registry   *registry.Registry
 	started    time.Time
 	launcher   *process.Launcher
 	supervisor *supervisor.Supervisor
@@ -61,23 +67,42 @@ type Gateway struct {
 
 // New starts the servers of the settings in the background.
 func New(settings *config.Settings, options Options) (*Gateway, error) {
+	shared := options.Shared.withDefaults()
 	g := &Gateway{
 		Metrics: telemetry.NewMetrics(),
-		log:     options.Log, ledger: options.Ledger, tracer: options.Tracer, limiter: gate.NewLimiter(), started: time.Now(), launcher: process.NewLauncher(), sealer: seal.New([]byte(rand.Text())),
+		log:     options.Log, ledger: options.Ledger, tracer: options.Tracer, tenancy: settings.Tenancy.Enabled, shared: shared, homes: shared.Tables("homes", maxTasks), started: time.Now(), launcher: process.NewLauncher(), sealer: seal.New(shared.Secret),
 		parked: parked{byID: map[string]*parkedExchange{}}, tasks: tasks{byKey: map[taskKey]*task{}, byHome: map[taskHome]*task{}},
 	}
 	g.Calls = calls.NewRegistry(calls.Options{
-		Events: options.Events, BaseURL: settings.PublicURL, Sealer: g.sealer, Tables: store.InMemory, MaxDetached: settings.MaxInflight,
+		Events: options.Events, BaseURL: settings.PublicURL, Sealer: g.sealer, Tables: shared.Tables, MaxDetached: settings.MaxInflight,
+		NewID: g.NewID, Archive: shared.Archive,
 	})
 	g.watchers.init()
 	g.supervisor = supervisor.New(g.dial, observer{g}, g.log)
 	g.exportMetrics()
-	return g, g.Apply(settings)
+	if shared.Node != "" {
+		g.links.shared = shared.Tables("links", maxLinks)
+	}
+	if settings.Registry.URL != "" {
+		var err error
+		if g.registry, err = registry.New(registry.Options{
+			Settings: settings.Registry, MaxResult: settings.MaxResult, Cache: options.Shared.Tables, Log: g.log, Changed: g.registryChanged,
+		}); err != nil {
+			return nil, err
+		}
+	}
+	if err := g.Apply(settings); err != nil {
+		return nil, err
+	}
+	if g.registry != nil {
+		g.registry.Start()
+	}
+	return g, nil
 }
 
 // Apply takes up new settings. Only the servers that changed restart, and calls in flight finish. With an error nothing changes.
 func (g *Gateway) Apply(settings *config.Settings) error {
-	rules, err := gate.Compile(settings, g.limiter)
+	rules, err := gate.Compile(settings, g.shared.Limiter)
 	if err != nil {
 		return err
 	}
@@ -89,6 +114,12 @@ func (g *Gateway) Apply(settings *config.Settings) error {
 
 // Settings returns those now in force.
 func (g *Gateway) Settings() *config.Settings { return g.settings.Load() }
+
+// Hold counts work that is done for a call elsewhere as a call in flight, until release.
+func (g *Gateway) Hold() (release func()) {
+	g.active.Add(1)
+	return func() { g.active.Add(-1) }
+}
 
 // Drain refuses new calls, and waits until those in flight have ended or ctx has.
 func (g *Gateway) Drain(ctx context.Context) {
@@ -108,6 +139,9 @@ func (g *Gateway) Drain(ctx context.Context) {
 // Close stops every server, which fails the calls that are left, and waits until no process remains.
 func (g *Gateway) Close() {
 	g.draining.Store(true)
+	if g.registry != nil {
+		g.registry.Close()
+	}
 	g.supervisor.Close()
 	g.launcher.Close()
 }

@@ -38,6 +38,14 @@ func (g *Gateway) Health() Health {
 			unusable++
 		}
 	}
+	if g.registry != nil {
+		if !g.registry.Settled() {
+			return Unhealthy
+		}
+		if usable++; g.registry.Err() != nil {
+			unusable++
+		}
+	}
 	g.settled.Store(true)
 	switch {
 	case usable == 0 || g.draining.Load() || g.ledger != nil && g.ledger.Ready() != nil:
@@ -50,6 +58,9 @@ func (g *Gateway) Health() Health {
 
 // AwaitSettled returns when every server has started or failed, or when ctx ends.
 func (g *Gateway) AwaitSettled(ctx context.Context) {
+	for g.registry != nil && !g.registry.Settled() && pause(ctx, 5*time.Millisecond) == nil {
+		continue
+	}
 	for _, server := range g.state.Load().servers {
 		select {
 		case <-server.Settled():

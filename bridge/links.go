@@ -2,29 +2,43 @@ package bridge
 
 import (
 	"bytes"
+	"context"
 	"crypto/sha256"
+	"encoding/hex"
 	"sync"
+	"time"
 
 	"mcpbridge/bridge/mcp"
 	"mcpbridge/bridge/rawjson"
+	"mcpbridge/bridge/store"
 	"mcpbridge/bridge/supervisor"
 )
 
 // maxLinks is how many of the newest links are sure to be remembered. Twice as many may be.
 const maxLinks = 50_000
 
+const sharedLinkLife = time.Hour
+
 // links remembers which server gave each principal a URI, which need not be in any list. It is safe for concurrent use.
 type links struct {
+	// shared lets the other nodes of a cluster follow a link too. It is nil for a bridge that runs alone.
+	shared store.Store
+
 	mu           sync.Mutex
 	newer, older map[[sha256.Size]byte]string
 }
 
 func linkKey(caller *Caller, uri string) [sha256.Size]byte {
-	return sha256.Sum256([]byte(caller.Principal.ID + "\x00" + uri))
+	return sha256.Sum256([]byte(caller.Principal.Owner() + "\x00" + uri))
 }
 
 func (l *links) linker(caller *Caller, uri string) string {
 	key := linkKey(caller, uri)
+	if l.shared != nil {
+		if server, _ := l.shared.Get(context.Background(), hex.EncodeToString(key[:])); server != nil {
+			return string(server)
+		}
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if server, found := l.newer[key]; found {
@@ -58,6 +72,10 @@ func (l *links) remember(caller *Caller, server *supervisor.Server, result mcp.R
 }
 
 func (l *links) add(key [sha256.Size]byte, server string) {
+	if l.shared != nil { // without Redis the link still works through this node
+		_, _ = l.shared.Take(context.Background(), hex.EncodeToString(key[:]))
+		_, _ = l.shared.Add(context.Background(), hex.EncodeToString(key[:]), []byte(server), sharedLinkLife)
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.newer == nil || len(l.newer) >= maxLinks {

@@ -58,7 +58,9 @@ func (x *exchange) isNewTask(result mcp.Result) bool {
 func (x *exchange) takeTask(ctx context.Context, result mcp.Result) (mcp.Result, error) {
 	stateless := x.lease.Conn.Server.Stateless()
 	if !x.task.wanted && stateless == (x.call.Revision == mcp.Stateless) {
-		return x.gateway.tasks.add(x, result)
+		result = x.gateway.tasks.add(x, result)
+		x.gateway.noteTaskHome(ctx, &x.call.Caller, taskOf(result).Text("taskId"))
+		return result, nil
 	}
 	task := taskOf(result)
 	x.task.id, x.task.running, x.task.answered = task.Text("taskId"), true, map[string]bool{}

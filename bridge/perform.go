@@ -22,6 +22,8 @@ type attempt struct {
 	target
 	// tool is set for a tool call.
 	tool *catalog.Item
+	// aliased is the server's tool that a registry record points at.
+	aliased *catalog.Item
 	// admitted is set once every gate has been passed, and flag to what the scan found.
 	admitted bool
 	flag     string
@@ -41,7 +43,7 @@ func (g *Gateway) perform(ctx context.Context, call *Call, method string, prepar
 	if a.admitted {
 		result, err = a.scanOutcome(result, err)
 	}
-	if err == nil && len(g.state.Load().servers) > 1 {
+	if err == nil && a.server != nil && len(g.state.Load().servers) > 1 {
 		g.links.remember(&call.Caller, a.server, result)
 	}
 
@@ -73,7 +75,7 @@ func (g *Gateway) try(ctx context.Context, call *Call, a *attempt, span *telemet
 	}
 	// Only what runs something is charged, and only once.
 	if !a.admitted && x.request.Subject != "" && x.request.Task == "" && !x.resumesParked() {
-		if err := a.rules.Charge(ctx, call.Principal, a.tool); err != nil {
+		if err := a.rules.Charge(ctx, call.Principal, a.tool, a.aliased); err != nil {
 			return mcp.Result{}, err
 		}
 	}
@@ -109,7 +111,7 @@ func (a *attempt) outcome(result mcp.Result, err error) telemetry.Outcome {
 		outcome.Server = a.server.Config.Name
 	}
 	if a.tool != nil {
-		outcome.Tool = a.tool.FullName
+		outcome.Server, outcome.Tool = cmp.Or(outcome.Server, a.tool.Server.Name), a.tool.FullName
 	}
 	switch {
 	case err != nil:
@@ -134,7 +136,7 @@ func (g *Gateway) record(call *Call, method string, outcome telemetry.Outcome, t
 		name = g.loggableName(method, call.Name)
 	}
 	return g.ledger.Append(audit.Entry{
-		Principal: call.Principal.ID, Org: call.Principal.Org, Method: method, Server: outcome.Server, Tool: name,
+		Principal: call.Principal.ID, Org: call.Principal.Org, Actor: call.Principal.Actor, Method: method, Server: outcome.Server, Tool: name,
 		Decision: outcome.Decision, Rule: outcome.Rule, Outcome: outcome.Result, Duration: took, Arguments: argumentsOf(call, method),
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"mcpbridge/bridge/fault"
 	"mcpbridge/bridge/gate"
 	"mcpbridge/bridge/jsonrpc"
+	"mcpbridge/bridge/registry"
 	"mcpbridge/bridge/supervisor"
 )
 
@@ -16,8 +17,10 @@ type target struct {
 	server *supervisor.Server
 	item   *catalog.Item
 	// rules are those in force when it was found, and shown says that they list the item for this caller.
-	rules    *gate.Rules
-	shown    bool
+	rules *gate.Rules
+	shown bool
+	// server is nil for a tool of the bridge's own, and for one of the registry, which has a record.
+	record   *registry.Tool
 	closedBy string
 }
 
@@ -28,7 +31,8 @@ func (g *Gateway) find(caller *Caller, kind catalog.Kind, name string) (target, 
 	if item == nil {
 		return target{}, false
 	}
-	return target{server: state.byName[item.Server.Name], item: item, rules: state.rules, shown: state.visible(caller, known).Find(kind, name) == item}, true
+	return target{server: state.byName[item.Server.Name], item: item, record: state.records[item.Definition],
+		rules: state.rules, shown: state.visible(caller, known).Find(kind, name) == item}, true
 }
 
 // serverTarget is the target of a request that names no tool or prompt. It fails if a reload has just removed the server.
@@ -55,6 +59,11 @@ func (g *Gateway) resolve(ctx context.Context, caller *Caller, kind catalog.Kind
 		}
 	}
 	g.awaitRelisting(ctx, caller)
+	if kind == catalog.Tools {
+		if err := g.lookUp(ctx, caller, name); err != nil {
+			unavailable = err
+		}
+	}
 	if found, ok := g.find(caller, kind, name); ok {
 		return found, nil
 	}

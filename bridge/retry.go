@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"mcpbridge/bridge/fault"
@@ -33,11 +34,16 @@ func (x *exchange) stateUse() string {
 		arguments = nil
 	}
 	digest := sha256.Sum256(arguments)
-	return string(rawjson.Marshal([]string{"requestState", x.call.Principal.ID, x.server.Config.Name, x.request.Method, x.call.Name})) + string(digest[:])
+	return string(rawjson.Marshal([]string{"requestState", x.call.Principal.Owner(), x.server.Config.Name, x.request.Method, x.call.Name})) + string(digest[:])
 }
 
 func (x *exchange) sealState(state roundState) []byte {
-	return rawjson.Quote(x.gateway.sealer.Seal(x.stateUse(), rawjson.Marshal(state), time.Now().Add(x.settings.InputTimeout)))
+	return rawjson.Quote(x.gateway.local(x.gateway.sealer.Seal(x.stateUse(), rawjson.Marshal(state), time.Now().Add(x.settings.InputTimeout))))
+}
+
+func (x *exchange) openState() ([]byte, error) {
+	state := x.request.Params.Text("requestState")
+	return x.gateway.sealer.Open(x.stateUse(), state[strings.IndexByte(state, '.')+1:])
 }
 
 func inputRequiredResult(requests rawjson.Object, state []byte) mcp.Result {
@@ -51,18 +57,17 @@ func invalidState(reason string) error {
 
 // resumesParked reports whether the request only brings the answer for one that is already running.
 func (x *exchange) resumesParked() bool {
-	sealed := x.request.Params.Text("requestState")
-	if sealed == "" || x.call.Revision != mcp.Stateless {
+	if x.request.Params.Get("requestState") == nil || x.call.Revision != mcp.Stateless {
 		return false
 	}
-	payload, err := x.gateway.sealer.Open(x.stateUse(), sealed)
+	payload, err := x.openState()
 	return err == nil && rawjson.Get(payload, "parked") != nil
 }
 
 // retry continues a stateless caller's request from its requestState.
 func (x *exchange) retry(ctx context.Context) (mcp.Result, error) {
 	var state roundState
-	payload, err := x.gateway.sealer.Open(x.stateUse(), x.request.Params.Text("requestState"))
+	payload, err := x.openState()
 	if errors.Is(err, seal.ErrExpired) {
 		return mcp.Result{}, invalidState("it has expired (inputTimeout)")
 	}

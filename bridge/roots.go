@@ -25,7 +25,8 @@ func (x *exchange) onlyRoots(result mcp.Result) bool {
 // passQuestions gives a stateless caller its server's own input_required, less what the bridge will answer on the retry.
 func (x *exchange) passQuestions(result mcp.Result) mcp.Result {
 	answers, rest := x.splitRoots(rawjson.Split(result.Fields.Get("inputRequests")))
-	if len(answers) == 0 {
+	// In a cluster the state is wrapped too, to bring the retry back to the process that may alone be able to read it.
+	if len(answers) == 0 && (x.gateway.shared.Node == "" || result.Fields.Get("requestState") == nil) {
 		return result
 	}
 	state := roundState{Inner: result.Fields.Get("requestState")}

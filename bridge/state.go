@@ -5,8 +5,10 @@ import (
 	"slices"
 
 	"mcpbridge/bridge/catalog"
+	"mcpbridge/bridge/config"
 	"mcpbridge/bridge/gate"
 	"mcpbridge/bridge/mcp"
+	"mcpbridge/bridge/registry"
 	"mcpbridge/bridge/supervisor"
 )
 
@@ -15,9 +17,12 @@ type state struct {
 	servers []*supervisor.Server
 	byName  map[string]*supervisor.Server
 	// catalog is what callers see who have no process of their own.
-	catalog  *catalog.Catalog
-	rules    *gate.Rules
+	catalog *catalog.Catalog
+	rules   *gate.Rules
+	// records are the registry's, by their definitions in the catalogue.
+	records  map[*catalog.Definition]*registry.Tool
 	onDemand bool
+	tenancy  bool
 }
 
 // rebuild makes the state follow the supervisor, and returns the one before and the new one.
@@ -31,7 +36,8 @@ func (g *Gateway) rebuild() (before, after *state) {
 		after.onDemand = after.onDemand || server.OnDemand()
 		sources = append(sources, catalog.Source{Server: server.Config, Seniority: server.Seniority, Listing: server.Listing("")})
 	}
-	after.catalog = catalog.Build(sources)
+	own, records := g.ownSources()
+	after.catalog, after.records, after.tenancy = catalog.Build(append(sources, own...)), records, g.tenancy
 	return g.state.Swap(after), after
 }
 
@@ -47,16 +53,17 @@ func (g *Gateway) reconfigured() {
 			continue
 		}
 		// The gates may have changed instead.
-		g.broadcast(server, Notice{Method: mcp.ToolsChanged, Server: server.Config.Name}, viewChanged(before, after, server))
+		g.broadcast(server, Notice{Method: mcp.ToolsChanged, Server: server.Config.Name}, viewChanged(before, after, server.Config.Name))
 	}
+	g.tellAll(Notice{Method: mcp.ToolsChanged, Server: config.RegistryServer}, viewChanged(before, after, config.RegistryServer))
 }
 
 // viewChanged tests whether a watcher sees other tools of a server than before.
-func viewChanged(before, after *state, server *supervisor.Server) func(*Watcher) bool {
+func viewChanged(before, after *state, server string) func(*Watcher) bool {
 	type views struct{ before, after *catalog.Catalog }
 	changed := map[views]bool{}
 	toolsIn := func(view *catalog.Catalog) []*catalog.Item {
-		return slices.DeleteFunc(slices.Clone(view.Items(catalog.Tools)), func(tool *catalog.Item) bool { return tool.Server != server.Config })
+		return slices.DeleteFunc(slices.Clone(view.Items(catalog.Tools)), func(tool *catalog.Item) bool { return tool.Server.Name != server })
 	}
 	return func(w *Watcher) bool {
 		caller := w.caller.Load()

@@ -171,7 +171,7 @@ func (g *Gateway) routeNotification(from *supervisor.Instance, method string, ra
 		g.tell(g.watchers.subscribers(name, upstream.Topic{Filter: upstream.ResourceFilter, ID: params.Text("uri")}), server, notice)
 	case method == mcp.TaskChanged && task != nil:
 		subscribers := g.watchers.subscribers(name, upstream.Topic{Filter: upstream.TaskFilter, ID: task.own})
-		g.broadcast(server, notice, func(w *Watcher) bool { return subscribers[w] && w.caller.Load().Principal.ID == task.principal })
+		g.broadcast(server, notice, func(w *Watcher) bool { return subscribers[w] && w.caller.Load().Principal.Owner() == task.principal })
 	case method == mcp.TaskStatus && task != nil:
 		g.broadcast(server, notice, func(w *Watcher) bool { return task.party != "" && w.caller.Load().party() == task.party })
 	case method == mcp.ElicitationDone: // a session passes it on only if it was given that elicitation

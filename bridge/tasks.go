@@ -53,10 +53,10 @@ type task struct {
 	expiry      *time.Timer
 }
 
-func (t *tasks) add(x *exchange, result mcp.Result) (mcp.Result, error) {
+func (t *tasks) add(x *exchange, result mcp.Result) mcp.Result {
 	fields := taskOf(result)
 	own := fields.Text("taskId")
-	added := &task{taskKey: taskKey{x.call.Principal.ID, own}, taskHome: taskHome{x.lease.Instance, own}, party: x.request.Party, stateless: result.Type() == mcp.TypeTask}
+	added := &task{taskKey: taskKey{x.call.Principal.Owner(), own}, taskHome: taskHome{x.lease.Instance, own}, party: x.request.Party, stateless: result.Type() == mcp.TypeTask}
 	life := x.settings.MaxCallTime
 	for _, name := range []string{"ttl", "ttlMs"} {
 		if milliseconds, ok := rawjson.Number(fields.Get(name)); ok {
@@ -81,7 +81,7 @@ func (t *tasks) add(x *exchange, result mcp.Result) (mcp.Result, error) {
 		defer t.mu.Unlock()
 		t.remove(added)
 	})
-	return added.expose(result), nil
+	return added.expose(result)
 }
 
 func byNumber(a, b *task) int { return cmp.Compare(a.number, b.number) }
@@ -133,7 +133,7 @@ func (t *task) expose(result mcp.Result) mcp.Result {
 // findTask treats another principal's task as one that does not exist.
 func (g *Gateway) findTask(caller *Caller, id string) (*task, error) {
 	g.tasks.mu.Lock()
-	found := g.tasks.byKey[taskKey{caller.Principal.ID, id}]
+	found := g.tasks.byKey[taskKey{caller.Principal.Owner(), id}]
 	g.tasks.mu.Unlock()
 	if found == nil || !found.stateless && found.conn.Ended() || found.stateless != (caller.Revision == mcp.Stateless) || !g.reaches(caller, found.instance.Server().Config) {
 		return nil, fault.New(fault.InvalidArguments, "unknown task %.100q", id)
@@ -169,7 +169,7 @@ func (g *Gateway) ListTasks(ctx context.Context, caller *Caller, cursor string) 
 	g.tasks.mu.Lock()
 	own := slices.DeleteFunc(slices.Collect(maps.Values(g.tasks.byKey)), func(t *task) bool {
 		// Where people share a principal, knowing a task's id is all that keeps it private.
-		return t.principal != caller.Principal.ID || caller.Principal.Shared && (t.party == "" || t.party != caller.party())
+		return t.principal != caller.Principal.Owner() || caller.Principal.Shared && (t.party == "" || t.party != caller.party())
 	})
 	g.tasks.mu.Unlock()
 	slices.SortFunc(own, byNumber)

@@ -23,6 +23,7 @@ const (
 type (
 	ownCatalogKey string
 	aloneKey      string
+	orgKey        string
 )
 
 // known returns all that the caller can name, including what the gates then deny.
@@ -31,6 +32,9 @@ func (s *state) known(caller *Caller) *catalog.Catalog {
 	if s.onDemand {
 		known = s.withOwnListings(caller)
 	}
+	if s.tenancy && !caller.Principal.InEveryOrg() {
+		known = withinOrg(known, caller.Principal.Org)
+	}
 	if caller.Server == "" {
 		return known
 	}
@@ -38,6 +42,16 @@ func (s *state) known(caller *Caller) *catalog.Catalog {
 		return catalog.Build(nil)
 	}
 	return catalog.Derive(known, aloneKey(caller.Server), func() *catalog.Catalog { return known.Alone(caller.Server) })
+}
+
+// withinOrg leaves out what is other organisations', which is then not denied but unknown.
+func withinOrg(all *catalog.Catalog, org string) *catalog.Catalog {
+	return catalog.Derive(all, orgKey(org), func() *catalog.Catalog {
+		return all.Filter(
+			func(server *config.Server) bool { return server.Org == "" || server.Org == org },
+			func(_ catalog.Kind, item *catalog.Item) bool { return item.Org == "" || item.Org == org },
+		)
+	})
 }
 
 // withOwnListings puts what the caller's own processes list in place of the common listings.
@@ -91,7 +105,11 @@ func (g *Gateway) Catalog(ctx context.Context, caller *Caller, kind catalog.Kind
 // View returns what the caller may see right now.
 func (g *Gateway) View(caller *Caller) *catalog.Catalog {
 	state := g.state.Load()
-	return state.visible(caller, state.known(caller))
+	view := state.visible(caller, state.known(caller))
+	if caller.Only != nil {
+		return view.WithOnly(caller.Only)
+	}
+	return view
 }
 
 func (g *Gateway) reachable(caller *Caller) []*supervisor.Server {
@@ -101,7 +119,7 @@ func (g *Gateway) reachable(caller *Caller) []*supervisor.Server {
 // AwaitStart returns when the servers have started or failed, or when one has started and the rest are slow.
 func (g *Gateway) AwaitStart(ctx context.Context, caller *Caller) {
 	for {
-		starting, listed := false, false
+		starting, listed := g.registry != nil && !g.registry.Settled(), false
 		for _, server := range g.reachable(caller) {
 			starting = starting || !server.IsSettled()
 			listed = listed || server.Listing("") != nil

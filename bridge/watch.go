@@ -84,11 +84,15 @@ func (w *Watcher) Close() {
 
 // broadcast tells those who may reach a server, and whom the notice concerns.
 func (g *Gateway) broadcast(server *supervisor.Server, notice Notice, concerns func(*Watcher) bool) {
+	g.tellAll(notice, func(w *Watcher) bool { return g.reaches(w.caller.Load(), server.Config) && concerns(w) })
+}
+
+func (g *Gateway) tellAll(notice Notice, concerns func(*Watcher) bool) {
 	g.watchers.mu.Lock()
 	all := slices.Collect(maps.Keys(g.watchers.all))
 	g.watchers.mu.Unlock()
 	for _, watcher := range all {
-		if g.reaches(watcher.caller.Load(), server.Config) && concerns(watcher) {
+		if concerns(watcher) {
 			watcher.hear(notice)
 		}
 	}

@@ -1,20 +1,10 @@
 package sse
 
-const (
-	// A batch fits the 64 events that r3labs buffers for a subscriber, with room for the hub's own.
-	maxBatchEvents = 60
-	maxBatchBytes  = 256 << 10
-)
-
-// entry is an event with the id that resumes after it.
-type entry struct {
-	id    string
-	event []byte
-}
+import "context"
 
 // cursor is one reader's place in a stream.
 type cursor struct {
-	hub    *Hub
+	buffer *Buffer
 	stream *stream
 	wake   chan struct{}
 	after  uint64
@@ -26,13 +16,14 @@ type cursor struct {
 	displaced bool
 }
 
-func (h *Hub) attach(reader *Reader) *cursor {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	s := h.stream(reader.Key)
-	h.stopLingering(s)
-	c := &cursor{hub: h, stream: s, wake: make(chan struct{}, 1), bare: reader.Bare}
-	c.after, c.lost = s.resume(withoutPickedID(reader.LastEventID))
+// Attach implements Store.
+func (b *Buffer) Attach(_ context.Context, reader *Reader) (Cursor, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	s := b.stream(reader.Key)
+	b.stopLingering(s)
+	c := &cursor{buffer: b, stream: s, wake: make(chan struct{}, 1), bare: reader.Bare}
+	c.after, c.lost = s.resume(reader.LastEventID)
 	c.deliveredBefore = s.delivered
 	if reader.Bare {
 		for older := range s.readers {
@@ -44,27 +35,26 @@ func (h *Hub) attach(reader *Reader) *cursor {
 	if s.stopFeed == nil && reader.Feed != nil {
 		s.stopFeed = reader.Feed()
 	}
-	return c
+	return c, nil
 }
 
-// close detaches the reader. written says whether its last batch left the bridge.
-func (c *cursor) close(written bool) {
-	c.hub.mu.Lock()
-	defer c.hub.mu.Unlock()
+func (c *cursor) Ready() <-chan struct{} { return c.wake }
+
+func (c *cursor) Close(written bool) {
+	c.buffer.mu.Lock()
+	defer c.buffer.mu.Unlock()
 	if !written && c.stream.delivered == c.after {
 		c.stream.delivered = c.deliveredBefore
 	}
 	delete(c.stream.readers, c)
-	c.hub.lingerIfUnread(c.stream)
+	c.buffer.lingerIfUnread(c.stream)
 }
 
-// position is the id that resumes where the cursor stands.
-func (c *cursor) position() string { return c.stream.eventID(c.after) }
+func (c *cursor) Position() string { return c.stream.eventID(c.after) }
 
-// next returns the events that follow, with a gap event in place of any that are gone. over says that no more will come.
-func (c *cursor) next() (batch []entry, over bool) {
-	c.hub.mu.Lock()
-	defer c.hub.mu.Unlock()
+func (c *cursor) Next(context.Context) (batch []Entry, over bool) {
+	c.buffer.mu.Lock()
+	defer c.buffer.mu.Unlock()
 	s := c.stream
 	if c.displaced {
 		return nil, true
@@ -72,14 +62,14 @@ func (c *cursor) next() (batch []entry, over bool) {
 	if c.lost || c.after < s.dropped {
 		c.after, c.lost = max(c.after, s.dropped), false
 		if !c.bare {
-			batch = append(batch, entry{c.position(), encode("gap", []byte(`{"reason":"events were dropped from the buffer before they were read"}`))})
+			batch = append(batch, Entry{c.Position(), Gap()})
 		}
 	}
-	for size := 0; c.after < s.last() && len(batch) < maxBatchEvents && size < maxBatchBytes; {
+	for size := 0; c.after < s.last() && len(batch) < MaxBatchEvents && size < MaxBatchBytes; {
 		event := s.events[c.after-s.dropped]
 		c.after++
 		size += len(event)
-		batch = append(batch, entry{c.position(), event})
+		batch = append(batch, Entry{c.Position(), event})
 	}
 	// The batch counts as delivered at once, or a client that gets it and reconnects could be quicker than we are.
 	c.deliveredBefore, s.delivered = s.delivered, max(s.delivered, c.after)

@@ -30,7 +30,7 @@ type client struct {
 
 func serve(t *testing.T, hub *Hub) (open func(lastEventID string) *client) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		hub.Serve(w, r, Reader{Key: Key{"me", "a"}, LastEventID: r.Header.Get("Last-Event-ID")})
+		_ = hub.Serve(w, r, Reader{Key: Key{"me", "a"}, LastEventID: r.Header.Get("Last-Event-ID")})
 	}))
 	t.Cleanup(server.Close)
 	return func(lastEventID string) *client {
@@ -65,7 +65,7 @@ func (c *client) next(wantType string) (event received) {
 
 func TestResumeGivesEachEventOnceWhereverTheReaderIsCut(t *testing.T) {
 	const total = 1000
-	hub, random := NewHub(DefaultLimits()), rand.New(rand.NewPCG(1, 2))
+	hub, random := newHub(DefaultLimits()), rand.New(rand.NewPCG(1, 2))
 	open := serve(t, hub)
 	reader := open("")
 	last := reader.next("connected").ID
@@ -91,7 +91,7 @@ func TestResumeGivesEachEventOnceWhereverTheReaderIsCut(t *testing.T) {
 func TestAReaderIsToldOfEventsThatItMissed(t *testing.T) {
 	limits := DefaultLimits()
 	limits.Events = 2
-	hub := NewHub(limits)
+	hub := newHub(limits)
 	open := serve(t, hub)
 	for n := range 5 {
 		hub.Publish("me", "a", "n", []byte(strconv.Itoa(n)))
@@ -109,12 +109,12 @@ func TestAReaderIsToldOfEventsThatItMissed(t *testing.T) {
 func TestAQuietStreamGetsKeepalivesAndAClosedOneADisconnect(t *testing.T) {
 	limits := DefaultLimits()
 	limits.Keepalive = 10 * time.Millisecond
-	quiet := serve(t, NewHub(limits))("")
+	quiet := serve(t, newHub(limits))("")
 	if first, second := quiet.next("connected"), quiet.next("keepalive"); first.ID != second.ID {
 		t.Errorf("a keepalive moved the resume point from %s to %s", first.ID, second.ID)
 	}
 
-	hub := NewHub(DefaultLimits())
+	hub := newHub(DefaultLimits())
 	reader := serve(t, hub)("")
 	reader.next("connected")
 	hub.Publish("me", "a", "last", []byte("{\r\n}"))
@@ -126,8 +126,9 @@ func TestAQuietStreamGetsKeepalivesAndAClosedOneADisconnect(t *testing.T) {
 func TestAStalledReaderIsDroppedAndBuffersStayWithinTheirBounds(t *testing.T) {
 	limits := DefaultLimits()
 	limits.WriteTimeout, limits.TotalBytes, limits.Unread = 50*time.Millisecond, 8<<20, 10
-	hub := NewHub(limits)
+	hub := newHub(limits)
 	serve(t, hub)("").next("connected")
+	buffer := hub.store.(*Buffer)
 	large := []byte(`"` + strings.Repeat("x", 256<<10) + `"`)
 	for n, deadline := 0, time.Now().Add(time.Minute); len(hub.Open()) > 0; n++ {
 		if time.Now().After(deadline) {
@@ -135,11 +136,13 @@ func TestAStalledReaderIsDroppedAndBuffersStayWithinTheirBounds(t *testing.T) {
 		}
 		hub.Publish("me", "a", "n", large)
 		hub.Publish("me", strconv.Itoa(n%50), "n", large)
-		hub.mu.Lock()
-		bytes, streams := hub.bytes, len(hub.streams)
-		hub.mu.Unlock()
+		buffer.mu.Lock()
+		bytes, streams := buffer.bytes, len(buffer.streams)
+		buffer.mu.Unlock()
 		if bytes > limits.TotalBytes || streams > limits.Unread+1 {
 			t.Fatalf("the hub holds %d bytes in %d streams", bytes, streams)
 		}
 	}
 }
+
+func newHub(limits Limits) *Hub { return NewHub(NewBuffer(limits), limits) }

@@ -26,7 +26,7 @@ type Reader struct {
 	// Ended is closed when the reader's credential is revoked, and Expired signals when it runs out. Either may be nil.
 	Ended   <-chan struct{}
 	Expired <-chan time.Time
-	// Feed starts whatever else publishes to the stream. It is called once in the stream's life.
+	// Feed starts whatever else publishes to the stream. The store decides how long that runs.
 	Feed func() (stop func())
 }
 
@@ -34,8 +34,14 @@ type Reader struct {
 //
 // Each reader gets an r3labs server of its own. A shared one lets one stalled
 // reader block all the others, and its replay log has no bound.
-func (h *Hub) Serve(w http.ResponseWriter, r *http.Request, reader Reader) {
-	cursor := h.attach(&reader)
+func (h *Hub) Serve(w http.ResponseWriter, r *http.Request, reader Reader) error {
+	reader.LastEventID = withoutPickedID(reader.LastEventID)
+	cursor, err := h.store.Attach(r.Context(), &reader)
+	if err != nil {
+		return err
+	}
+	h.count(reader.Key, 1)
+	defer h.count(reader.Key, -1)
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
 
@@ -53,14 +59,15 @@ func (h *Hub) Serve(w http.ResponseWriter, r *http.Request, reader Reader) {
 	p.server.CreateStream(r3labsStream)
 	p.server.ServeHTTP(p.out, (&http.Request{URL: &url.URL{RawQuery: "stream=" + r3labsStream}}).WithContext(ctx))
 	<-stopped
-	cursor.close(p.out.unflushed.Load() == 0 && !p.out.writing)
+	cursor.Close(p.out.unflushed.Load() == 0 && !p.out.writing)
+	return nil
 }
 
 // pump moves events from the buffer to r3labs, one batch at a time, so that a stalled reader holds only one.
 type pump struct {
 	hub    *Hub
 	reader Reader
-	cursor *cursor
+	cursor Cursor
 	server *r3labs.Server
 	out    *batchWriter
 }
@@ -74,7 +81,7 @@ func (p *pump) run(ctx context.Context) {
 	defer keepalive.Stop()
 	for p.drain(ctx) {
 		select {
-		case <-p.cursor.wake:
+		case <-p.cursor.Ready():
 		case <-keepalive.C:
 			p.say(ctx, "keepalive", "null")
 		case <-p.reader.Ended:
@@ -101,7 +108,7 @@ func (p *pump) drain(ctx context.Context) bool {
 			return false
 		default:
 		}
-		batch, over := p.cursor.next()
+		batch, over := p.cursor.Next(ctx)
 		if len(batch) == 0 {
 			return !over
 		}
@@ -122,16 +129,16 @@ func (p *pump) say(ctx context.Context, eventType, data string) bool {
 	if eventType == "connected" {
 		retry = []byte(reconnectAfter)
 	}
-	return p.send(ctx, []entry{{p.cursor.position(), encode(eventType, []byte(data))}}, retry)
+	return p.send(ctx, []Entry{{p.cursor.Position(), encode(eventType, []byte(data))}}, retry)
 }
 
-func (p *pump) send(ctx context.Context, batch []entry, retry []byte) bool {
+func (p *pump) send(ctx context.Context, batch []Entry, retry []byte) bool {
 	p.out.unflushed.Store(int32(len(batch)))
 	for _, entry := range batch {
 		if p.reader.Picked {
-			entry.id = p.reader.Key.ID + idSeparator + entry.id
+			entry.ID = p.reader.Key.ID + idSeparator + entry.ID
 		}
-		p.server.Publish(r3labsStream, &r3labs.Event{ID: []byte(entry.id), Data: entry.event, Retry: retry})
+		p.server.Publish(r3labsStream, &r3labs.Event{ID: []byte(entry.ID), Data: entry.Event, Retry: retry})
 	}
 	return p.out.awaitFlush(ctx)
 }

@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-// stream is one connection's buffer. Its events are numbered from 1. It is guarded by Hub.mu.
+// stream is one connection's buffer. Its events are numbered from 1. It is guarded by Buffer.mu.
 type stream struct {
 	key Key
 	// epoch tells this stream from an earlier one of the same name, whose numbers mean nothing here.

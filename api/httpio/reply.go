@@ -65,6 +65,20 @@ func AllowTimeFor(w http.ResponseWriter, size int) {
 	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(writeTimeout * time.Duration(1+size/writeChunk)))
 }
 
+// Paced gives each write of a relayed reply its deadline.
+func Paced(w http.ResponseWriter) http.ResponseWriter { return paced{w} }
+
+type paced struct{ http.ResponseWriter }
+
+func (p paced) Write(data []byte) (int, error) {
+	if len(data) <= smallReply && p.Header().Get("Content-Length") != "" {
+		return p.ResponseWriter.Write(data)
+	}
+	return len(data), Flush(p.ResponseWriter, data)
+}
+
+func (p paced) Unwrap() http.ResponseWriter { return p.ResponseWriter }
+
 // BeginStream sends the headers of an event stream.
 func BeginStream(w http.ResponseWriter) {
 	header := w.Header()

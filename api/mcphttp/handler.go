@@ -54,13 +54,14 @@ type Handler struct {
 	server   *mcpserve.Server
 	sessions *sessions
 	// backlog keeps what sessions' streams have carried, for a client that resumes.
-	backlog *sse.Hub
+	backlog *sse.Buffer
+	streams *sse.Hub
 }
 
 // NewHandler serves a gateway.
 func NewHandler(gateway *bridge.Gateway, settings *config.Settings) *Handler {
-	backlog := sse.NewHub(sse.DefaultLimits())
-	return &Handler{server: mcpserve.NewServer(gateway), sessions: newSessions(settings, backlog), backlog: backlog}
+	backlog := sse.NewBuffer(sse.DefaultLimits())
+	return &Handler{server: mcpserve.NewServer(gateway), sessions: newSessions(settings, backlog), backlog: backlog, streams: sse.NewHub(backlog, sse.DefaultLimits())}
 }
 
 // Sessions counts the open sessions.
@@ -69,7 +70,7 @@ func (h *Handler) Sessions() int { return h.sessions.count() }
 // Close ends every session and stream.
 func (h *Handler) Close() {
 	h.server.Close()
-	h.backlog.Close()
+	h.streams.Close()
 	h.sessions.closeAll()
 }
 
@@ -156,8 +157,7 @@ func (h *Handler) Get(r Request) error {
 			return nil
 		}
 	}
-	h.backlog.Serve(r.Writer, r.HTTP, sse.Reader{Key: key, Picked: true, Bare: true, LastEventID: lastEventID, Ended: session.ended, Expired: r.Caller.Principal.Expiry()})
-	return nil
+	return h.streams.Serve(r.Writer, r.HTTP, sse.Reader{Key: key, Picked: true, Bare: true, LastEventID: lastEventID, Ended: session.ended, Expired: r.Caller.Principal.Expiry()})
 }
 
 // Delete ends a session.

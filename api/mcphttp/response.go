@@ -22,7 +22,7 @@ const (
 
 // standalone is the way to a session's client for messages that belong to no request.
 type standalone struct {
-	backlog *sse.Hub
+	backlog *sse.Buffer
 	session string
 }
 

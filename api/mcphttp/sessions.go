@@ -24,7 +24,7 @@ type session struct {
 	*mcpserve.Session
 	principal string
 	server    string
-	backlog   *sse.Hub
+	backlog   *sse.Buffer
 	ended     chan struct{}
 
 	// users counts its requests and streams that are open. lastUsed is in Unix nanoseconds.
@@ -48,13 +48,13 @@ func (s *session) idleFor() time.Duration {
 type sessions struct {
 	limit   int
 	timeout time.Duration
-	backlog *sse.Hub
+	backlog *sse.Buffer
 
 	mu   sync.RWMutex
 	byID map[string]*session
 }
 
-func newSessions(settings *config.Settings, backlog *sse.Hub) *sessions {
+func newSessions(settings *config.Settings, backlog *sse.Buffer) *sessions {
 	return &sessions{limit: settings.MaxSessions, timeout: settings.SessionTimeout, backlog: backlog, byID: map[string]*session{}}
 }
 
@@ -94,7 +94,7 @@ func (t *sessions) full() error {
 }
 
 func (t *sessions) add(opened *mcpserve.Session, caller *bridge.Caller) error {
-	s := &session{Session: opened, principal: caller.Principal.ID, server: caller.Server, backlog: t.backlog, ended: make(chan struct{})}
+	s := &session{Session: opened, principal: caller.Principal.Owner(), server: caller.Server, backlog: t.backlog, ended: make(chan struct{})}
 	s.lastUsed.Store(time.Now().UnixNano())
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -135,7 +135,7 @@ func (t *sessions) use(r *Request) (*session, error) {
 	t.mu.RLock()
 	defer t.mu.RUnlock()
 	s := t.byID[id]
-	if s == nil || s.principal != r.Caller.Principal.ID || s.server != r.Caller.Server {
+	if s == nil || s.principal != r.Caller.Principal.Owner() || s.server != r.Caller.Server {
 		return nil, fault.New(fault.NotFound, "this session is unknown or has ended: send initialize again")
 	}
 	s.users.Add(1)

@@ -12,6 +12,16 @@ import (
 type performer func(context.Context, *bridge.Call) (mcp.Result, error)
 
 func (s *Server) callTool(ctx context.Context, r *Request) (mcp.Result, error) {
+	if s.searches(r) {
+		switch r.params.Text("name") {
+		case searchTool:
+			return s.search(ctx, r)
+		case invokeTool:
+			if err := unwrapCall(r); err != nil {
+				return mcp.Result{}, err
+			}
+		}
+	}
 	switch arguments := r.params.Get("arguments"); {
 	case arguments != nil && rawjson.Absent(arguments):
 		r.params = r.params.Without("arguments") // null is not valid MCP, and it crashes servers on the Go SDK

@@ -101,6 +101,9 @@ func (s *Server) list(ctx context.Context, r *Request, kind catalog.Kind) (mcp.R
 	if err != nil {
 		return mcp.Result{}, err
 	}
+	if kind == catalog.Tools && s.searches(r) {
+		return s.shortList(view, r.Caller.Revision), nil
+	}
 	return view.Page(kind, r.params.Text("cursor"), r.Caller.Revision)
 }
 

@@ -3,7 +3,6 @@ package mcpserve
 import (
 	"bytes"
 	"context"
-	"crypto/rand"
 	"sync"
 
 	"mcpbridge/bridge"
@@ -49,7 +48,7 @@ func (s *Server) Initialize(ctx context.Context, r *Request, outlet func(session
 		return nil, BadRequest(jsonrpc.Errorf(jsonrpc.CodeInvalidParams, "the params of initialize are over %d bytes", maxHello))
 	}
 	session := &Session{
-		ID: rand.Text(), Revision: r.params.Text("protocolVersion"), server: s, logLevel: "info",
+		ID: s.gateway.NewID(), Revision: r.params.Text("protocolVersion"), server: s, logLevel: "info",
 		running: map[*running]struct{}{}, questions: map[string]chan jsonrpc.Message{},
 	}
 	if !mcp.IsHandshake(session.Revision) {

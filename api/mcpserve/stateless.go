@@ -101,7 +101,7 @@ func (s *Server) complete(r *Request, result mcp.Result) Reply {
 	if isCacheable(r.Method) && result.Type() != mcp.TypeInputRequired {
 		// What a server shares with all of its callers is still not for those whom the bridge keeps out.
 		scope := []byte(`"public"`)
-		if private := s.gateway.Private(); private || r.Method == mcp.ReadResource {
+		if private := s.gateway.Private(&r.Caller); private || r.Method == mcp.ReadResource {
 			if scope = []byte(`"private"`); private && result.Fields.Text("cacheScope") == "public" {
 				result = mcp.NewResult(result.Fields.With("cacheScope", scope).Bytes())
 			}

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"crypto/subtle"
 	"encoding/hex"
+	"strings"
 	"sync/atomic"
 
 	"mcpbridge/bridge/config"
@@ -92,6 +93,9 @@ func (a *Authenticator) Authenticate(ctx context.Context, credential string) (*P
 
 // Resume returns the principal whose Grant this is, if its credential still holds.
 func (a *Authenticator) Resume(ctx context.Context, grant string) (*Principal, error) {
+	if wrapped, acting := strings.CutPrefix(grant, actingGrant); acting {
+		return a.resumeActing(ctx, wrapped)
+	}
 	for _, token := range [...]*staticToken{a.admin.Load(), a.token.Load()} {
 		if token != nil && token.principal.Grant == grant {
 			return token.principal, nil

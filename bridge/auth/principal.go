@@ -20,6 +20,9 @@ type Principal struct {
 	NeedsRole bool
 	Roles     []string
 	Org       string
+	// Actor is the service that acts for this user. It and owner are set by ActFor.
+	Actor string
+	owner string
 
 	// Grant lets a ticket or a signed URL stand for the credential, through Resume. It never leaves the bridge unsealed.
 	Grant string

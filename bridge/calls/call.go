@@ -3,6 +3,8 @@ package calls
 import (
 	"container/list"
 	"context"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"mcpbridge/bridge/fault"
@@ -34,7 +36,9 @@ type Call struct {
 	began    time.Time
 	cancel   context.CancelCauseFunc
 	// admitted is closed once the call has passed the gates, or has been rejected.
-	admitted chan struct{}
+	admitted   chan struct{}
+	registered atomic.Bool
+	saving     sync.Mutex
 
 	// The rest is guarded by registry.mu.
 	status  Status

@@ -24,6 +24,8 @@ func (c *Call) Ask(ctx context.Context, requests rawjson.Object) (answers rawjso
 		asked[i] = &question{key: request.Name, request: request.Value}
 	}
 	c.change(func() { c.questions, c.status = append(c.questions, asked...), InputRequired })
+	c.saveChange()
+	defer c.saveChange()
 	c.publish("input_required", rawjson.Field("requests", requests.Bytes()))
 	if !c.await(ctx, func() bool { return !slices.ContainsFunc(asked, func(q *question) bool { return q.answer == nil }) }) {
 		c.change(func() { c.dropQuestions(func(q *question) bool { return slices.Contains(asked, q) }) })

@@ -4,7 +4,7 @@ package calls
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -15,7 +15,8 @@ import (
 )
 
 const (
-	maxListed = 1000
+	// MaxListed bounds a list of calls.
+	MaxListed = 1000
 	// maxDetachedBytes bounds the arguments of the calls that run with no request to hold them.
 	maxDetachedBytes = 256 << 20
 )
@@ -34,6 +35,9 @@ type Options struct {
 	Tables  store.Tables
 	// MaxDetached bounds the calls that outlive their request.
 	MaxDetached int
+	NewID       func() string
+	// Archive is nil for a bridge that runs alone.
+	Archive Archive
 }
 
 // Registry holds the calls. It is safe for concurrent use.
@@ -80,7 +84,7 @@ func (r *Registry) Begin(ctx context.Context, origin Origin) (context.Context, *
 		r.detachedBytes += origin.Bytes
 		ctx = context.WithoutCancel(ctx)
 	}
-	call := &Call{ID: rand.Text(), registry: r, origin: origin, began: time.Now(), status: Running, version: 1, admitted: make(chan struct{})}
+	call := &Call{ID: r.options.NewID(), registry: r, origin: origin, began: time.Now(), status: Running, version: 1, admitted: make(chan struct{})}
 	ctx, call.cancel = context.WithCancelCause(ctx)
 	if r.byOwner[origin.Owner] == nil {
 		r.byOwner[origin.Owner] = map[string]*Call{}
@@ -96,25 +100,40 @@ func (r *Registry) Find(owner, id string) (*Call, error) {
 	if call := r.byOwner[owner][id]; call != nil {
 		return call, nil
 	}
-	return nil, fault.New(fault.NotFound, "no such call: a finished background call is kept for up to %s", r.wanted.life)
+	return nil, r.unknown()
+}
+
+func (r *Registry) unknown() error {
+	return fault.New(fault.NotFound, "no such call: a finished background call is kept for up to %s", r.wanted.life)
 }
 
 // List returns the documents, less their results, of the owner's newest calls that report to a connection, or with "" to any.
-func (r *Registry) List(owner, connection string) [][]byte {
+func (r *Registry) List(ctx context.Context, owner, connection string) ([][]byte, error) {
+	all := map[string]*Call{}
+	if r.options.Archive != nil {
+		records, err := r.options.Archive.List(ctx, owner)
+		if err != nil {
+			return nil, err
+		}
+		for _, record := range records {
+			all[record.ID] = r.restore(record)
+		}
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	maps.Copy(all, r.byOwner[owner])
 	var own []*Call
-	for _, call := range r.byOwner[owner] {
+	for _, call := range all {
 		if connection == "" || call.origin.Connection == connection {
 			own = append(own, call)
 		}
 	}
 	slices.SortFunc(own, func(a, b *Call) int { return cmp.Or(b.began.Compare(a.began), cmp.Compare(a.ID, b.ID)) })
 	var documents [][]byte
-	for _, call := range own[:min(len(own), maxListed)] {
+	for _, call := range own[:min(len(own), MaxListed)] {
 		documents = append(documents, call.document().Without("result").Bytes())
 	}
-	return documents
+	return documents, nil
 }
 
 // shelve keeps a finished call within the bounds. The caller holds r.mu.
@@ -126,7 +145,9 @@ func (r *Registry) shelve(call *Call, shelf *shelf) {
 		r.forget(call)
 	})
 	for surplus := shelf.surplus(); surplus != nil; surplus = shelf.surplus() {
-		r.forget(surplus)
+		if r.forget(surplus); r.options.Archive != nil {
+			go surplus.saveChange()
+		}
 	}
 }
 

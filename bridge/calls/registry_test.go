@@ -1,6 +1,7 @@
 package calls
 
 import (
+	"crypto/rand"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -11,7 +12,7 @@ import (
 
 func TestFinishedCallsAreBoundedAndOneOwnerCannotPushOutAnothers(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r := NewRegistry(Options{Tables: store.InMemory, MaxDetached: 1})
+		r := NewRegistry(Options{Tables: store.InMemory, MaxDetached: 1, NewID: rand.Text})
 		run := func(owner string, result []byte) string {
 			_, call, err := r.Begin(t.Context(), Origin{Owner: owner, Detached: true})
 			if err != nil {

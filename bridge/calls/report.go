@@ -89,6 +89,7 @@ func (c *Call) end(status Status, result mcp.Result, err error, problem rawjson.
 			r.shelve(c, r.incidental)
 		}
 	})
+	c.saveChange()
 	c.Admit()
 	c.cancel(nil)
 }

@@ -92,13 +92,16 @@ func (c *Catalog) Items(kind Kind) []*Item {
 	return slices.DeleteFunc(slices.Clone(c.items[kind]), func(item *Item) bool { return c.byName[kind][item.Name] != item })
 }
 
-// FullNames returns the set of the tools' full names.
-func (c *Catalog) FullNames() map[string]bool {
-	names := make(map[string]bool, len(c.items[Tools]))
-	for _, tool := range c.items[Tools] {
-		names[tool.FullName] = true
+// WithOnly returns the catalogue less the tools that are not named.
+func (c *Catalog) WithOnly(tools []string) *Catalog {
+	part := &Catalog{Sources: c.Sources, items: c.items, byName: c.byName}
+	part.items[Tools], part.byName[Tools] = nil, map[string]*Item{}
+	for _, name := range tools {
+		if tool := c.byName[Tools][name]; tool != nil && part.byName[Tools][name] == nil {
+			part.items[Tools], part.byName[Tools][name] = append(part.items[Tools], tool), tool
+		}
 	}
-	return names
+	return part
 }
 
 // Filter returns the part of the catalogue that is kept, under the same names.

@@ -49,6 +49,8 @@ type Definition struct {
 	QuotedOwn []byte
 	Raw       []byte
 
+	// Org is set for a tool that belongs to an organisation, though its server does not.
+	Org string
 	// Input checks a tool's arguments.
 	Input *schema.Schema
 	// Suspicion is what the scan finds in a tool's definition. It looks only when first asked.

@@ -3,7 +3,7 @@ package catalog
 import "sync"
 
 // maxMemos bounds what is kept for one catalogue: a view for each kind of caller, and its documents.
-const maxMemos = 1024
+const maxMemos = 16384
 
 type memo struct {
 	mu      sync.RWMutex
@@ -32,8 +32,14 @@ func Derive[T any](c *Catalog, key any, build func() T) T {
 func (m *memo) add(key any) *memoEntry {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.entries == nil || len(m.entries) >= maxMemos {
+	if m.entries == nil {
 		m.entries = map[any]*memoEntry{}
+	}
+	for other := range m.entries { // a random one gives way
+		if len(m.entries) < maxMemos {
+			break
+		}
+		delete(m.entries, other)
 	}
 	if m.entries[key] == nil {
 		m.entries[key] = &memoEntry{}

@@ -30,6 +30,9 @@ func (s *Settings) CheckReload(running *Settings) (needRestart []string, err err
 	if running.Auth.Enabled() && !s.Auth.Enabled() {
 		return nil, errors.New("the new settings would turn auth off, which a reload never does: put the token back, or restart the bridge")
 	}
+	if running.Tenancy.Enabled != s.Tenancy.Enabled {
+		return nil, errors.New("only a restart turns tenancy on or off")
+	}
 	for _, path := range s.emptyFiles {
 		if !slices.Contains(running.emptyFiles, path) {
 			return nil, fmt.Errorf("%s is empty, as if half saved: to stop all its servers, leave an empty server list in it", path)

@@ -34,6 +34,7 @@ var flagTable = map[string]struct{ name, help string }{
 	"stateDir":        {"state-dir", "`folder` for keys and OAuth state (default: one for this settings file under the user's state folder)"},
 	"audit.path":      {"audit", "`file` for the audit ledger"},
 	"admin.listen":    {"admin-listen", "`address` of the read-only admin listener, such as 127.0.0.1:7558"},
+	"redis.url":       {"redis", "`URL` of the Redis or Valkey through which several bridges act as one (BRIDGE_REDIS keeps it out of the process list)"},
 	"log.level":       {"log-level", "least `level` to log: debug, info, warn or error"},
 	"log.format":      {"log-format", "log `format`: text or json"},
 }

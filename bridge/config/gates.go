@@ -76,7 +76,7 @@ func (s *Server) Touches(pattern string) bool {
 // HasToolset reports whether a key may name this toolset. Each server's name is one too.
 func (s *Settings) HasToolset(name string) bool {
 	_, defined := s.Toolsets[name]
-	return defined || slices.ContainsFunc(s.Servers, func(server Server) bool { return server.Name == name })
+	return defined || name == RegistryServer && s.Registry.URL != "" || slices.ContainsFunc(s.Servers, func(server Server) bool { return server.Name == name })
 }
 
 func (s *Settings) checkGates() error {
@@ -103,7 +103,7 @@ func (s *Settings) checkGates() error {
 	for _, key := range slices.Sorted(maps.Keys(globs)) {
 		patterns := globs[key]
 		for _, pattern := range patterns {
-			if !slices.ContainsFunc(s.Servers, func(server Server) bool { return server.Touches(pattern) }) {
+			if s.Registry.URL == "" && !slices.ContainsFunc(s.Servers, func(server Server) bool { return server.Touches(pattern) }) {
 				s.Notes = append(s.Notes, fmt.Sprintf("%s: %q can match no configured server's tool: a tool's name here starts with its server's prefix", key, pattern))
 			}
 		}

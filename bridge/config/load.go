@@ -51,7 +51,7 @@ func Load(fs *pflag.FlagSet, command []string) (*Settings, error) {
 	if l.Pins != "" {
 		l.Files = append(l.Files, l.Pins)
 	}
-	if err := errors.Join(l.Auth.check(), l.checkGates()); err != nil {
+	if err := errors.Join(l.Auth.check(), l.checkGates(), l.checkScale()); err != nil {
 		return nil, err
 	}
 	return l.Settings, nil

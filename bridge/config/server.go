@@ -32,6 +32,11 @@ type Server struct {
 	// Type is "stdio", "http" or "sse".
 	Type string `key:"type,transportType"`
 
+	// Org is the only organisation that may use the server, if it is set.
+	Org string `key:"org" is:"filled"`
+	// Builtin marks the bridge's own tools, which toolsets, roles and pins do not hide.
+	Builtin bool
+
 	Disabled bool `key:"disabled"`
 	// Error says why this one server cannot start. It holds no secret.
 	Error string

@@ -43,6 +43,11 @@ type Settings struct {
 	Inspect    Inspect             `key:"inspect"`
 	RateLimits RateLimits          `key:"rateLimits"`
 
+	ToolSearch ToolSearch `key:"toolSearch"`
+	Tenancy    Tenancy    `key:"tenancy"`
+	Registry   Registry   `key:"registry"`
+	Redis      Redis      `key:"redis"`
+
 	StateDir string  `key:"stateDir" is:"path"`
 	Audit    Audit   `key:"audit"`
 	Admin    Admin   `key:"admin"`

@@ -56,6 +56,10 @@ func (r *Rules) Closer(p *auth.Principal, server *config.Server) string {
 
 func (r *Rules) refuser(p *auth.Principal, server *config.Server, allows test, some bool) string {
 	switch {
+	case server.Org != "" && server.Org != p.Org && !p.InEveryOrg():
+		return "org"
+	case server.Builtin:
+		return ""
 	case !r.inToolsets(p, server, allows):
 		return "toolset"
 	case !permits(r.profile, allows, covers(server)):

@@ -87,6 +87,7 @@ func (r *Rules) Admit(p *auth.Principal, tool *catalog.Item, arguments []byte, s
 func (r *Rules) checkNames(p *auth.Principal, tool *catalog.Item) error {
 	matches := func(pattern string) bool { return config.Match(pattern, tool.FullName) }
 	switch {
+	case tool.Server.Builtin && permits(config.Access{Deny: r.profile.Deny}, nil, matches):
 	case !r.inToolsets(p, tool.Server, matches):
 		denial := deny("toolset", "tool %q is outside this key's toolsets", tool.Name)
 		denial.RPC = &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound, Message: denial.Detail}
@@ -102,7 +103,7 @@ func (r *Rules) checkNames(p *auth.Principal, tool *catalog.Item) error {
 }
 
 func (r *Rules) checkDefinition(tool *catalog.Item) error {
-	if r.pins != nil {
+	if r.pins != nil && !tool.Server.Builtin {
 		if err := r.pins.Check(tool.Server.Name, tool.Own, tool.Raw); err != nil {
 			return deny("pin", "tool %q is held back: %v", tool.Name, err)
 		}
@@ -113,9 +114,9 @@ func (r *Rules) checkDefinition(tool *catalog.Item) error {
 	return nil
 }
 
-// Charge takes a call out of the rate limits that apply, or out of none of them. tool is nil for a request of another kind.
-func (r *Rules) Charge(ctx context.Context, p *auth.Principal, tool *catalog.Item) error {
-	limits := r.limitsFor(p, tool)
+// Charge takes a call out of the rate limits that apply, or out of none of them. A nil tool has no limit of its own.
+func (r *Rules) Charge(ctx context.Context, p *auth.Principal, tools ...*catalog.Item) error {
+	limits := r.limitsFor(p, tools)
 	if len(limits) == 0 {
 		return nil
 	}
@@ -128,17 +129,19 @@ func (r *Rules) Charge(ctx context.Context, p *auth.Principal, tool *catalog.Ite
 	return failure
 }
 
-func (r *Rules) limitsFor(p *auth.Principal, tool *catalog.Item) (limits []Limit) {
+func (r *Rules) limitsFor(p *auth.Principal, tools []*catalog.Item) (limits []Limit) {
 	rates := &r.settings.RateLimits
 	if rates.Global.Calls > 0 {
 		limits = append(make([]Limit, 0, 3), Limit{Name: "global", Rate: rates.Global})
 	}
 	if rates.Principal.Calls > 0 {
-		limits = append(limits, Limit{Name: "principal", Subject: p.ID, Rate: rates.Principal})
+		limits = append(limits, Limit{Name: "principal", Subject: p.Owner(), Rate: rates.Principal})
 	}
 	for pattern, rate := range rates.Tools {
-		if tool != nil && rate.Calls > 0 && config.Match(pattern, tool.FullName) {
-			limits = append(limits, Limit{Name: "tool", Subject: pattern + " " + tool.FullName, Rate: rate})
+		for _, tool := range tools {
+			if tool != nil && rate.Calls > 0 && config.Match(pattern, tool.FullName) {
+				limits = append(limits, Limit{Name: "tool", Subject: pattern + " " + tool.FullName, Rate: rate})
+			}
 		}
 	}
 	return limits

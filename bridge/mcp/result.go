@@ -62,3 +62,8 @@ func textBlock(text string) []byte {
 func ToolResult(text string, isError bool) Result {
 	return NewResult(rawjson.Build(rawjson.Field("content", TextContent(text)), rawjson.Field("isError", rawjson.Marshal(isError))))
 }
+
+// DataResult makes a tool's result from a JSON object, as structured content and as text.
+func DataResult(object []byte) Result {
+	return NewResult(rawjson.Build(rawjson.Field("content", TextContent(string(object))), rawjson.Field("structuredContent", object)))
+}

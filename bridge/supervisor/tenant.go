@@ -18,6 +18,8 @@ const sharedCapabilities = `{"elicitation":{"form":{},"url":{}},"sampling":{}}`
 // Tenant is a caller, as far as the choice of a process depends on it.
 type Tenant struct {
 	Principal string
+	// Label stands for ${principal}.
+	Label string
 	// OnePerson is set unless several people may be this principal.
 	OnePerson bool
 	// Party names the handshake session or event connection, uniquely among principals.
@@ -45,7 +47,7 @@ func (s *Server) identify(tenant *Tenant) (owner string, env map[string]string, 
 	case !s.Config.PerUser():
 		return tenant.Principal, nil, nil
 	}
-	if env, err = s.Config.UserEnv(tenant.Principal, tenant.Header.Get); err != nil {
+	if env, err = s.Config.UserEnv(tenant.Label, tenant.Header.Get); err != nil {
 		return "", nil, fault.New(fault.BadRequest, "server %q: %v", s.Config.Name, err)
 	}
 	digest := sha256.Sum256(rawjson.Marshal(env))

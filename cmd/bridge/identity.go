@@ -6,23 +6,25 @@ import (
 	"mcpbridge/api"
 	"mcpbridge/api/oauth"
 	"mcpbridge/bridge/auth"
+	"mcpbridge/bridge/cluster"
 	"mcpbridge/bridge/config"
 	"mcpbridge/bridge/jwtauth"
 	"mcpbridge/bridge/keys"
-	"mcpbridge/bridge/state"
 	"mcpbridge/bridge/store"
 )
 
 // openIdentity sets up each kind of credential that the settings name. url is the listener's.
-func openIdentity(ctx context.Context, settings *config.Settings, url string, log logger, opened *closers) (api.Identity, error) {
-	identity := api.Identity{Auth: auth.New(settings.Auth), Tables: store.InMemory}
-	var database *state.DB
+func openIdentity(ctx context.Context, settings *config.Settings, url string, nodes *cluster.Cluster, log logger, opened *closers) (api.Identity, error) {
+	identity := api.Identity{Auth: auth.New(settings.Auth), Tables: store.InMemory, Cluster: nodes}
+	if nodes != nil {
+		identity.Tables = nodes.Tables
+	}
+	var database storage
 	var err error
 	if settings.Auth.Keys || settings.Auth.OAuth.Enabled {
-		if database, err = state.Open(settings.StateDir); err != nil {
+		if database, err = openStorage(settings, nodes, opened); err != nil {
 			return identity, err
 		}
-		opened.add(func() { _ = database.Close() })
 	}
 	if settings.Auth.Keys {
 		identity.Keys = keys.NewRing(database.Keys(), log.Logger)

@@ -68,7 +68,7 @@ func serve(load func() (*config.Settings, error)) error {
 	defer stopRunning()
 	var opened closers
 	defer opened.close()
-	gateway, server, err := assemble(running, settings, listener.URL(), log, &opened)
+	gateway, server, err := assemble(running, settings, listener, log, &opened)
 	if err != nil {
 		return err
 	}

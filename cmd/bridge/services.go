@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -8,6 +9,7 @@ import (
 	"mcpbridge/api/admin"
 	"mcpbridge/bridge"
 	"mcpbridge/bridge/audit"
+	"mcpbridge/bridge/cluster"
 	"mcpbridge/bridge/config"
 	"mcpbridge/bridge/telemetry"
 	"mcpbridge/sse"
@@ -25,12 +27,16 @@ func (c *closers) close() {
 }
 
 // assemble builds the server and all behind it. The tool servers start last, once nothing else can fail.
-func assemble(ctx context.Context, settings *config.Settings, url string, log logger, opened *closers) (*bridge.Gateway, *api.Server, error) {
+func assemble(ctx context.Context, settings *config.Settings, listener *api.Listener, log logger, opened *closers) (*bridge.Gateway, *api.Server, error) {
 	options, err := openRecords(settings, log, opened)
 	if err != nil {
 		return nil, nil, err
 	}
-	identity, err := openIdentity(ctx, settings, url, log, opened)
+	nodes, err := openCluster(ctx, settings, log, opened)
+	if err != nil {
+		return nil, nil, err
+	}
+	identity, err := openIdentity(ctx, settings, listener.URL(), nodes, log, opened)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -41,11 +47,22 @@ func assemble(ctx context.Context, settings *config.Settings, url string, log lo
 		}
 		opened.add(status.Close)
 	}
-	events := sse.NewHub(sse.DefaultLimits())
+	events, err := share(ctx, nodes, &options)
+	if err != nil {
+		return nil, nil, err
+	}
 	options.Events = events
 	gateway, err := bridge.New(settings, options)
 	if err != nil {
 		return nil, nil, err
+	}
+	if nodes != nil {
+		address := listener.Address()
+		address.URL = cmp.Or(settings.Redis.Advertise, address.URL)
+		if err := nodes.Join(ctx, address, gateway.Calls.FailOrphans); err != nil {
+			gateway.Close()
+			return nil, nil, err
+		}
 	}
 	server := api.NewServer(settings, gateway, events, identity, log.Logger)
 	if status != nil {
@@ -53,6 +70,17 @@ func assemble(ctx context.Context, settings *config.Settings, url string, log lo
 		go status.Serve(gateway, identity.Auth, options.Ledger)
 	}
 	return gateway, server, nil
+}
+
+// share gives the gateway its stores, which are the cluster's if there is one, and returns the hub for its events.
+func share(ctx context.Context, nodes *cluster.Cluster, options *bridge.Options) (*sse.Hub, error) {
+	limits := sse.DefaultLimits()
+	if nodes == nil {
+		return sse.NewHub(sse.NewBuffer(limits), limits), nil
+	}
+	secret, err := nodes.Secret(ctx, "gateway")
+	options.Shared = bridge.Shared{Node: nodes.Node, Secret: secret, Tables: nodes.Tables, Limiter: nodes.Limiter(), Archive: nodes.Archive()}
+	return sse.NewHub(nodes.Events(limits), limits), err
 }
 
 // openRecords opens what every call is recorded in, whichever command makes it.

@@ -32,7 +32,7 @@ func strayArguments(command string, stray []string) error {
 }
 
 func requireServers(cmd *cobra.Command, settings *config.Settings) error {
-	if len(settings.Servers) > 0 {
+	if len(settings.Servers) > 0 || settings.Registry.URL != "" {
 		return nil
 	}
 	notes := ""

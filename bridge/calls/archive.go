@@ -1,0 +1,133 @@
+package calls
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"mcpbridge/bridge/fault"
+	"mcpbridge/bridge/mcp"
+	"mcpbridge/bridge/rawjson"
+)
+
+// runningLife is how long the record of a running call lasts if nothing ever ends it.
+const runningLife = 7 * 24 * time.Hour
+
+// Archive is where the nodes of a cluster keep a copy of their calls, which outlives a node. A bridge that runs alone has none.
+type Archive interface {
+	Save(ctx context.Context, record *Record, life time.Duration) error
+	Delete(ctx context.Context, owner, id string) error
+	// Load returns a record, or nil.
+	Load(ctx context.Context, id string) (*Record, error)
+	// List and Running return the records, less their results, of an owner and of the unfinished calls on a node.
+	List(ctx context.Context, owner string) ([]*Record, error)
+	Running(ctx context.Context, node string) ([]*Record, error)
+}
+
+// Record is a call as of its last change of status.
+type Record struct {
+	ID string
+	Origin
+	Began    time.Time
+	Status   Status
+	Version  int64
+	Progress rawjson.Raw `json:",omitzero"`
+	Requests rawjson.Raw `json:",omitzero"`
+	Problem  rawjson.Raw `json:",omitzero"`
+	Media    rawjson.Raw `json:",omitzero"`
+	Result   []byte      `json:"-"`
+}
+
+// NodeOf returns the node that made an id, or "" if it names none.
+func NodeOf(id string) string {
+	if node, _, found := strings.Cut(id, "."); found {
+		return node
+	}
+	return ""
+}
+
+// Register makes the call known to the other nodes. It must not run if that fails.
+func (c *Call) Register(ctx context.Context) error {
+	c.registered.Store(true)
+	return c.save(ctx)
+}
+
+// save copies the call to the archive. Saves of one call are kept in order.
+func (c *Call) save(ctx context.Context) error {
+	r := c.registry
+	if r.options.Archive == nil || !c.registered.Load() {
+		return nil
+	}
+	c.saving.Lock()
+	defer c.saving.Unlock()
+	r.mu.Lock()
+	record, life, gone := c.record(), runningLife, r.byOwner[c.origin.Owner][c.ID] == nil
+	if c.shelf != nil {
+		life = c.shelf.life
+	}
+	r.mu.Unlock()
+	if gone {
+		return r.options.Archive.Delete(ctx, c.origin.Owner, c.ID)
+	}
+	return r.options.Archive.Save(ctx, record, life)
+}
+
+// saveChange is save for a call that goes on whatever Redis does. While this node lives, it is the one that is asked.
+func (c *Call) saveChange() { _ = c.save(context.Background()) }
+
+func (c *Call) record() *Record {
+	origin := c.origin
+	origin.Grant = ""
+	return &Record{
+		ID: c.ID, Origin: origin, Began: c.began, Status: c.status, Version: c.version,
+		Progress: c.progress, Requests: c.openRequests(), Problem: c.problem, Media: c.media, Result: c.result.Raw,
+	}
+}
+
+// restore makes a call, which no longer changes, from a record.
+func (r *Registry) restore(record *Record) *Call {
+	call := &Call{
+		ID: record.ID, registry: r, origin: record.Origin, began: record.Began, cancel: func(error) {}, admitted: make(chan struct{}),
+		status: record.Status, version: record.Version, progress: record.Progress, problem: record.Problem, media: record.Media, result: mcp.NewResult(record.Result),
+	}
+	for key, request := range rawjson.Members(record.Requests) {
+		call.questions = append(call.questions, &question{key: key, request: request})
+	}
+	if record.Result == nil && record.Problem != nil {
+		problem := rawjson.Split(record.Problem)
+		call.err = fault.New(fault.Code(problem.Text("code")), "%s", problem.Text("detail"))
+	}
+	call.Admit()
+	return call
+}
+
+// orphan ends the record of a call whose node has died.
+func orphan(record *Record) *Record {
+	if !record.Status.Ended() {
+		record.Status, record.Version, record.Requests = Failed, record.Version+1<<32, nil
+		record.Problem = fault.New(fault.ServerFailed, "the bridge node that ran this call has died; the tool may have run in part or in whole").Problem().Bytes()
+	}
+	return record
+}
+
+// Recover returns a call of a node that has died: finished if it had, and otherwise failed.
+func (r *Registry) Recover(ctx context.Context, owner, id string) (*Call, error) {
+	record, err := r.options.Archive.Load(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	if record == nil || record.Owner != owner {
+		return nil, r.unknown()
+	}
+	return r.restore(orphan(record)), nil
+}
+
+// FailOrphans tells the streams of a dead node's calls that those have failed.
+func (r *Registry) FailOrphans(ctx context.Context, node string) {
+	records, _ := r.options.Archive.Running(ctx, node) // without Redis, Recover still reports each when it is asked for
+	for _, record := range records {
+		if r.options.Archive.Save(ctx, orphan(record), r.wanted.life) == nil {
+			r.restore(record).publish("error", rawjson.Split(record.Problem)...)
+		}
+	}
+}
