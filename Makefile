@@ -10,7 +10,7 @@ VENV     := .tools/venv/.installed
 GOLANGCI := .tools/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
 FIXTURES := $(FIXTURE_VERSIONS:%=.tools/fixture-%/everything-server)
 
-.PHONY: build test tools lint generate check-generated cross bench
+.PHONY: build test test-kafka tools lint generate check-generated cross bench
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/bridge
@@ -22,6 +22,15 @@ test: tools
 	@command -v nginx >/dev/null || test -x /usr/sbin/nginx || \
 		echo "nginx is absent, so the proxy tests will skip. On Debian: apt-get install nginx; on macOS: brew install nginx"
 	go test -race ./...
+
+# Runs the registry's events through a real broker. It needs Maven and Java 17 or later.
+test-kafka: .tools/kafka/.installed
+	go test -tags kafka -count=1 -run RealKafka ./e2e
+
+.tools/kafka/.installed: bridge/registry/testdata/kafka-pom.xml
+	rm -rf $(@D)
+	mvn --batch-mode --quiet --file $< dependency:copy-dependencies -DoutputDirectory=$(TOOLS)/kafka
+	@touch $@
 
 tools: $(NPM) $(JS) $(VENV) $(FIXTURES)
 
