@@ -40,7 +40,7 @@ func TestClusterActsAsOneBridge(t *testing.T) {
 		})
 	}
 	k.run(t, "background calls", clusterSharesCalls)
-	k.run(t, "an idempotency key runs a tool once", func(t *testing.T, k *bridgeCluster) {
+	k.run(t, "an idempotency key runs a tool once", func(_ *testing.T, k *bridgeCluster) {
 		var pending []*h.Pending
 		for range 30 { // each node has a process of its own, so a second run could give another pid
 			pending = append(pending, k.front.Go("POST", "/tools/new__pid", nil, "Idempotency-Key: k"))
@@ -54,7 +54,7 @@ func TestClusterActsAsOneBridge(t *testing.T) {
 			node.Post("/tools/echo", nil, "Idempotency-Key: k").Problem(422, "invalid_arguments", "Idempotency-Key")
 		}
 	})
-	k.run(t, "a ticket opens its stream on another node", func(t *testing.T, k *bridgeCluster) {
+	k.run(t, "a ticket opens its stream on another node", func(_ *testing.T, k *bridgeCluster) {
 		url := strings.TrimPrefix(k.a.Post("/events/ticketed/ticket", nil).Want(200).Str("url"), k.front.URL)
 		stream := k.b.With("Authorization:").Stream("GET", url, nil)
 		stream.Type("connected")
@@ -71,7 +71,7 @@ func TestClusterActsAsOneBridge(t *testing.T) {
 		}
 		wantDistinctPIDs(t, first, second, k.a.Call("own__pid", nil, "X-Connection-Id: other").Text())
 	})
-	k.run(t, "a new key works everywhere at once", func(t *testing.T, k *bridgeCluster) {
+	k.run(t, "a new key works everywhere at once", func(_ *testing.T, k *bridgeCluster) {
 		key := k.a.As(adminToken).Post(keysRoute, M{"name": "new"}).Want(200).Str("key")
 		for _, node := range k.each() {
 			node.As(key).Call("echo", nil)
