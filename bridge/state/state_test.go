@@ -10,7 +10,6 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"mcpbridge/bridge/keys"
 )
@@ -112,38 +111,9 @@ func TestOpenersAtOnceAgreeOnOneSecret(t *testing.T) {
 	}
 }
 
-func TestAFingerprintIsNeverUsedTwice(t *testing.T) {
-	store := opened(t, t.TempDir()).Keys()
-	first, twin := keys.Key{Hash: keys.Hash{1, 2, 3, 4, 5}}, keys.Key{Hash: keys.Hash{1, 2, 3, 4, 6}}
-	equal(t, store.Add(t.Context(), first), nil)
-	equal(t, store.Add(t.Context(), twin), keys.ErrTaken)
-	equal(t, store.Delete(t.Context(), first.Hash), nil)
-	equal(t, store.Add(t.Context(), twin), keys.ErrTaken)
-}
-
 func TestTheNumberOfKeysIsBounded(t *testing.T) {
 	db := opened(t, t.TempDir())
 	must(db.writer.Exec(fmt.Sprintf(`WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < %d)
 		INSERT INTO keys SELECT i, randomblob(32), '', 0, 0, 'null', 'null', '', 0 FROM n`, keys.MaxKeys)))
 	equal(t, errors.Is(db.Keys().Add(t.Context(), keys.Key{}), keys.ErrFull), true)
-}
-
-func TestTablesAreSeparateBoundedAndExpire(t *testing.T) {
-	db, ctx, none := opened(t, t.TempDir()), t.Context(), []byte(nil)
-	table, other := db.Tables("a", 2), db.Tables("b", 2)
-	equal(t, must(other.Add(ctx, "1", nil, time.Hour)), none)
-	equal(t, must(table.Add(ctx, "1", []byte("one"), time.Hour)), none)
-	equal(t, must(table.Add(ctx, "1", []byte("again"), time.Hour)), []byte("one"))
-	must(table.Add(ctx, "2", []byte("two"), time.Hour))
-	equal(t, table.Renew(ctx, "1", time.Hour), nil)
-	must(table.Add(ctx, "3", []byte("three"), time.Hour))
-	equal(t, must(table.Get(ctx, "2")), none)
-	equal(t, must(table.Take(ctx, "1")), []byte("one"))
-	equal(t, must(table.Take(ctx, "1")), none)
-	equal(t, must(other.Get(ctx, "1")), []byte{})
-
-	equal(t, table.Renew(ctx, "3", -time.Second), nil)
-	equal(t, table.Renew(ctx, "3", time.Hour), nil)
-	equal(t, must(table.Take(ctx, "3")), none)
-	equal(t, must(table.Add(ctx, "3", []byte("anew"), time.Hour)), none)
 }

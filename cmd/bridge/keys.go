@@ -17,7 +17,6 @@ import (
 	"mcpbridge/bridge/config"
 	"mcpbridge/bridge/keys"
 	"mcpbridge/bridge/rawjson"
-	"mcpbridge/bridge/state"
 )
 
 // keyTask is one run of a `bridge keys` command.
@@ -25,6 +24,7 @@ type keyTask struct {
 	*cobra.Command
 	args     []string
 	settings *config.Settings
+	store    keys.Store
 	ring     *keys.Ring
 	asJSON   bool
 }
@@ -37,7 +37,8 @@ func newKeysCommand() *cobra.Command {
 	cmd.AddCommand(newCreateKeyCommand(),
 		newKeyCommand("list", "List the keys", 0, listKeys),
 		newKeyCommand("disable FINGERPRINT|KEY", "End a key, and keep it listed", 1, endKey("Disabled", (*keys.Ring).Disable)),
-		newKeyCommand("delete FINGERPRINT|KEY", "End a key, and forget it", 1, endKey("Deleted", (*keys.Ring).Delete)))
+		newKeyCommand("delete FINGERPRINT|KEY", "End a key, and forget it", 1, endKey("Deleted", (*keys.Ring).Delete)),
+		newKeyCommand("move --redis URL", "Copy the keys of the state folder into Redis", 0, moveKeys))
 	return cmd
 }
 
@@ -57,14 +58,20 @@ func newKeyCommand(use, short string, arguments int, run func(keyTask) error) *c
 		if !settings.Auth.Keys {
 			return errors.New("API keys are not on: set auth.keys: true in the bridge's settings file, and name that file with --config")
 		}
-		database, err := state.Open(settings.StateDir)
+		var opened closers
+		defer opened.close()
+		quiet := slog.New(slog.DiscardHandler)
+		nodes, err := openCluster(cmd.Context(), settings, logger{Logger: quiet}, &opened)
 		if err != nil {
 			return err
 		}
-		defer func() { _ = database.Close() }()
-		ring := keys.NewRing(database.Keys(), slog.New(slog.DiscardHandler))
+		kept, err := openStorage(settings, nodes, &opened)
+		if err != nil {
+			return err
+		}
+		ring := keys.NewRing(kept.Keys(), quiet)
 		defer ring.Close()
-		return run(keyTask{cmd, own, settings, ring, *asJSON})
+		return run(keyTask{cmd, own, settings, kept.Keys(), ring, *asJSON})
 	}
 	return cmd
 }
@@ -86,7 +93,11 @@ func newCreateKeyCommand() *cobra.Command {
 			return err
 		}
 		time.Sleep(keys.Lag)
-		task.PrintErrf("Created key %s (%s) in %s. It is shown only this once.\n", key.Hash.Fingerprint(), key.Name, task.settings.StateDir)
+		place := task.settings.StateDir
+		if task.settings.Redis.URL != "" {
+			place = "Redis"
+		}
+		task.PrintErrf("Created key %s (%s) in %s. It is shown only this once.\n", key.Hash.Fingerprint(), key.Name, place)
 		if len(task.settings.Roles) > 0 && len(key.Roles) == 0 {
 			task.PrintErrln("It can call nothing: the settings have roles, and --roles gave it none.")
 		}
