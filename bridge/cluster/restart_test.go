@@ -16,9 +16,15 @@ import (
 
 func errorOf[T any](_ T, err error) error { return err }
 
+// noCalls is the Keeper of a node that runs no calls.
+type noCalls struct{}
+
+func (noCalls) FailOrphans(context.Context, string) error { return nil }
+func (noCalls) CatchUp(context.Context, bool)             {}
+
 func joined(t *testing.T, server *redisServer) *cluster.Cluster {
 	node := server.node()
-	equal(t, node.Join(t.Context(), cluster.Address{URL: "http://127.0.0.1:1"}, func(context.Context, string) {}), nil)
+	equal(t, node.Join(t.Context(), cluster.Address{URL: "http://127.0.0.1:1"}, noCalls{}), nil)
 	return node
 }
 
