@@ -6,8 +6,6 @@ import (
 	"mcpbridge/bridge/version"
 )
 
-type openAPIKey struct{ auth bool }
-
 // openAPI describes the routes, and the tools that the caller may use.
 //
 //	@Summary		This document
@@ -24,11 +22,16 @@ func (s *Server) openAPI(r *request) error {
 		view, _ = s.gateway.Catalog(r.ctx(), &r.caller, catalog.Tools) // the fixed routes are worth showing while every server is down
 	}
 	options := openapi.Options{Version: version.Number, PublicURL: s.settings.PublicURL, Auth: s.auth.Enabled()}
+	options.Tenant.Enabled = s.settings.Tenancy.Enabled
+	if p := r.caller.Principal; p != nil && options.Tenant.Enabled {
+		options.Tenant.Org, options.Tenant.Service = p.Org, p.IsService()
+	}
 	type built struct {
 		document *document
 		err      error
 	}
-	result := catalog.Derive(view, openAPIKey{options.Auth}, func() built {
+	// Callers may share a view, so the key is all else that the document depends on.
+	result := catalog.Derive(view, options, func() built {
 		var tools []openapi.Tool
 		for _, tool := range view.Items(catalog.Tools) {
 			tools = append(tools, openapi.Tool{Name: tool.Name, Server: tool.Server.Name, Definition: tool.Exposed})

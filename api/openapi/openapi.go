@@ -18,7 +18,8 @@ type Options struct {
 	// Version is the bridge's own. PublicURL may be empty, which makes the server's URL relative.
 	Version, PublicURL string
 	// Auth says whether callers need a credential.
-	Auth bool
+	Auth   bool
+	Tenant Tenant
 }
 
 // Tool is one tool under its exposed name. Definition is its MCP definition, as JSON.
@@ -39,6 +40,7 @@ func Build(o Options, tools []Tool) ([]byte, error) {
 		return nil, errors.New("the fixed routes lack POST /tools/{name}: run go generate ./docs/swagger")
 	}
 	describe(document, o)
+	addHeaders(document, o.Tenant)
 	b := newBuilder(document, generic)
 
 	paths := object()

@@ -1,13 +1,14 @@
-import { AuthError, Bridge } from "../client.js";
+import { AuthError, Bridge, BridgeError } from "../client.js";
 import { byId, fill, messageOf } from "./dom.js";
 import { parseReply } from "./json.js";
 import { keepLive } from "./live.js";
 import { chosenName, showServers, ToolList } from "./sidebar.js";
-import { bridgeUrl, connectionId, forgetAll, recall, remember } from "./tab.js";
+import { actingHeaders, bridgeUrl, connectionId, forgetAll, recall, remember } from "./tab.js";
 import { emptyView, titleOf, toolView } from "./tool.js";
 
 const list = new ToolList();
 const tokenInput = /** @type {HTMLInputElement} */ (byId("token"));
+const actingInputs = /** @type {HTMLInputElement[]} */ ([byId("org"), byId("user")]);
 let bridge = new Bridge({ parse: parseReply, url: bridgeUrl });
 let session = new AbortController();
 let view = new AbortController();
@@ -17,7 +18,7 @@ function connect() {
   session.abort();
   session = new AbortController();
   const { signal } = session;
-  bridge = new Bridge({ parse: parseReply, url: bridgeUrl, token: recall("token") || undefined, connectionId: connectionId() });
+  bridge = new Bridge({ parse: parseReply, url: bridgeUrl, token: recall("token") || undefined, connectionId: connectionId(), headers: actingHeaders() });
   drawn = "";
   keepLive(bridge, refresh, (error) => signal.aborted || report(error), signal);
 }
@@ -27,7 +28,7 @@ async function refresh(withTools) {
   const { signal } = session;
   const [servers, tools] = await Promise.all([bridge.servers(), withTools ? bridge.listTools() : undefined]);
   if (signal.aborted) return;
-  const signedIn = !byId("sign-in").hidden;
+  const signedIn = !byId("sign-in").hidden || !byId("acting").hidden;
   showPart("app");
   showServers(servers);
   if (tools) list.set(tools);
@@ -38,6 +39,9 @@ async function refresh(withTools) {
 
 /** @param {unknown} error */
 function report(error) {
+  // These refusals share their codes with others, so only their words tell them apart.
+  const refused = error instanceof BridgeError && (error.status === 400 || error.status === 403);
+  if (refused && /organisation|for a user/.test(error.message)) return askWhoFor(recall("org") && error.message);
   if (!(error instanceof AuthError) || error.status !== 401) return fill(byId("notice"), `${messageOf(error)} (trying again)`);
   askForToken(recall("token") && "The bridge refused that token.");
 }
@@ -52,9 +56,19 @@ function askForToken(reason) {
   tokenInput.focus();
 }
 
-/** @param {"app" | "sign-in"} part */
+/** @param {string} reason */
+function askWhoFor(reason) {
+  session.abort();
+  view.abort();
+  showPart("acting");
+  for (const input of actingInputs) input.value = recall(input.id);
+  fill(byId("acting-refusal"), reason);
+  actingInputs[reason.includes("for a user") ? 1 : 0].focus();
+}
+
+/** @param {"app" | "sign-in" | "acting"} part */
 function showPart(part) {
-  for (const id of ["app", "sign-in"]) byId(id).hidden = id !== part;
+  for (const id of ["app", "sign-in", "acting"]) byId(id).hidden = id !== part;
   byId("forget").hidden = !recall("token");
   fill(byId("notice"));
 }
@@ -99,6 +113,12 @@ byId("sign-in").addEventListener("submit", (event) => {
   if (!/^[ -~]+$/.test(token)) return askForToken("A token holds only ASCII letters, digits and punctuation. Copy it again.");
   remember("token", token);
   tokenInput.value = "";
+  connect();
+});
+
+byId("acting").addEventListener("submit", (event) => {
+  event.preventDefault();
+  for (const input of actingInputs) remember(input.id, input.value.trim());
   connect();
 });
 

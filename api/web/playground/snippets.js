@@ -1,6 +1,6 @@
 import { button, el, fill, switcher } from "./dom.js";
 import { isObject } from "./json.js";
-import { bridgeUrl, recall, remember } from "./tab.js";
+import { actingHeaders, bridgeUrl, recall, remember } from "./tab.js";
 
 const quote = JSON.stringify;
 const pythonWords = new Map([["true", "True"], ["false", "False"], ["null", "None"]]);
@@ -25,24 +25,30 @@ function literal(value, python, indent = "") {
   return value && typeof value === "object" ? `JSON.rawJSON("${text}")` : text;
 }
 
+/** The option that carries the organisation and the user, if any. @param {string} start */
+function headersOption(start) {
+  return recall("org") && `\n${start}${quote(actingHeaders())},`;
+}
+
 /** @type {Record<string, (name: string, args: object, auth: boolean) => (string | false)[]>} */
 const languages = {
   curl: (name, args, auth) => [
     `curl ${shell(`${bridgeUrl}/tools/${encodeURIComponent(name)}`)} \\`,
     auth && `  -H "Authorization: Bearer $BRIDGE_TOKEN" \\`,
+    ...Object.entries(actingHeaders()).map((header) => `  -H ${shell(header.join(": "))} \\`),
     `  -H 'Content-Type: application/json' \\`,
     `  -d ${shell(quote(args))}`,
   ],
   JavaScript: (name, args, auth) => [
     `import { Bridge } from "mcp-bridge-client";\n`,
-    `const bridge = new Bridge({\n  url: ${quote(bridgeUrl)},${auth ? "\n  token: process.env.BRIDGE_TOKEN," : ""}\n});`,
+    `const bridge = new Bridge({\n  url: ${quote(bridgeUrl)},${auth ? "\n  token: process.env.BRIDGE_TOKEN," : ""}${headersOption("  headers: ")}\n});`,
     `const result = await bridge.call(${quote(name)}, ${literal(args, false)});`,
     "console.log(result.text);",
   ],
   Python: (name, args, auth) => [
     auth && "import os",
     "from mcp_bridge import Bridge\n",
-    auth ? `bridge = Bridge(\n    ${quote(bridgeUrl)},\n    token=os.environ["BRIDGE_TOKEN"],\n)` : `bridge = Bridge(${quote(bridgeUrl)})`,
+    auth ? `bridge = Bridge(\n    ${quote(bridgeUrl)},\n    token=os.environ["BRIDGE_TOKEN"],${headersOption("    headers=")}\n)` : `bridge = Bridge(${quote(bridgeUrl)})`,
     `result = bridge.call(${quote(name)}, ${literal(args, true)})`,
     "print(result.text)",
   ],

@@ -31,6 +31,11 @@ export function connectionId() {
   return recall("connection");
 }
 
+/** The organisation and the user that this tab acts for, as headers. @returns {Record<string, string>} */
+export function actingHeaders() {
+  return Object.fromEntries([["X-Org-Id", recall("org")], ["X-On-Behalf-Of-User-Id", recall("user")]].filter(([, value]) => value));
+}
+
 /** Other bridges behind the same host keep theirs. */
 export function forgetAll() {
   for (const key of Object.keys(sessionStorage)) if (key.startsWith(root)) sessionStorage.removeItem(key);

@@ -13,14 +13,23 @@ const ui = SwaggerUIBundle({
   defaultModelsExpandDepth: 0,
 });
 
+const org = /** @type {HTMLInputElement} */ (document.getElementById("org"));
+org.addEventListener("change", reload);
+
 let loading = Promise.resolve();
 reload();
 
 /** Loads run in turn, so that the last credential wins. */
 function reload() {
   loading = loading.then(async () => {
-    const spec = await loadDocument(credential(), "Choose Authorize to see the tools.");
+    const headers = credential();
+    const signedIn = Object.keys(headers).length > 0;
+    if (!signedIn) org.value = "";
+    if (org.value) headers["X-Org-Id"] = org.value;
+    const spec = await loadDocument(headers, "Choose Authorize to see the tools.");
     if (!spec) return;
+    // A credential for every organisation sees the tools of the one that it names.
+    org.hidden = !signedIn || (spec["x-org"] !== "" && !org.value);
     ui.specActions.updateLoadingStatus("success");
     ui.specActions.updateSpec(JSON.stringify(spec));
   });
