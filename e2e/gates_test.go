@@ -46,7 +46,7 @@ func gatedSettings(t *testing.T) (config string) {
 			"auth": M{"adminToken": adminToken, "keys": true}, "stateDir": dir, "pins": filepath.Join(dir, "pins.json"),
 			"toolsets": M{"most": []string{"f__no_s*", "f__no?p*", "f__no_r*", "f__limited", "f__echo", "f__stats"}},
 			"roles":    M{"user": M{"allow": []string{"*"}, "deny": []string{"f__no_role"}}},
-			"profiles": M{"prod": M{"deny": []string{"f__no_profile", "f__no profile *"}}}, "profile": "prod",
+			"profiles": M{"prod": M{"deny": []string{"f__no_profile", "f__no profile *"}}}, "profile": "prod", "toolSearch": M{"enabled": true, "alwaysVisible": []string{"*"}},
 			"policy":  []M{{"name": "house-rule", "when": `tool == "f__no_policy" || has(args.text) && args.text == "forbidden"`}},
 			"inspect": M{"mode": "block"}, "rateLimits": M{"tools": M{"f__limited": "1/h"}},
 			"mcpServers": M{"f": h.Server(h.Fault(t, "-tools", h.JSON(t, tools)), M{"deny": []string{"no_server"}})},
@@ -96,6 +96,9 @@ func gateSurfaces(t *testing.T, c *h.Client, config string) map[string]surface {
 		"plain":      {call: func(n, a string) string { return c.Post("/mcp", rpc(n, a, "")).Body }},
 		"handshake":  {call: func(n, a string) string { return session.Post("/mcp", rpc(n, a, "")).Body }},
 		"one server": {own: true, call: func(n, a string) string { return alone.Post("/servers/f/mcp", rpc(n, a, "")).Body }},
+		"call_tool": {call: func(n, a string) string {
+			return session.Post("/mcp", rpc(`"call_tool"`, `{"name":`+n+`,"arguments":`+a+`}`, "")).Body
+		}},
 		"stateless": {call: func(n, a string) string {
 			return c.Post("/mcp", rpc(n, a, stateless), "Mcp-Protocol-Version: 2026-07-28", "Mcp-Method: tools/call", "Mcp-Name: "+plain(n)).Body
 		}},
@@ -167,6 +170,7 @@ func TestEveryGateHoldsOnEverySurface(t *testing.T) {
 	c.Post("/tools/f__limited", nil).Problem(429, "rate_limited").Has("retry_after")
 
 	shown := c.Get("/tools").Body + c.Get("/tools?q=harmless+ssh").Body + c.Get("/openapi.json").Body + c.RPC("tools/list", nil).Body + c.Get("/metrics").Body
+	shown += c.RPCCall("search_tools", M{"query": "harmless ssh"}).Is("result.structuredContent.tools", []any{}).Raw
 	for _, g := range gateCases {
 		tool := "f__" + g.tool
 		if strings.Contains(tool, " ") {

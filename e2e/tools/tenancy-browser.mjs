@@ -1,0 +1,54 @@
+// Runs get_current_user from the playground and from Swagger UI, with a service key for every organisation.
+//
+//   tenancy-browser.mjs CHROMIUM BASE_URL KEY
+import assert from "node:assert/strict";
+import { chromium } from "playwright-core";
+
+const [executablePath, base, key] = process.argv.slice(2);
+const browser = await chromium.launch({ executablePath });
+const page = await browser.newPage();
+page.setDefaultTimeout(30_000);
+
+/** @param {string} selector @param {string} value */
+async function enter(selector, value) {
+  await page.locator(selector).fill(value);
+  await page.locator(selector).press("Enter");
+}
+
+async function playground() {
+  await page.goto(`${base}/`);
+  await enter("#token", key);
+  await enter("#org", "acme");
+  await page.locator("#acting-refusal", { hasText: "acts for a user" }).waitFor();
+  await enter("#user", "42");
+  await page.locator("#tools a", { hasText: "get_current_user" }).click();
+  await page.locator("#main").getByText("X-Org-Id: acme").waitFor();
+  await page.locator("#main form").first().evaluate((form) => form.requestSubmit());
+  await page.locator("#main").getByText("user:42").first().waitFor();
+}
+
+async function swagger() {
+  await page.goto(`${base}/docs`);
+  await page.locator(".scheme-container .authorize").click();
+  const form = page.locator(".auth-container", { hasText: "BearerAuth" });
+  await form.locator("input").fill(key);
+  await form.getByText("Authorize", { exact: true }).click();
+  await form.getByText("Close").click();
+  await enter("#org", "globex");
+  await page.locator('[data-path="/tools/gadgets__pid"]').waitFor();
+  const tool = page.locator(".opblock").filter({ has: page.locator('[data-path="/tools/get_current_user"]') });
+  await tool.locator(".opblock-summary-control").click();
+  await tool.getByPlaceholder("X-On-Behalf-Of-User-Id").fill("43");
+  await page.waitForTimeout(1000); // Swagger UI takes a field's value after a delay, and shows no sign of it
+  const answered = page.waitForResponse((response) => response.request().method() === "POST");
+  await tool.getByRole("button", { name: "Execute" }).click();
+  const { structuredContent } = await (await answered).json();
+  assert.deepEqual([structuredContent.org_id, structuredContent.user_id], ["globex", "43"]);
+}
+
+try {
+  await playground();
+  await swagger();
+} finally {
+  await browser.close();
+}
