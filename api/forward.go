@@ -19,6 +19,7 @@ import (
 	"mcpbridge/api/httpio"
 	"mcpbridge/bridge/cluster"
 	"mcpbridge/bridge/fault"
+	"mcpbridge/bridge/mcp"
 )
 
 // forwardedTo names the nodes that a request has been passed to, which stops a loop and shows a stale address.
@@ -61,10 +62,8 @@ func (s *Server) forward(r *request, node string) error {
 	ctx, cancel := context.WithCancel(r.ctx())
 	defer cancel()
 	defer context.AfterFunc(peer.Alive, cancel)()
-	if r.Request().Method == http.MethodGet {
+	if r.Request().Method == http.MethodGet || r.Request().Header.Get(mcp.HeaderMethod) == mcp.Listen { // these would hold a shutdown up for ever
 		defer context.AfterFunc(s.life, cancel)()
-	} else {
-		defer s.gateway.Hold()()
 	}
 
 	incoming := r.Request().WithContext(ctx)

@@ -27,6 +27,9 @@ func (s *Server) atHome(find home, handle func(*request) error) func(*request) e
 			if err != nil {
 				return err
 			}
+			if node == "" { // a balancer keeps sending to a draining node, and cannot retry a POST
+				node = s.forwarder.cluster.Deputy(r.caller.GoneNode)
+			}
 			if node == "" || node == s.forwarder.cluster.Node || node == r.caller.GoneNode {
 				err := handle(r)
 				elsewhere, moved := errors.AsType[*bridge.ElsewhereError](err)

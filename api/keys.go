@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -115,6 +116,9 @@ func (s *Server) createKey(r *request) (any, error) {
 		return nil, err
 	}
 	secret, key, err := s.identity.Keys.Create(r.ctx(), s.gateway.Settings(), keys.Terms(asked))
+	if err == nil && s.forwarder != nil {
+		time.Sleep(keys.Lag) // its first use is likely to land on another node
+	}
 	return DescribeKey(key, secret), err
 }
 

@@ -54,6 +54,9 @@ func (s *Server) metrics(r *request) error {
 	}
 	metrics := Metrics{HTTP: s.gateway.Metrics.HTTP(), Tools: s.gateway.Metrics.Tools(), Servers: s.serverStatuses(r)}
 	if !r.caller.Principal.Admin {
+		if s.settings.Tenancy.Enabled {
+			metrics.HTTP = telemetry.HTTPSummary{} // it counts every organisation's requests
+		}
 		visible := map[string]bool{}
 		for _, tool := range s.gateway.View(&r.caller).Items(catalog.Tools) {
 			// The counts of a tool that organisations share are partly the others'.

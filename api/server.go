@@ -88,6 +88,13 @@ func (s *Server) Apply(settings *config.Settings) {
 	s.sites.Store(newSites(&next))
 }
 
+// Drain passes new work to the other nodes of a cluster, if there are any.
+func (s *Server) Drain() {
+	if s.forwarder != nil {
+		s.forwarder.cluster.Drain()
+	}
+}
+
 // Close ends the open streams and sessions, which would keep an http.Server from shutting down.
 func (s *Server) Close() {
 	s.end()

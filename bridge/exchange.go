@@ -49,6 +49,9 @@ func (g *Gateway) newExchange(call *Call, to target, method, subject string) *ex
 		// Progress is always asked for, since it is what keeps a long call from timing out.
 		Progress: subject != "",
 	}}
+	if g.tenancy {
+		x.request.Org = call.Principal.Org
+	}
 	if to.item != nil && (call.Name != to.item.Own || call.Params.Get("name") == nil) {
 		x.request.Params = call.Params.With("name", to.item.QuotedOwn)
 	}

@@ -115,12 +115,6 @@ func (g *Gateway) Apply(settings *config.Settings) error {
 // Settings returns those now in force.
 func (g *Gateway) Settings() *config.Settings { return g.settings.Load() }
 
-// Hold counts work that is done for a call elsewhere as a call in flight, until release.
-func (g *Gateway) Hold() (release func()) {
-	g.active.Add(1)
-	return func() { g.active.Add(-1) }
-}
-
 // Drain refuses new calls, and waits until those in flight have ended or ctx has.
 func (g *Gateway) Drain(ctx context.Context) {
 	g.draining.Store(true)

@@ -79,6 +79,13 @@ func (g *Gateway) Servers(caller *Caller) []supervisor.Status {
 	for _, server := range g.reachable(caller) {
 		status := server.Status()
 		status.Tools = tools[status.Name]
+		// The server's own figures sum up every organisation's processes.
+		if g.tenancy && server.OnDemand() && status.State.Usable() && !caller.Principal.InEveryOrg() {
+			status.State, status.Restarts, status.LastExit = supervisor.Idle, 0, ""
+			if len(server.Instances(ownerOf(server, caller))) > 0 {
+				status.State = supervisor.Ready
+			}
+		}
 		statuses = append(statuses, status)
 	}
 	return statuses

@@ -85,6 +85,10 @@ func (g *Gateway) ConnectionHome(ctx context.Context, caller *Caller, gone strin
 		return "", err
 	}
 	if string(node) == gone {
+		// The first to claim the succession wins, and only it rewrites the entry.
+		if heir, err := g.homes.Add(ctx, key+gone, []byte(g.shared.Node), life); err != nil || heir != nil {
+			return string(heir), err
+		}
 		if _, err := g.homes.Take(ctx, key); err != nil {
 			return "", err
 		}

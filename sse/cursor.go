@@ -50,7 +50,12 @@ func (c *cursor) Close(written bool) {
 	c.buffer.lingerIfUnread(c.stream)
 }
 
-func (c *cursor) Position() string { return c.stream.eventID(c.after) }
+func (c *cursor) Position() string {
+	if c.lost {
+		return LostPosition
+	}
+	return c.stream.eventID(c.after)
+}
 
 func (c *cursor) Next(context.Context) (batch []Entry, over bool) {
 	c.buffer.mu.Lock()

@@ -39,7 +39,10 @@ const (
 	MaxBatchBytes  = 256 << 10
 )
 
+// LostPosition is that of a reader who is owed a Gap, so that one who leaves first is still told of it.
+const LostPosition = "lost-0"
+
 // Gap is the event that stands for lost ones.
 func Gap() []byte {
-	return encode("gap", []byte(`{"reason":"events were dropped from the buffer before they were read"}`))
+	return encode("gap", []byte(`{"reason":"events were lost before they were read: the buffer overflowed or expired, or its store was away"}`))
 }

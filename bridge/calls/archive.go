@@ -17,6 +17,8 @@ const runningLife = 7 * 24 * time.Hour
 type Archive interface {
 	Save(ctx context.Context, record *Record, life time.Duration) error
 	Delete(ctx context.Context, owner, id string) error
+	// Settle lets a call have one ending: the first to ask, its own node or one that took that node for dead, is told true.
+	Settle(ctx context.Context, id string, asOrphan bool) (first bool, err error)
 	// Load returns a record, or nil.
 	Load(ctx context.Context, id string) (*Record, error)
 	// List and Running return the records, less their results, of an owner and of the unfinished calls on a node.
@@ -36,6 +38,8 @@ type Record struct {
 	Problem  rawjson.Raw `json:",omitzero"`
 	Media    rawjson.Raw `json:",omitzero"`
 	Result   []byte      `json:"-"`
+	// Orphaned is set by the archive once the call has been settled as an orphan.
+	Orphaned bool `json:"-"`
 }
 
 // NodeOf returns the node that made an id, or "" if it names none.
@@ -72,8 +76,57 @@ func (c *Call) save(ctx context.Context) error {
 	return r.options.Archive.Save(ctx, record, life)
 }
 
-// saveChange is save for a call that goes on whatever Redis does. While this node lives, it is the one that is asked.
-func (c *Call) saveChange() { _ = c.save(context.Background()) }
+// saveChange is save for a call that goes on whatever Redis does. CatchUp tries again.
+func (c *Call) saveChange() {
+	if c.save(context.Background()) != nil {
+		c.registry.unsaved.Store(c, nil)
+	}
+}
+
+// CatchUp saves what could not be saved before. If this node may have been taken for dead, it also ends the calls that were then declared failed.
+func (r *Registry) CatchUp(ctx context.Context, wasMissed bool) {
+	r.unsaved.Range(func(call, _ any) bool {
+		r.unsaved.Delete(call)
+		err := call.(*Call).save(ctx)
+		if err != nil {
+			r.unsaved.Store(call, nil)
+		}
+		return err == nil
+	})
+	if !wasMissed {
+		return
+	}
+	var running []*Call
+	r.mu.Lock()
+	for _, own := range r.byOwner {
+		for _, call := range own {
+			if !call.status.Ended() {
+				running = append(running, call)
+			}
+		}
+	}
+	r.mu.Unlock()
+	for _, call := range running {
+		if record, _ := r.options.Archive.Load(ctx, call.ID); record == nil {
+			r.unsaved.Store(call, nil) // Redis has lost it
+		} else if record.Orphaned {
+			call.cancel(nodeDied())
+		}
+	}
+}
+
+// givenUp reports whether the other nodes have already told the caller that this call failed. If not, they no longer will.
+func (c *Call) givenUp() bool {
+	if c.registry.options.Archive == nil || !c.registered.Load() {
+		return false
+	}
+	first, err := c.registry.options.Archive.Settle(context.Background(), c.ID, false)
+	return err == nil && !first
+}
+
+func nodeDied() *fault.Error {
+	return fault.New(fault.ServerFailed, "the bridge node that ran this call has died; the tool may have run in part or in whole")
+}
 
 func (c *Call) record() *Record {
 	origin := c.origin
@@ -86,6 +139,9 @@ func (c *Call) record() *Record {
 
 // restore makes a call, which no longer changes, from a record.
 func (r *Registry) restore(record *Record) *Call {
+	if record.Orphaned {
+		orphan(record)
+	}
 	call := &Call{
 		ID: record.ID, registry: r, origin: record.Origin, began: record.Began, cancel: func(error) {}, admitted: make(chan struct{}),
 		status: record.Status, version: record.Version, progress: record.Progress, problem: record.Problem, media: record.Media, result: mcp.NewResult(record.Result),
@@ -105,7 +161,7 @@ func (r *Registry) restore(record *Record) *Call {
 func orphan(record *Record) *Record {
 	if !record.Status.Ended() {
 		record.Status, record.Version, record.Requests = Failed, record.Version+1<<32, nil
-		record.Problem = fault.New(fault.ServerFailed, "the bridge node that ran this call has died; the tool may have run in part or in whole").Problem().Bytes()
+		record.Problem = nodeDied().Problem().Bytes()
 	}
 	return record
 }
@@ -123,11 +179,19 @@ func (r *Registry) Recover(ctx context.Context, owner, id string) (*Call, error)
 }
 
 // FailOrphans tells the streams of a dead node's calls that those have failed.
-func (r *Registry) FailOrphans(ctx context.Context, node string) {
-	records, _ := r.options.Archive.Running(ctx, node) // without Redis, Recover still reports each when it is asked for
+func (r *Registry) FailOrphans(ctx context.Context, node string) error {
+	records, err := r.options.Archive.Running(ctx, node)
 	for _, record := range records {
-		if r.options.Archive.Save(ctx, orphan(record), r.wanted.life) == nil {
-			r.restore(record).publish("error", rawjson.Split(record.Problem)...)
+		first, err := r.options.Archive.Settle(ctx, record.ID, true)
+		if err != nil {
+			return err
+		}
+		if first {
+			r.restore(orphan(record)).publish("error", rawjson.Split(record.Problem)...)
+			if err := r.options.Archive.Save(ctx, record, r.wanted.life); err != nil {
+				return err
+			}
 		}
 	}
+	return err
 }

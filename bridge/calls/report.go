@@ -31,6 +31,10 @@ func (c *Call) Log(params rawjson.Object) {
 
 // Finish reports the outcome.
 func (c *Call) Finish(result mcp.Result, err error) {
+	if c.givenUp() {
+		c.end(Failed, mcp.Result{}, nodeDied(), nodeDied().Problem())
+		return
+	}
 	failure, status := fault.OfTool(result), Completed
 	if err != nil {
 		failure = fault.From(err)

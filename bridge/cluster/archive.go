@@ -55,10 +55,22 @@ func (a Archive) Delete(ctx context.Context, owner, id string) error {
 	return unavailable(err)
 }
 
+const orphanEnding = "orphan"
+
+// Settle implements calls.Archive.
+func (a Archive) Settle(ctx context.Context, id string, asOrphan bool) (bool, error) {
+	ending := "own"
+	if asOrphan {
+		ending = orphanEnding
+	}
+	first, err := a.cluster.redis.HSetNX(ctx, a.callKey(id), "ending", ending).Result()
+	return first, unavailable(err)
+}
+
 // Load implements calls.Archive.
 func (a Archive) Load(ctx context.Context, id string) (*calls.Record, error) {
 	fields, err := a.cluster.redis.WithTimeout(archiveTimeout).HGetAll(ctx, a.callKey(id)).Result()
-	record := &calls.Record{}
+	record := &calls.Record{Orphaned: fields["ending"] == orphanEnding}
 	if err != nil || rawjson.Unmarshal([]byte(fields["record"]), record) != nil {
 		return nil, unavailable(err)
 	}
@@ -90,13 +102,13 @@ func (a Archive) records(ctx context.Context, ids []string) (records []*calls.Re
 	batch := a.cluster.redis.Pipeline()
 	replies := make([]*redis.SliceCmd, len(ids))
 	for i, id := range ids {
-		replies[i] = batch.HMGet(ctx, a.callKey(id), "record")
+		replies[i] = batch.HMGet(ctx, a.callKey(id), "record", "ending")
 	}
 	if _, err := batch.Exec(ctx); err != nil {
 		return nil, unavailable(err)
 	}
 	for _, reply := range replies {
-		record := &calls.Record{}
+		record := &calls.Record{Orphaned: reply.Val()[1] == orphanEnding}
 		if text, ok := reply.Val()[0].(string); ok && rawjson.Unmarshal([]byte(text), record) == nil {
 			records = append(records, record)
 		}

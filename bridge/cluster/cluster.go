@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -75,13 +77,26 @@ func Connect(ctx context.Context, settings config.Redis, log *slog.Logger) (*Clu
 	for deadline := time.Now().Add(connectWithin); ; time.Sleep(200 * time.Millisecond) {
 		err := c.redis.Ping(ctx).Err()
 		if err == nil {
-			return c, nil
+			return c, c.inspect(ctx)
 		}
 		if redis.IsAuthError(err) || time.Now().After(deadline) || ctx.Err() != nil {
 			c.Close()
 			return nil, fmt.Errorf("cannot use Redis at %s: %w", options.Addr, err)
 		}
 	}
+}
+
+// inspect refuses a Redis that lacks commands we use, and warns of one that may lose keys. A managed one may tell nothing.
+func (c *Cluster) inspect(ctx context.Context) error {
+	info := c.redis.InfoMap(ctx, "default")
+	major, _, _ := strings.Cut(info.Item("Server", "redis_version"), ".")
+	if number, err := strconv.Atoi(major); err == nil && number < 7 {
+		return fmt.Errorf("this Redis is version %s: a cluster needs Redis 7 or later, or Valkey", info.Item("Server", "redis_version"))
+	}
+	if policy := info.Item("Memory", "maxmemory_policy"); info.Item("Persistence", "aof_enabled") == "0" || strings.HasPrefix(policy, "allkeys") {
+		c.log.Warn("this Redis may lose API keys, or the fact that one was disabled: set appendonly yes and maxmemory-policy noeviction")
+	}
+	return nil
 }
 
 // Close stops the heartbeat, by which the other nodes learn that this one is gone.
@@ -103,6 +118,9 @@ func unavailable(err error) error {
 	}
 	if errors.Is(err, context.Canceled) {
 		return err
+	}
+	if refusal, refused := errors.AsType[redis.Error](err); refused {
+		return fault.New(fault.ServerUnavailable, "this request needs Redis, which refused it: %.60s", refusal.Error())
 	}
 	return fault.New(fault.ServerUnavailable, "this request needs Redis, which is not answering: try again")
 }

@@ -99,7 +99,7 @@ func (c *eventCursor) wake() {
 
 func (c *eventCursor) Position() string {
 	if c.lost {
-		return "lost-0" // so that a reader who leaves before the gap is still told of it
+		return sse.LostPosition
 	}
 	return c.epoch + "-" + strconv.FormatInt(c.after, 10)
 }

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"container/list"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -37,7 +38,12 @@ while count > 1 and (count > tonumber(ARGV[4]) or bytes > tonumber(ARGV[5])) do
   bytes = redis.call('HINCRBY', KEYS[2], 'bytes', -#oldest[2][2])
 end
 touch()
-return redis.call('PUBLISH', ARGV[6], KEYS[1])
+redis.call('PUBLISH', ARGV[6], KEYS[1])
+return bytes
+`
+	emptyStreamLua = `
+if redis.call('UNLINK', KEYS[1]) == 1 then redis.call('HSET', KEYS[2], 'bytes', 0) end
+return 0
 `
 )
 
@@ -46,9 +52,9 @@ type Events struct {
 	cluster       *Cluster
 	limits        sse.Limits
 	add, read     *redis.Script
-	rewind        *redis.Script
+	rewind, empty *redis.Script
+	budget        streamBudget
 	notices       chan notice
-	subscribeOnce sync.Once
 
 	mu      sync.Mutex
 	cursors map[string]map[*eventCursor]struct{}
@@ -65,6 +71,7 @@ type notice struct {
 func (c *Cluster) Events(limits sse.Limits) *Events {
 	e := &Events{
 		cluster: c, limits: limits, add: redis.NewScript(addEventLua), read: redis.NewScript(readEventsLua), rewind: redis.NewScript(rewindLua),
+		empty: redis.NewScript(emptyStreamLua), budget: streamBudget{limits: limits, sizes: map[sse.Key]*list.Element{}},
 		notices: make(chan notice, maxNotices), cursors: map[string]map[*eventCursor]struct{}{}, lost: map[sse.Key]struct{}{},
 	}
 	c.running.Go(e.wakeReaders)
@@ -114,7 +121,11 @@ func (e *Events) markLost(key sse.Key) {
 
 func (e *Events) append(key sse.Key, event []byte) bool {
 	arguments := e.arguments(event, e.limits.Events, e.limits.Bytes, e.cluster.key("events"))
-	return e.add.Run(context.Background(), e.cluster.redis, e.keys(key), arguments...).Err() == nil
+	bytes, err := e.add.Run(context.Background(), e.cluster.redis, e.keys(key), arguments...).Int()
+	for _, surplus := range e.budget.note(key, bytes) {
+		e.empty.Run(context.Background(), e.cluster.redis, e.keys(surplus)) // it expires in any case
+	}
+	return err == nil
 }
 
 // catchUp adds the notices that could not wait for Redis, and the gaps that an outage left.

@@ -5,6 +5,7 @@ import (
 	"net"
 	"net/url"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"mcpbridge/bridge/rawjson"
@@ -29,21 +30,32 @@ type Peer struct {
 	// Alive ends when the node is given up for dead.
 	Alive context.Context
 
-	giveUp context.CancelFunc
-	beat   string
+	giveUp   context.CancelFunc
+	beat     string
+	draining bool
 	// heard is when its heartbeat last changed, by this node's clock, so clocks need not agree.
 	heard time.Time
 }
 
 type heartbeat struct {
 	Address
-	Beat int64 `json:"beat"`
+	Beat     int64 `json:"beat"`
+	Draining bool  `json:"draining,omitzero"`
+}
+
+// Keeper looks after the calls that outlive a node or an outage.
+type Keeper interface {
+	// FailOrphans may be called on several nodes for one that is gone.
+	FailOrphans(ctx context.Context, node string) error
+	// CatchUp follows each heartbeat. wasMissed says that this node had dropped out of the table.
+	CatchUp(ctx context.Context, wasMissed bool)
 }
 
 type members struct {
-	self heartbeat
-	// died is called on one of the living nodes for each node that is gone.
-	died func(ctx context.Context, node string)
+	self      heartbeat
+	keeper    Keeper
+	wasMissed atomic.Bool
+	draining  atomic.Bool
 
 	mu    sync.Mutex
 	peers map[string]*Peer
@@ -52,7 +64,7 @@ type members struct {
 }
 
 // Join announces this node. If the address's host is unspecified, the one that reaches Redis is used.
-func (c *Cluster) Join(ctx context.Context, address Address, died func(ctx context.Context, node string)) error {
+func (c *Cluster) Join(ctx context.Context, address Address, keeper Keeper) error {
 	if parsed, err := url.Parse(address.URL); err == nil && net.ParseIP(parsed.Hostname()).IsUnspecified() {
 		host := "127.0.0.1"
 		if local := c.localIP.Load(); local != nil {
@@ -61,12 +73,13 @@ func (c *Cluster) Join(ctx context.Context, address Address, died func(ctx conte
 		parsed.Host = net.JoinHostPort(host, parsed.Port())
 		address.URL = parsed.String()
 	}
-	c.members.self.Address, c.members.died, c.members.peers = address, died, map[string]*Peer{}
+	c.members.self.Address, c.members.keeper, c.members.peers = address, keeper, map[string]*Peer{}
 	if err := c.beat(ctx); err != nil {
 		return unavailable(err)
 	}
 	c.log.Info("joined the cluster", "node", c.Node, "address", address.URL)
 	c.running.Go(c.keepBeating)
+	c.running.Go(c.keepCatchingUp)
 	return nil
 }
 
@@ -88,9 +101,22 @@ func (c *Cluster) keepBeating() {
 	}
 }
 
+// keepCatchingUp has a goroutine of its own, since saving large results must not delay a heartbeat.
+func (c *Cluster) keepCatchingUp() {
+	for tick := time.Tick(beatEvery); c.life.Err() == nil; {
+		select {
+		case <-tick:
+		case <-c.life.Done(): // once more, for what ended in the last moment
+		}
+		if c.Up() {
+			c.members.keeper.CatchUp(context.Background(), c.members.wasMissed.Swap(false))
+		}
+	}
+}
+
 func (c *Cluster) beat(ctx context.Context) error {
 	m := &c.members
-	m.self.Beat++
+	m.self.Beat, m.self.Draining = m.self.Beat+1, m.draining.Load()
 	batch := c.redis.Pipeline()
 	added := batch.HSet(ctx, c.key("nodes"), c.Node, rawjson.Marshal(m.self))
 	nodes := batch.HGetAll(ctx, c.key("nodes"))
@@ -101,11 +127,15 @@ func (c *Cluster) beat(ctx context.Context) error {
 	if _, err := batch.Exec(ctx); err != nil {
 		return err
 	}
-	// Redis has been away, or has lost its data, so the others' silence means nothing yet.
-	for _, node := range m.review(c.Node, nodes.Val(), c.down.Load() || added.Val() == 1 && m.self.Beat > 1) {
+	missed := added.Val() == 1 && m.self.Beat > 1
+	if missed {
+		m.wasMissed.Store(true)
+	}
+	// After Redis has been away, or has lost its data, the others' silence means nothing yet.
+	for _, node := range m.review(c.Node, nodes.Val(), c.down.Load() || missed) {
 		c.log.Warn("a node is gone", "node", node)
-		if removed, _ := c.redis.HDel(ctx, c.key("nodes"), node).Result(); removed == 1 {
-			m.died(ctx, node)
+		if m.keeper.FailOrphans(ctx, node) == nil { // otherwise it stays in the table, and is found dead again
+			c.redis.HDel(ctx, c.key("nodes"), node)
 		}
 	}
 	return nil
@@ -145,9 +175,28 @@ func (m *members) note(node, beat string) *Peer {
 		m.peers[node] = peer
 	}
 	if peer.beat != beat {
-		peer.beat, peer.heard = beat, time.Now()
+		peer.beat, peer.heard, peer.draining = beat, time.Now(), rawjson.Valid([]byte(beat)) && rawjson.IsTrue(rawjson.Get([]byte(beat), "draining"))
 	}
 	return peer
+}
+
+// Drain tells the other nodes to send this one no new work.
+func (c *Cluster) Drain() { c.members.draining.Store(true) }
+
+// Deputy returns a node that can take new work while this one drains, or "". It is never the one named as gone.
+func (c *Cluster) Deputy(gone string) string {
+	m := &c.members
+	if !m.draining.Load() {
+		return ""
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for node, peer := range m.peers { // in random order
+		if node != gone && !peer.draining && time.Since(peer.heard) < 3*beatEvery {
+			return node
+		}
+	}
+	return ""
 }
 
 // Peer returns a node, or nil if it is dead or never was.

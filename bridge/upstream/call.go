@@ -45,6 +45,7 @@ type Call struct {
 	conn    *Conn
 	frame   Frame
 	party   string
+	org     string
 	subject string
 	task    string
 	wake    chan struct{}
@@ -74,7 +75,7 @@ func (c *Conn) start(request *Request, stateless bool) *Call {
 }
 
 func (c *Conn) newCall(request *Request, stateless bool) *Call {
-	call := &Call{conn: c, party: request.Party, subject: request.Subject, task: request.Task, wake: make(chan struct{}, 1)}
+	call := &Call{conn: c, party: request.Party, org: request.Org, subject: request.Subject, task: request.Task, wake: make(chan struct{}, 1)}
 	call.frame.ID, call.frame.Headers = c.lastID.Add(1), request.Headers
 	call.frame.fill(c.encode(call.frame.ID, request, stateless))
 	return call
@@ -92,6 +93,9 @@ func (c *Conn) register(call *Call) {
 			"server %q takes requests of up to %s: send less, or raise its maxRequest if it can take more", c.options.Name, limit)}
 		signal(call.wake)
 		return
+	}
+	if call.org != "" && call.org != c.lastOrg {
+		c.manyOrgs, c.lastOrg = c.lastOrg != "", call.org
 	}
 	c.calls[call.frame.ID] = call
 	c.transport.Send(&call.frame)

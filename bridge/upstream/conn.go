@@ -61,10 +61,13 @@ type Conn struct {
 
 	mu sync.Mutex
 	// calls holds each request until the server replies, abandoned ones for a while too.
-	calls      map[uint64]*Call
-	questions  map[string]*Question
-	undecided  map[*Question]struct{}
-	turns      turns
+	calls     map[uint64]*Call
+	questions map[string]*Question
+	undecided map[*Question]struct{}
+	turns     turns
+	// manyOrgs is set once more than one organisation has used the server.
+	manyOrgs   bool
+	lastOrg    string
 	closeCause error
 	err        error
 }

@@ -124,3 +124,16 @@ func TestCallersTakeTurnsOnAToolThatAsks(t *testing.T) {
 		}
 	})
 }
+
+func TestALogLineReachesNobodyOnceTwoOrganisationsShareTheServer(t *testing.T) {
+	scripted(t, func(t *testing.T, conn *Conn, _ *script) {
+		for i, org := range []string{"acme", "beta"} {
+			call := conn.Start(&Request{Subject: "t", Org: org})
+			conn.say(`{"jsonrpc":"2.0","method":"notifications/message","params":{"level":"info","data":"about acme"}}`)
+			if heard := call.Take().Kind == Log; heard != (i == 0) {
+				t.Errorf("%s heard it: %v", org, heard)
+			}
+			conn.say(reply, call.frame.ID)
+		}
+	})
+}

@@ -168,6 +168,9 @@ func (c *Conn) postTo(id []byte, event Event) {
 func (c *Conn) receiveLog(params []byte, during uint64) {
 	c.mu.Lock()
 	call := c.recipient(c.candidates(params, during))
+	if c.manyOrgs && during == 0 { // it may be a late line about a call that has ended
+		call = nil
+	}
 	if call != nil {
 		call.post(Event{Kind: Log, Body: params})
 	}

@@ -21,6 +21,8 @@ type Request struct {
 	Client Client
 	// Party names the session or event connection. Calls of one party may hear each other's questions.
 	Party string
+	// Org is the caller's organisation, where those are kept apart.
+	Org string
 	// Subject is the tool, prompt or resource method that runs. It is empty
 	// for a request that runs nothing, which hears no question and no log line.
 	Subject string

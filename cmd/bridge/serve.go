@@ -92,10 +92,15 @@ func serve(load func() (*config.Settings, error)) error {
 	}
 	stopRunning()
 	<-reloadsEnded
+	server.Drain()
 	drain(gateway, settings.DrainTimeout, stop, log)
 	gateway.Close()
 	server.Close()
-	listener.Shutdown(flushWithin)
+	limit := flushWithin
+	if settings.Redis.URL != "" { // calls that this node has passed on are still running elsewhere
+		limit = max(limit, settings.DrainTimeout)
+	}
+	listener.Shutdown(limit)
 	if errors.Is(err, http.ErrServerClosed) {
 		return nil
 	}

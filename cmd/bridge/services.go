@@ -59,7 +59,7 @@ func assemble(ctx context.Context, settings *config.Settings, listener *api.List
 	if nodes != nil {
 		address := listener.Address()
 		address.URL = cmp.Or(settings.Redis.Advertise, address.URL)
-		if err := nodes.Join(ctx, address, gateway.Calls.FailOrphans); err != nil {
+		if err := nodes.Join(ctx, address, gateway.Calls); err != nil {
 			gateway.Close()
 			return nil, nil, err
 		}
