@@ -3,21 +3,21 @@ package bridge
 import (
 	"context"
 
-	"mcpbridge/bridge/process"
 	"mcpbridge/bridge/remote"
 	"mcpbridge/bridge/supervisor"
 	"mcpbridge/bridge/upstream"
 )
 
 // dial reaches a server in the way that its settings call for.
-func (g *Gateway) dial(_ context.Context, launch supervisor.Launch) (upstream.Transport, error) {
-	server, maxResult := launch.Server, g.settings.Load().MaxResult
-	if server.URL != "" {
-		return remote.New(server, maxResult)
+func (g *Gateway) dial(ctx context.Context, launch supervisor.Launch) (upstream.Transport, error) {
+	maxResult, start := g.settings.Load().MaxResult, g.startNative
+	switch {
+	case launch.Server.URL != "":
+		return remote.New(launch.Server, maxResult)
+	case launch.Server.Wasm != "":
+		start = g.startModule
 	}
-	child, err := g.launcher.Start(process.Spec{
-		Command: server.Command, Args: server.Args, Env: server.Environ(launch.Env), Dir: server.Cwd, Stderr: launch.Stderr,
-	})
+	child, err := start(ctx, launch)
 	if err != nil {
 		return nil, err
 	}

@@ -32,6 +32,13 @@ type Server struct {
 	// Type is "stdio", "http" or "sse".
 	Type string `key:"type,transportType"`
 
+	// Wasm is the path of a WASI module, which is run in place of a command.
+	Wasm string `key:"wasm" is:"path"`
+	// Sandbox is nil for a native server that is not confined, and for a module that is granted nothing.
+	Sandbox *Sandbox `key:"sandbox"`
+	// MaxMemory is 0 for no limit.
+	MaxMemory Size `key:"maxMemory" is:"zero"`
+
 	// Org is the only organisation that may use the server, if it is set.
 	Org string `key:"org" is:"filled"`
 	// Builtin marks the bridge's own tools, which toolsets, roles and pins do not hide.
