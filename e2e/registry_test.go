@@ -81,7 +81,11 @@ func startRegistryAPI(t *testing.T) (address, host string, hits *atomic.Int64) {
 			http.Error(w, "no such city", http.StatusNotFound)
 		case "/large":
 			_, _ = w.Write(make([]byte, 2<<20))
+		case "/latin":
+			w.Header().Set("Content-Type", "text/plain; charset=iso-8859-1")
+			_, _ = io.WriteString(w, "caf\xe9")
 		case "/image":
+			w.Header().Set("Content-Type", "image/png; charset=iso-8859-1")
 			_, _ = io.WriteString(w, "\x89PNG\r\n\x1a\n")
 		default:
 			_ = json.NewEncoder(w).Encode(M{"path": r.URL.EscapedPath(), "query": r.URL.Query(), "headers": r.Header, "body": string(body)})
@@ -115,6 +119,7 @@ func TestRegistryRecordsBecomeToolsAndBadOnesAreSkipped(t *testing.T) {
 	api, _, hits := startRegistryAPI(t)
 	s := startRegistry(t, countRecord("acme_corp", "count", M{"description": "Counts."}), "junk",
 		countRecord("a-mcp-b", "c"), countRecord("a", "b-mcp-c", M{"description": "Of a."}), countRecord("a", "run", M{"command": "true"}),
+		countRecord("a", "property", M{"inputSchema": M{"properties": M{"p": "string"}}}), countRecord("a", "required", M{"inputSchema": M{"required": []int{1}}}),
 		countRecord("a", "shape", M{"inputSchema": M{"type": "array"}}), apiRecord("far", M{"url": api + "/?key=" + registryAPIKey}))
 	b := h.Serve(t, s.settings(nil), "--demo")
 	wantEqual(t, "tools", registryTools(b.Client), "a-mcp-b-mcp-c-1_0 acme_corp-mcp-count-1_0")
@@ -123,6 +128,7 @@ func TestRegistryRecordsBecomeToolsAndBadOnesAreSkipped(t *testing.T) {
 	b.Call("acme_corp-mcp-count-1_0", words).Says(b.Call("word_count", words).Text())
 	b.Post("/tools/acme-api-far-1_0", nil).Problem(404, "unknown_tool")
 	b.WaitLog("not in registry.allowedHosts")
+	b.WaitLog("required must be an array of strings")
 	wantEqual(t, "complaints about the command", strings.Count(b.Logs(), "can never name a command"), 1)
 	h.Lacks(t, b.Logs(), registryToken, registryAPIKey)
 	wantEqual(t, "requests to a host that is not allowed", hits.Load(), 0)
@@ -162,6 +168,7 @@ func TestRegistryAPIRepliesAndRedirectsAreBounded(t *testing.T) {
 	b := h.Serve(t, settings)
 	const tool = "acme-api-get-1_0"
 	b.RPCCall(tool, M{"path": "missing"}).Says("HTTP 404 Not Found\nno such city").Is("result.isError", true)
+	b.RPCCall(tool, M{"path": "latin"}).Says("café")
 	b.RPCCall(tool, M{"path": "image"}).Is("result.content.0", M{"type": "image", "mimeType": "image/png", "data": "iVBORw0KGgo="})
 	b.Post("/tools/"+tool, M{"path": "large"}).Problem(502, "server_failed", "maxResult")
 	b.RPCCall(tool, M{"path": "redirect", "to": "/here"}).Is("result.structuredContent.headers.X-Key.0", registryAPIKey)
@@ -231,4 +238,33 @@ func TestRegistryToolsBelongToTheirOrg(t *testing.T) {
 	acme.Post("/tools/rival-mcp-count-1_0", M{"text": "a"}).Problem(404, "unknown_tool")
 	acme.Post("/tools/rival-mcp-other-1_0", nil).Problem(404, "unknown_tool")
 	wantEqual(t, "loads", s.loads.Load(), 1)
+}
+
+func TestRegistryLooksUpAShortenedName(t *testing.T) {
+	t.Parallel()
+	s := startRegistry(t)
+	early := h.Serve(t, s.settings(nil), "--demo")
+	s.set(countRecord(strings.Repeat("o", 50), "count_words"), countRecord("acme", strings.Repeat("n", 70)))
+	names := strings.Fields(registryTools(h.Serve(t, s.settings(nil), "--demo").Client))
+	wantEqual(t, "tools", len(names), 2)
+	for _, name := range slices.Backward(names) {
+		wantEqual(t, "length", len(name), 64)
+		early.Call(name, M{"text": "a"})
+	}
+}
+
+func TestRegistryChangeSeenByOneNodeReachesTheOthers(t *testing.T) {
+	t.Parallel()
+	s, redis := startRegistry(t, countRecord("acme", "old")), startClusterRedis(t)
+	start := func() *h.Bridge { return h.Serve(t, s.settings(nil), "--demo", "--redis", redis.url()) }
+	one, two := start(), start()
+	wantEqual(t, "tools", registryTools(two.Client), "acme-mcp-old-1_0")
+	s.set(countRecord("acme", "new"))
+	one.Call("acme-mcp-new-1_0", M{"text": "a"})
+	h.Eventually(t, "the other node to follow", func() bool { return registryTools(two.Client) == "acme-mcp-new-1_0" })
+	time.Sleep(time.Second) // for notices that are under way
+	loads := s.loads.Load()
+	time.Sleep(2 * time.Second) // a loop would load in this time
+	wantEqual(t, "loads at rest", s.loads.Load(), loads)
+	two.Post("/tools/acme-mcp-old-1_0", nil).Problem(404, "unknown_tool")
 }

@@ -16,6 +16,8 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"golang.org/x/text/encoding/htmlindex"
+
 	"mcpbridge/bridge/config"
 	"mcpbridge/bridge/fault"
 	"mcpbridge/bridge/mcp"
@@ -98,6 +100,9 @@ func (c *apiClient) run(ctx context.Context, t *template, given []byte) (mcp.Res
 	}
 	defer func() { _ = reply.Body.Close() }()
 	body, err := io.ReadAll(io.LimitReader(reply.Body, int64(c.maxResult)+1))
+	if err == nil && int64(len(body)) <= int64(c.maxResult) {
+		body, err = decode(reply.Header.Get("Content-Type"), body)
+	}
 	if err != nil {
 		return mcp.Result{}, apiFailure(ctx, err)
 	}
@@ -115,6 +120,16 @@ func apiFailure(ctx context.Context, err error) error {
 		err = errors.New("it redirects to a malformed address")
 	}
 	return fault.New(fault.ServerFailed, "the request to the tool's API failed: %v", withoutURL(err))
+}
+
+// decode turns text in a declared charset into UTF-8. Some servers declare one on images too, which stay as they are.
+func decode(contentType string, body []byte) ([]byte, error) {
+	kind, parameters, _ := mime.ParseMediaType(contentType)
+	charset, _ := htmlindex.Get(parameters["charset"])
+	if charset == nil || !strings.HasPrefix(kind, "text/") && !strings.HasSuffix(kind, "json") && !strings.HasSuffix(kind, "xml") {
+		return body, nil
+	}
+	return charset.NewDecoder().Bytes(body)
 }
 
 func toResult(reply *http.Response, body []byte) mcp.Result {

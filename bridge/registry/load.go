@@ -18,6 +18,8 @@ const (
 type load struct {
 	done chan struct{}
 	err  error
+	// prompt is the notice that asked for this load, if one did. It is set only before the load begins.
+	prompt *notice
 }
 
 func newLoad() *load { return &load{done: make(chan struct{})} }
@@ -55,7 +57,9 @@ func (r *Registry) loadOnce(began time.Time) error {
 
 	raws, err := r.fetchList()
 	if err == nil {
-		r.table.applyList(r.parseList(raws), began)
+		listed, before := r.parseList(raws), r.table.digest.Load()
+		r.table.applyList(listed, began)
+		r.tellPeers(before, current.prompt)
 		err = r.announce(r.ctx)
 	}
 	switch failing := previous != nil && previous.err != nil; {

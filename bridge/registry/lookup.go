@@ -17,6 +17,7 @@ const (
 
 // Lookup looks for a tool that a call names: in memory, in the cache, then in the registry.
 // With an org it looks only for that org's names. If the tool exists, Changed has seen it on return. A miss is no error.
+// Only the catalogue knows a shortened name, so here it is always a miss, after a load that brings its tool.
 func (r *Registry) Lookup(ctx context.Context, org, name string) error {
 	if owner := orgOf(name); owner == "" || org != "" && owner != org {
 		return nil

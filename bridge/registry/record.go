@@ -93,10 +93,11 @@ func define(name string, fields rawjson.Object) ([]byte, error) {
 		input = []byte("{}")
 	}
 	schema := rawjson.Split(input)
-	properties, required := schema.Get("properties"), schema.Get("required")
-	if !rawjson.IsObject(input) || schema.Get("type") != nil && schema.Text("type") != "object" ||
-		properties != nil && !rawjson.IsObject(properties) || required != nil && !rawjson.IsArray(required) {
+	if !rawjson.IsObject(input) || schema.Get("type") != nil && schema.Text("type") != "object" {
 		return nil, errors.New("its inputSchema must be the JSON Schema of an object")
+	}
+	if err := checkSchema(schema); err != nil {
+		return nil, fmt.Errorf("in its inputSchema, %w", err)
 	}
 	title, description := first(fields, "title"), first(fields, "description")
 	if title != nil && !rawjson.IsString(title) || description != nil && !rawjson.IsString(description) {
@@ -104,4 +105,28 @@ func define(name string, fields rawjson.Object) ([]byte, error) {
 	}
 	return rawjson.OneLine(rawjson.Build(rawjson.Text("name", name), rawjson.Field("title", title), rawjson.Field("description", description),
 		rawjson.Field("inputSchema", schema.With("type", rawjson.Quote("object")).Bytes()))), nil
+}
+
+// checkSchema checks the members that MCP gives a type, as clients do. It compiles nothing, so a long list stays cheap.
+func checkSchema(schema rawjson.Object) error {
+	properties, required, dialect := schema.Get("properties"), schema.Get("required"), schema.Get("$schema")
+	switch {
+	case properties != nil && !rawjson.IsObject(properties):
+		return errors.New("properties must be an object")
+	case required != nil && !rawjson.IsArray(required):
+		return errors.New("required must be an array of strings")
+	case dialect != nil && !rawjson.IsString(dialect):
+		return errors.New("$schema must be a string")
+	}
+	for name, property := range rawjson.Members(properties) {
+		if !rawjson.IsObject(property) {
+			return fmt.Errorf(`the property %.100q must be an object, such as {"type": "string"}`, name)
+		}
+	}
+	for name := range rawjson.Elements(required) {
+		if !rawjson.IsString(name) {
+			return errors.New("required must be an array of strings")
+		}
+	}
+	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net/http"
 	"sync"
+	"sync/atomic"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 	"golang.org/x/sync/singleflight"
@@ -48,7 +49,10 @@ type Registry struct {
 
 	table         table
 	cache, misses store.Store
-	lookups       singleflight.Group
+	// notices holds the latest notice of any node, and unsent is this node's next.
+	notices store.Store
+	unsent  atomic.Pointer[notice]
+	lookups singleflight.Group
 	// wanted asks for a load ahead of its time, and announcements for a call of Changed.
 	wanted        chan struct{}
 	announcements chan chan struct{}
@@ -78,7 +82,7 @@ func New(options Options) (*Registry, error) {
 		wanted: make(chan struct{}, 1), announcements: make(chan chan struct{}), next: newLoad(),
 	}
 	if options.Cache != nil {
-		r.cache = options.Cache("registry", maxEntries)
+		r.cache, r.notices = options.Cache("registry", maxEntries), options.Cache("registry-notices", 1)
 	}
 	if r.kafka, err = kafkaOptions(options.Settings.Kafka); err != nil {
 		return nil, err
@@ -91,6 +95,9 @@ func New(options Options) (*Registry, error) {
 func (r *Registry) Start() {
 	r.workers.Go(r.keepAnnouncing)
 	r.workers.Go(r.keepLoading)
+	if r.notices != nil {
+		r.workers.Go(r.followPeers)
+	}
 	if r.kafka != nil {
 		r.workers.Go(r.consume)
 	}

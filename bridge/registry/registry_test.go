@@ -99,11 +99,17 @@ func TestLookupsAreServedByTheCacheAndTheMemoryOfMisses(t *testing.T) {
 		_, _ = io.WriteString(w, list)
 	}))
 	t.Cleanup(service.Close)
-	shared := store.InMemory("", 10)
+	records := store.InMemory("", 10)
+	onlyRecordsShared := func(name string, limit int) store.Store {
+		if name == "registry" {
+			return records
+		}
+		return store.InMemory(name, limit)
+	}
 	start := func() *Registry {
 		r, err := New(Options{
 			Settings: config.Registry{URL: service.URL, AutoSync: true, Timeout: time.Minute, Refresh: time.Hour},
-			Cache:    func(string, int) store.Store { return shared }, Log: slog.New(slog.DiscardHandler), Changed: func() { changes.Add(1) },
+			Cache:    onlyRecordsShared, Log: slog.New(slog.DiscardHandler), Changed: func() { changes.Add(1) },
 		})
 		if err != nil {
 			t.Fatal(err)

@@ -2,7 +2,10 @@ package registry
 
 import (
 	"bytes"
+	"crypto/sha256"
+	"encoding/binary"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"sync"
@@ -31,6 +34,8 @@ type entry struct {
 // table merges what lists, events and the cache say, in whatever order they come.
 type table struct {
 	changed atomic.Bool
+	// digest is the same on nodes that hold the same tools.
+	digest atomic.Uint64
 
 	mu      sync.Mutex
 	entries map[string]*entry
@@ -65,14 +70,42 @@ func (t *table) put(next entry) {
 	t.entries[next.name] = &next
 	if !bytes.Equal(before, next.raw) {
 		t.changed.Store(true)
+		t.digest.Add(digestOf(next.raw) - digestOf(before))
 	}
+}
+
+func digestOf(raw []byte) uint64 {
+	if raw == nil {
+		return 0
+	}
+	sum := sha256.Sum256(raw)
+	return binary.BigEndian.Uint64(sum[:])
+}
+
+// rival returns the entry that a record has to beat. The deletion of a lower patch is none, and is dropped.
+func (t *table) rival(next record) *entry {
+	if known := t.entries[next.name]; known != nil && known.deleted && next.tool != nil && next.patch > known.patch {
+		delete(t.entries, next.name)
+	}
+	return t.entries[next.name]
 }
 
 // applyEvent takes a newer state. Of two with one revision the deletion wins, so that their order does not matter.
 func (t *table) applyEvent(event record, now time.Time) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	known := t.entries[event.name]
+	if event.tool == nil && event.anyPatch {
+		event.patch = math.MaxInt
+	}
+	known := t.rival(event)
+	if known != nil && event.patch < known.patch {
+		if known.tool != nil {
+			return nil
+		}
+		if event.tool == nil {
+			event.patch = known.patch // or a repeated event could bring the higher patch back
+		}
+	}
 	if known == nil && len(t.entries) >= maxEntries {
 		return fmt.Errorf("the bridge holds %d tools and tombstones already", maxEntries)
 	}
@@ -95,8 +128,8 @@ func (t *table) applyCached(cached record, now time.Time) {
 func (t *table) applyList(listed map[string]record, began time.Time) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for name, next := range listed {
-		if known := t.entries[name]; known == nil || known.yieldsTo(next, began) {
+	for _, next := range listed {
+		if known := t.rival(next); known == nil || known.yieldsTo(next, began) {
 			t.put(entry{record: next, written: began})
 		}
 	}
