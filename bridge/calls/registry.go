@@ -44,6 +44,8 @@ type Options struct {
 type Registry struct {
 	options Options
 	keys    store.Store
+	// unsaved holds the calls whose latest change the archive lacks.
+	unsaved sync.Map
 
 	mu      sync.Mutex
 	byOwner map[string]map[string]*Call
