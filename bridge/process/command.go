@@ -47,6 +47,11 @@ func command(spec Spec) (*exec.Cmd, error) {
 	}, nil
 }
 
+// LookPath finds a program by name, as a child with this environment and working directory would.
+func LookPath(name string, env []string, dir string) (string, error) {
+	return search(name, searchPath(env), dir)
+}
+
 func workingDirectory(dir string) (string, error) {
 	abs, err := filepath.Abs(dir)
 	if err != nil {

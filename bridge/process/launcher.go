@@ -24,12 +24,18 @@ type Spec struct {
 	// Stderr gets each line, cut at 4 KiB, from one goroutine. It must not
 	// block, or call Wait or Stop. Nil discards the lines.
 	Stderr func(line string)
+	// MaxMemory is the bytes that the whole tree may hold before it is killed. 0 is no limit.
+	MaxMemory int64
+	// Wrap, if set, may rewrite the command once its program has been found.
+	// The cleanup that it returns runs when nothing of the tree is left.
+	Wrap func(*exec.Cmd) (cleanup func(), err error)
 }
 
 // Launcher starts processes and sees that none outlives this program.
 // It is safe for concurrent use.
 type Launcher struct {
 	keeper keeper
+	meter  meter
 	active sync.WaitGroup // starts under way and trees not yet ended
 
 	mu      sync.Mutex
@@ -52,11 +58,18 @@ func (l *Launcher) Start(spec Spec) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	p, err := l.launch(cmd, spec.Stderr, live <= maxLargePiped)
+	cleanup, err := l.prepare(cmd, spec)
 	if err != nil {
 		l.leave()
 		return nil, err
 	}
+	p, err := l.launch(cmd, spec.Stderr, live <= maxLargePiped)
+	if err != nil {
+		cleanup()
+		l.leave()
+		return nil, err
+	}
+	p.cleanup, p.maxMemory, p.meter = cleanup, spec.MaxMemory, &l.meter
 	go func() {
 		defer l.leave()
 		p.run(l.closing)
@@ -73,6 +86,18 @@ func (l *Launcher) Close() {
 	l.mu.Unlock()
 	l.active.Wait()
 	l.keeper.close()
+}
+
+func (l *Launcher) prepare(cmd *exec.Cmd, spec Spec) (cleanup func(), err error) {
+	if spec.MaxMemory > 0 {
+		if err := l.meter.check(); err != nil {
+			return nil, fmt.Errorf("maxMemory cannot be enforced here: %w; remove it to run the server with no limit", err)
+		}
+	}
+	if spec.Wrap == nil {
+		return func() {}, nil
+	}
+	return spec.Wrap(cmd)
 }
 
 func (l *Launcher) launch(cmd *exec.Cmd, onStderr func(string), largePipes bool) (*Process, error) {

@@ -26,6 +26,9 @@ type Process struct {
 	pipes          pipes
 	stdout, stderr *output
 	onStderr       func(string)
+	cleanup        func()
+	maxMemory      int64
+	meter          *meter
 
 	stopOnce sync.Once
 	stop     chan struct{}
@@ -57,7 +60,8 @@ func (p *Process) PID() int { return p.cmd.Process.Pid }
 
 // Wait returns once the child has exited, the rest of its tree has been ended
 // and its stderr has been delivered. The error is never nil: it reads
-// "exit status 0", "exit status 3" or "signal: killed".
+// "exit status 0", "exit status 3" or "signal: killed", or says that the tree
+// passed MaxMemory.
 func (p *Process) Wait() error {
 	<-p.done
 	return p.exit
@@ -80,6 +84,7 @@ func (p *Process) Close() {
 // run owns the process from its start until nothing of it is left.
 func (p *Process) run(shutdown <-chan struct{}) {
 	defer close(p.done)
+	defer p.cleanup()
 	exited := make(chan struct{})
 	var background sync.WaitGroup
 	background.Go(func() { readLines(p.stderr, p.onStderr) })
@@ -91,11 +96,9 @@ func (p *Process) run(shutdown <-chan struct{}) {
 	})
 
 	grace := stopGrace
-	select {
-	case <-exited:
+	overLimit := p.watch(exited, shutdown)
+	if isClosed(exited) {
 		grace = orphanGrace
-	case <-p.stop:
-	case <-shutdown:
 	}
 	_ = p.pipes.stdin.Close() // the caller may have closed it already
 	select {
@@ -109,6 +112,9 @@ func (p *Process) run(shutdown <-chan struct{}) {
 	p.stdout.finish()
 	p.stderr.finish()
 	background.Wait()
+	if overLimit != nil {
+		p.exit = overLimit
+	}
 }
 
 func (p *Process) endTree(grace time.Duration) {

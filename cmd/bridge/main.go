@@ -6,9 +6,14 @@ import (
 	"os"
 
 	"mcpbridge/bridge/process"
+	"mcpbridge/bridge/sandbox"
 )
 
 func main() {
+	if len(os.Args) > 1 && os.Args[1] == sandbox.ShimArgument {
+		fmt.Fprintln(os.Stderr, "bridge: sandbox:", sandbox.Enter(os.Args[2:]))
+		os.Exit(1)
+	}
 	if exitCode, wasInit := process.RunAsInit(); wasInit {
 		os.Exit(exitCode)
 	}

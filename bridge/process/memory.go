@@ -1,0 +1,37 @@
+package process
+
+import (
+	"fmt"
+	"time"
+)
+
+const (
+	memoryInterval = 250 * time.Millisecond
+	mebibyte       = 1 << 20
+)
+
+// watch returns when the child has exited or is to be stopped. If its tree
+// passes the memory limit first, watch kills the tree and says so.
+func (p *Process) watch(exited, shutdown <-chan struct{}) error {
+	var poll <-chan time.Time
+	if p.maxMemory > 0 {
+		ticker := time.NewTicker(memoryInterval)
+		defer ticker.Stop()
+		poll = ticker.C
+	}
+	for {
+		select {
+		case <-exited:
+			return nil
+		case <-p.stop:
+			return nil
+		case <-shutdown:
+			return nil
+		case <-poll:
+			if held := p.meter.killIfOver(p.tree, p.maxMemory); held > p.maxMemory {
+				return fmt.Errorf("its processes held %.1f MiB, over the limit of %.6g MiB, and were killed: raise maxMemory if the server needs more",
+					float64(held)/mebibyte, float64(p.maxMemory)/mebibyte)
+			}
+		}
+	}
+}

@@ -1,0 +1,24 @@
+package process
+
+import (
+	"unsafe"
+
+	"golang.org/x/sys/windows"
+)
+
+// meter measures trees. It holds nothing: a job keeps its own accounts.
+type meter struct{}
+
+func (*meter) check() error { return nil }
+
+// killIfOver returns the most bytes that a tree has had committed, and kills it if they pass limit.
+// A limit on the job itself would only fail allocations, and leave the cause unknown.
+func (*meter) killIfOver(t *tree, limit int64) (held int64) {
+	info := new(windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION)
+	_, _, _ = kernel32("QueryInformationJobObject").Call(uintptr(t.job),
+		windows.JobObjectExtendedLimitInformation, uintptr(unsafe.Pointer(info)), unsafe.Sizeof(*info), 0)
+	if held = int64(info.PeakJobMemoryUsed); held > limit {
+		t.kill()
+	}
+	return held
+}

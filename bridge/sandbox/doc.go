@@ -1,0 +1,7 @@
+// Package sandbox confines a native server with Landlock. Landlock confines
+// only its caller, so the bridge runs itself again as a shim, which confines
+// itself and then becomes the server.
+package sandbox
+
+// ShimArgument, as the program's first argument, asks main to pass the rest to Enter.
+const ShimArgument = "--enter-sandbox"

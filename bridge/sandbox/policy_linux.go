@@ -1,0 +1,89 @@
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+
+	"mcpbridge/bridge/config"
+)
+
+// systemPaths may be read by every server. Of /etc they name only what holds no secret.
+const systemPaths = `/usr /bin /sbin /lib /lib32 /lib64 /nix/store
+	/etc/ld.so.cache /etc/ld.so.conf /etc/ld.so.conf.d /etc/ld-musl-x86_64.path /etc/ld-musl-aarch64.path
+	/etc/resolv.conf /etc/hosts /etc/host.conf /etc/nsswitch.conf /etc/gai.conf /etc/services /etc/protocols
+	/etc/passwd /etc/group /etc/localtime /etc/timezone /etc/os-release /etc/mime.types /etc/fonts
+	/etc/ssl/certs /etc/ssl/cert.pem /etc/ssl/openssl.cnf /etc/ca-certificates /etc/crypto-policies
+	/etc/pki/ca-trust /etc/pki/tls/certs /etc/pki/tls/openssl.cnf
+	/dev/random /dev/urandom /proc/cpuinfo /proc/meminfo /proc/stat /proc/loadavg /proc/uptime /proc/version
+	/sys/devices/system/cpu /sys/kernel/mm/transparent_hugepage`
+
+// policy is all that a server may reach. Its paths are absolute and hold no links.
+type policy struct {
+	Read, Write []string
+	Connect     []uint16
+}
+
+func plan(cmd *exec.Cmd, server *config.Server, hidden []private) (p policy, err error) {
+	grants := server.Sandbox
+	for _, port := range grants.Connect {
+		if port < 1 || port > math.MaxUint16 {
+			return p, fmt.Errorf("sandbox.connect: %d is no port; give one from 1 to 65535", port)
+		}
+		p.Connect = append(p.Connect, uint16(port))
+	}
+	if p.Write, err = resolveGrants(grants.Write, true, hidden); err != nil {
+		return p, fmt.Errorf("sandbox.write: %w", err)
+	}
+	if p.Read, err = resolveGrants(grants.Read, false, hidden); err != nil {
+		return p, fmt.Errorf("sandbox.read: %w", err)
+	}
+	for _, grant := range slices.Concat(grants.Read, grants.Write) {
+		if _, links := follow(absolute(grant)); anyHeld(p.Write, links...) {
+			return p, fmt.Errorf("sandbox: %s goes through a link that the server may rewrite; grant the path that it leads to", grant)
+		}
+	}
+	found := installation{env: cmd.Env, dir: cmd.Dir, writable: p.Write}
+	found.addCommand(cmd.Path, cmd.Args[1:])
+	found.add(strings.Fields(systemPaths)...)
+	found.add(certificateFiles(server.Environ(nil))...)
+	for _, path := range found.paths {
+		p.Read = append(p.Read, without(path, hidden)...)
+	}
+	slices.Sort(p.Read)
+	p.Read = slices.Compact(p.Read)
+	return p, nil
+}
+
+func resolveGrants(grants []string, write bool, hidden []private) (paths []string, err error) {
+	for _, grant := range grants {
+		if _, err := os.Stat(grant); err != nil {
+			return nil, fmt.Errorf("cannot grant %s: %w; create it or correct the path", grant, errors.Unwrap(err))
+		}
+		path, _ := follow(absolute(grant))
+		for _, p := range hidden {
+			if p.reachedBy(path, write) {
+				return nil, fmt.Errorf("%s would expose the bridge's %s (%s); grant a narrower path, or keep the two apart", grant, p.what, p.path)
+			}
+		}
+		paths = append(paths, path)
+	}
+	return paths, nil
+}
+
+// certificateFiles are the authorities that the environment tells the server to trust.
+func certificateFiles(env []string) (paths []string) {
+	for _, pair := range env {
+		switch name, value, _ := strings.Cut(pair, "="); name {
+		case "SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE":
+			if strings.HasPrefix(value, "/") && !isFolder(value) {
+				paths = append(paths, value)
+			}
+		}
+	}
+	return paths
+}

@@ -1,0 +1,82 @@
+package sandbox
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"strings"
+
+	"github.com/landlock-lsm/go-landlock/landlock"
+	"golang.org/x/sys/unix"
+)
+
+// heldBack prefixes the server's variables on their way through the shim,
+// so that LD_PRELOAD and the like act on nothing that is not yet confined.
+const heldBack = "SANDBOXED_"
+
+const dnsPort = 53
+
+// Enter confines this process and replaces it with the server. Its arguments are
+// the policy and the server's command line. It returns only if it fails.
+func Enter(args []string) error {
+	var allowed policy
+	if len(args) < 2 || json.Unmarshal([]byte(args[0]), &allowed) != nil {
+		return errors.New(ShimArgument + " is for the bridge's own use: set sandbox in a server's settings")
+	}
+	var env []string
+	for _, pair := range os.Environ() {
+		if own, ok := strings.CutPrefix(pair, heldBack); ok {
+			env = append(env, own)
+		}
+	}
+	runtime.LockOSThread() // capabilities and the filter belong to the thread that calls exec
+	// Confine has checked the version that files and TCP need. Only what later ones add is optional.
+	if err := landlock.V10.BestEffort().Restrict(allowed.rules()...); err != nil {
+		return err
+	}
+	if err := dropPrivileges(); err != nil {
+		return fmt.Errorf("drop privileges: %w", err)
+	}
+	if err := filterSystemCalls(); err != nil {
+		return fmt.Errorf("install the seccomp filter: %w", err)
+	}
+	err := unix.Exec(args[1], args[1:], env)
+	return fmt.Errorf("cannot start %q: %w; check its #! line, and add its interpreter's folder to sandbox.read", args[1], err)
+}
+
+func (p policy) rules() []landlock.Rule {
+	// Only here does /proc/self mean the server.
+	rules := []landlock.Rule{landlock.RODirs("/proc/self"), landlock.RWFiles("/dev/null", "/dev/zero", "/dev/full").IgnoreIfMissing()}
+	for _, path := range p.Read {
+		if isFolder(path) {
+			rules = append(rules, landlock.RODirs(path))
+		} else {
+			rules = append(rules, landlock.ROFiles(path).IgnoreIfMissing())
+		}
+	}
+	for _, path := range p.Write {
+		if isFolder(path) {
+			rules = append(rules, landlock.RWDirs(path).WithRefer().WithResolveUnix())
+		} else {
+			rules = append(rules, landlock.RWFiles(path).WithResolveUnix())
+		}
+	}
+	for _, port := range p.Connect {
+		rules = append(rules, landlock.ConnectTCP(port))
+	}
+	if len(p.Connect) > 0 {
+		rules = append(rules, landlock.BindUDP(0), landlock.ConnectSendUDP(dnsPort))
+	}
+	return rules
+}
+
+// dropPrivileges leaves root without its capabilities, and no way to regain them by exec.
+func dropPrivileges() error {
+	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
+		return err
+	}
+	var none [2]unix.CapUserData
+	return unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &none[0])
+}
