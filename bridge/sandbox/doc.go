@@ -3,5 +3,5 @@
 // itself and then becomes the server.
 package sandbox
 
-// ShimArgument, as the program's first argument, asks main to pass the rest to Enter.
+// ShimArgument is the first argument that asks main to pass the rest to Enter.
 const ShimArgument = "--enter-sandbox"
