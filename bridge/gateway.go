@@ -4,6 +4,7 @@ package bridge
 import (
 	"context"
 	"log/slog"
+	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -18,6 +19,7 @@ import (
 	"mcpbridge/bridge/store"
 	"mcpbridge/bridge/supervisor"
 	"mcpbridge/bridge/telemetry"
+	"mcpbridge/bridge/wasm"
 )
 
 // Options are what a Gateway is made with.
@@ -47,6 +49,7 @@ type Gateway struct {
 	registry   *registry.Registry
 	started    time.Time
 	launcher   *process.Launcher
+	modules    *wasm.Engine
 	supervisor *supervisor.Supervisor
 	watchers   watchers
 	sealer     *seal.Sealer
@@ -78,6 +81,7 @@ func New(settings *config.Settings, options Options) (*Gateway, error) {
 		NewID: g.NewID, Archive: shared.Archive,
 	})
 	g.watchers.init()
+	g.modules = wasm.NewEngine(filepath.Join(settings.StateDir, "wasm"), g.log)
 	g.supervisor = supervisor.New(g.dial, observer{g}, g.log)
 	g.exportMetrics()
 	if shared.Node != "" {

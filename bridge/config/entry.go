@@ -92,7 +92,7 @@ func flattenCommand(n *node) *node {
 func (e *entry) locate(n *node, f *file) (err error) {
 	switch strings.ToLower(strings.NewReplacer("-", "", "_", "").Replace(e.Type)) {
 	case "":
-		if e.Type = "stdio"; n.get("command") == nil || e.URL != "" {
+		if e.Type = "stdio"; n.get("command") == nil && n.get("wasm") == nil || e.URL != "" {
 			e.Type = "http"
 		}
 	case "stdio", "local":
@@ -106,8 +106,10 @@ func (e *entry) locate(n *node, f *file) (err error) {
 	}
 	switch {
 	case err != nil, e.Error != "":
-	case e.Command == "" && e.URL == "":
-		err = errors.New("needs a command or a url")
+	case e.Command == "" && e.URL == "" && e.Wasm == "":
+		err = errors.New("needs a command or a url, or a module in wasm")
+	case e.Wasm != "" && e.Command+e.URL != "":
+		err = errors.New("has wasm as well as a command or a url: keep one")
 	case e.Command != "" && e.URL != "":
 		err = errors.New("has both a command and a url: keep one")
 	case (e.Type == "stdio") != (e.URL == ""):
@@ -118,6 +120,12 @@ func (e *entry) locate(n *node, f *file) (err error) {
 		}
 	case strings.ContainsRune(e.Command+e.Cwd+strings.Join(e.Args, ""), 0):
 		err = errors.New("command, args and cwd cannot hold a NUL character")
+	}
+	if e.Sandbox == nil && n.get("sandbox") != nil && !f.foreign {
+		e.Sandbox = &Sandbox{} // taking away the last grant must not take away the sandbox
+	}
+	if err == nil && e.Error == "" {
+		err = e.checkConfinement()
 	}
 	if err == nil && e.Command != "" {
 		e.Cwd = cmp.Or(e.Cwd, f.workspace)

@@ -37,7 +37,9 @@ func (l *loader) readEnv(e *entry, d *decoder, path string) error {
 			}
 		}
 	}
-	e.Inherited = l.inherited(e.InheritEnv)
+	if e.Wasm == "" {
+		e.Inherited = l.inherited(e.InheritEnv)
+	}
 	if e.RawEnv == nil {
 		return nil
 	}

@@ -12,14 +12,17 @@ import (
 
 // Report is a server as it was understood, with its secrets masked.
 type Report struct {
-	Command  string            `json:"command"`
-	Args     []string          `json:"args"`
-	Env      map[string]string `json:"env"`
-	Cwd      string            `json:"cwd"`
-	URL      string            `json:"url"`
-	Headers  map[string]string `json:"headers,omitempty"`
-	Disabled bool              `json:"disabled"`
-	Error    string            `json:"error,omitempty"`
+	Command   string            `json:"command"`
+	Args      []string          `json:"args"`
+	Env       map[string]string `json:"env"`
+	Cwd       string            `json:"cwd"`
+	URL       string            `json:"url"`
+	Headers   map[string]string `json:"headers,omitempty"`
+	Wasm      string            `json:"wasm,omitempty"`
+	Sandbox   *SandboxReport    `json:"sandbox,omitempty"`
+	MaxMemory string            `json:"maxMemory,omitempty"`
+	Disabled  bool              `json:"disabled"`
+	Error     string            `json:"error,omitempty"`
 }
 
 // Report masks the server's secrets and looks for its command and folder. It starts nothing.
@@ -27,6 +30,10 @@ func (s *Server) Report() Report {
 	r := Report{
 		Command: s.maskedPath(s.Command), Cwd: s.maskedPath(s.Cwd), URL: hide(s.URL, s.expanded[s.URL]),
 		Args: s.maskedArgs(), Env: map[string]string{}, Headers: map[string]string{}, Disabled: s.Disabled, Error: s.Error,
+		Wasm: s.maskedPath(s.Wasm), Sandbox: s.sandboxReport(),
+	}
+	if s.MaxMemory != 0 {
+		r.MaxMemory = s.MaxMemory.String()
 	}
 	for name := range s.Env {
 		r.Env[name] = mask
@@ -46,6 +53,9 @@ func (s *Server) Report() Report {
 	}
 	return r
 }
+
+// Mask hides the server's secrets in a message that may name its paths.
+func (s *Server) Mask(message string) string { return s.maskedPath(message) }
 
 // defaultPath is what the launcher searches when a process has no PATH.
 const defaultPath = "/usr/local/bin:/usr/bin:/bin"

@@ -1,5 +1,12 @@
 package config
 
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+)
+
 // Sandbox is what a confined server is granted. It gets nothing else.
 type Sandbox struct {
 	// Read and Write are folders or files. What may be written may be read.
@@ -9,4 +16,73 @@ type Sandbox struct {
 	Connect []int `key:"connect"`
 	// Memory caps a module's memory. It is 0 when unset.
 	Memory Size `key:"memory" is:"zero"`
+}
+
+const (
+	defaultModuleMemory Size = 256 << 20
+	minModuleMemory     Size = 64 << 10
+	maxModuleMemory     Size = 4 << 30
+)
+
+// ModuleMemory is the cap on a module's memory.
+func (s *Server) ModuleMemory() Size {
+	if s.Sandbox == nil || s.Sandbox.Memory == 0 {
+		return defaultModuleMemory
+	}
+	return s.Sandbox.Memory
+}
+
+// checkConfinement refuses a limit that would not be enforced for this kind of server.
+func (e *entry) checkConfinement() error {
+	box := cmp.Or(e.Sandbox, &Sandbox{})
+	switch {
+	case e.URL != "" && (e.Sandbox != nil || e.MaxMemory != 0):
+		return errors.New("sandbox and maxMemory cannot hold for a server at a url, which the bridge does not run: remove them")
+	case e.Wasm == "" && box.Memory != 0:
+		return errors.New("sandbox.memory is only for wasm: use maxMemory for a command")
+	case e.Wasm != "" && e.MaxMemory != 0:
+		return errors.New("maxMemory is only for a command: use sandbox.memory for wasm")
+	case e.Wasm != "" && len(box.Connect) > 0:
+		return errors.New("sandbox.connect is only for a command: a module has no network")
+	case e.Wasm != "" && e.InheritEnv:
+		return errors.New("inheritEnv is only for a command: name a module's variables in env or env_vars")
+	case e.Wasm != "" && e.Cwd != "":
+		return errors.New("cwd is only for a command: grant a module its folders in sandbox.read or sandbox.write")
+	case box.Memory != 0 && (box.Memory < minModuleMemory || box.Memory > maxModuleMemory):
+		return fmt.Errorf("sandbox.memory is %s, but must be from %s to %s", box.Memory, minModuleMemory, maxModuleMemory)
+	case slices.Contains(box.Read, "") || slices.Contains(box.Write, ""):
+		return errors.New("sandbox.read and sandbox.write cannot hold an empty path")
+	}
+	for _, port := range box.Connect {
+		if port < 1 || port > maxPort {
+			return fmt.Errorf("sandbox.connect has %d, but a port is from 1 to %d", port, maxPort)
+		}
+	}
+	return nil
+}
+
+// SandboxReport is a Sandbox as it was understood, with its secrets masked.
+type SandboxReport struct {
+	Read    []string `json:"read"`
+	Write   []string `json:"write"`
+	Connect []int    `json:"connect"`
+	Memory  string   `json:"memory,omitempty"`
+}
+
+func (s *Server) sandboxReport() *SandboxReport {
+	if s.Sandbox == nil && s.Wasm == "" {
+		return nil
+	}
+	box := cmp.Or(s.Sandbox, &Sandbox{})
+	r := &SandboxReport{Read: []string{}, Write: []string{}, Connect: append([]int{}, box.Connect...)}
+	for _, path := range box.Read {
+		r.Read = append(r.Read, s.maskedPath(path))
+	}
+	for _, path := range box.Write {
+		r.Write = append(r.Write, s.maskedPath(path))
+	}
+	if s.Wasm != "" {
+		r.Memory = s.ModuleMemory().String()
+	}
+	return r
 }

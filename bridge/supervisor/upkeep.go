@@ -114,7 +114,13 @@ func (i *Instance) Relisting() <-chan struct{} {
 }
 
 // Suspect asks for a check that the process still answers, after a call to it timed out.
-func (i *Instance) Suspect() { i.schedule(func(u *upkeep) { u.suspect = true }) }
+func (i *Instance) Suspect() {
+	i.schedule(func(u *upkeep) {
+		if u.suspect = true; i.conn != nil {
+			i.conn.TimedOut()
+		}
+	})
+}
 
 // TopicsChanged makes the process's subscriptions follow the observer's Topics.
 func (i *Instance) TopicsChanged() { i.schedule(func(u *upkeep) { u.topics = true }) }

@@ -7,9 +7,19 @@ import (
 	"mcpbridge/bridge/mcp"
 )
 
+// TimedOut tells the transport that a call has passed its deadline.
+func (c *Conn) TimedOut() { tellTimedOut(c.transport) }
+
+func tellTimedOut(to any) {
+	if watcher, ok := to.(interface{ TimedOut() }); ok {
+		watcher.TimedOut()
+	}
+}
+
 // Responsive reports whether the server says anything at all within limit of being pinged.
+// A ping that fails sooner is no sign of silence: the link is ending, with a cause of its own.
 func (c *Conn) Responsive(ctx context.Context, limit time.Duration) bool {
-	before := c.heard.Load()
+	before, sent := c.heard.Load(), time.Now()
 	method := mcp.Ping
 	if c.Server.Stateless() {
 		method = mcp.Discover
@@ -17,5 +27,5 @@ func (c *Conn) Responsive(ctx context.Context, limit time.Duration) bool {
 	ping := c.Start(&Request{Method: method})
 	defer c.Fail(ping.frame.ID, context.Canceled)
 	c.replyWithin(ctx, ping, limit)
-	return c.heard.Load() != before
+	return c.heard.Load() != before || time.Since(sent) < limit
 }

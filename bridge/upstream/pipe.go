@@ -59,6 +59,9 @@ func (p *Pipe) Send(frame *Frame) {
 // Stop implements Transport.
 func (p *Pipe) Stop() { p.child.Stop() }
 
+// TimedOut passes the news to a child that keeps its own deadline.
+func (p *Pipe) TimedOut() { tellTimedOut(p.child) }
+
 // Run implements Transport.
 func (p *Pipe) Run(receiver Receiver) error {
 	ended := make(chan struct{})

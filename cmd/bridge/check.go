@@ -15,6 +15,7 @@ import (
 	"mcpbridge/api/oauth"
 	"mcpbridge/bridge/config"
 	"mcpbridge/bridge/gate"
+	"mcpbridge/bridge/wasm"
 )
 
 func newCheckCommand() *cobra.Command {
@@ -47,6 +48,11 @@ func runCheck(out io.Writer, settings *config.Settings, asJSON bool) error {
 	var failed []string
 	for _, server := range settings.Servers {
 		report := server.Report()
+		if server.Wasm != "" && report.Error == "" && !report.Disabled {
+			if err := wasm.Check(wasm.SpecFor(settings, &server, nil)); err != nil {
+				report.Error = server.Mask(err.Error())
+			}
+		}
 		reports[server.Name] = report
 		text.WriteString(describeChecked(&server, report))
 		if report.Error != "" && !report.Disabled {
@@ -88,10 +94,19 @@ func describeChecked(server *config.Server, report config.Report) string {
 		text += "  error    " + report.Error + "\n"
 	}
 	row("command", append([]string{report.Command}, report.Args...)...)
+	row("wasm", append([]string{report.Wasm}, report.Args...)...)
 	row("cwd", report.Cwd)
 	row("env", maskedPairs(report.Env)...)
 	row("url", report.URL)
 	row("headers", maskedPairs(report.Headers)...)
+	if box := report.Sandbox; box != nil {
+		row("sandbox", "on")
+		row("read", box.Read...)
+		row("write", box.Write...)
+		row("connect", strings.Fields(strings.Trim(fmt.Sprint(box.Connect), "[]"))...)
+		row("memory", box.Memory)
+	}
+	row("memory", report.MaxMemory)
 	row("prefix", server.Prefix)
 	row("scope", string(server.Scope))
 	if server.Allow != nil && len(server.Allow) == 0 {

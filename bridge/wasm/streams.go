@@ -1,0 +1,120 @@
+package wasm
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"io"
+	"time"
+
+	"github.com/tetratelabs/wazero/experimental/sys"
+)
+
+const maxStderrLine = 64 << 10
+
+// input is a guest's stdin. The bridge writes and closes it, and the guest reads and polls it.
+type input struct {
+	chunks chan []byte
+	closed <-chan struct{}
+	close  context.CancelFunc
+	pulse  *pulse
+
+	// Only the guest touches these.
+	unread      []byte
+	nonblocking bool
+}
+
+func newInput(life context.Context, pulse *pulse, nonblocking bool) *input {
+	open, cancel := context.WithCancel(life)
+	return &input{chunks: make(chan []byte), closed: open.Done(), close: cancel, pulse: pulse, nonblocking: nonblocking}
+}
+
+func (in *input) Write(text []byte) (int, error) {
+	select {
+	case in.chunks <- bytes.Clone(text):
+		return len(text), nil
+	case <-in.closed:
+		return 0, io.ErrClosedPipe
+	}
+}
+
+func (in *input) Close() error {
+	in.close()
+	return nil
+}
+
+func (in *input) Read(into []byte) (int, error) {
+	if in.nonblocking && !in.await(0) {
+		return 0, sys.EAGAIN
+	}
+	if in.await(-1); len(in.unread) == 0 {
+		return 0, io.EOF
+	}
+	n := copy(into, in.unread)
+	in.unread = in.unread[n:]
+	in.pulse.mark(&in.pulse.read)
+	return n, nil
+}
+
+// Poll implements sys.Pollable.
+func (in *input) Poll(_ sys.Pflag, timeoutMillis int32) (bool, sys.Errno) {
+	return in.await(time.Duration(timeoutMillis) * time.Millisecond), 0
+}
+
+// await reports whether a read would return at once. A negative limit is none.
+func (in *input) await(limit time.Duration) bool {
+	if len(in.unread) > 0 {
+		return true
+	}
+	select {
+	case in.unread = <-in.chunks:
+		return true
+	case <-in.closed:
+		return true
+	default:
+	}
+	if limit == 0 {
+		return false
+	}
+	var expired <-chan time.Time
+	if limit > 0 {
+		expired = time.After(limit)
+	}
+	defer in.pulse.rest()()
+	select {
+	case in.unread = <-in.chunks:
+	case <-in.closed:
+	case <-expired:
+		return false
+	}
+	return true
+}
+
+// output is a guest's stdout.
+type output struct {
+	io.Writer
+	pulse *pulse
+}
+
+func (out output) Write(text []byte) (int, error) {
+	defer out.pulse.mark(&out.pulse.wrote)
+	return out.Writer.Write(text)
+}
+
+// readLines leaves out a line that is too long, because a secret that is cut in two could not be masked.
+func readLines(from io.Reader, take func(string)) {
+	lines := bufio.NewReaderSize(from, maxStderrLine)
+	for skipping := false; ; {
+		line, cut, err := lines.ReadLine()
+		switch {
+		case err != nil:
+			return
+		case skipping:
+		case cut:
+			take("(a line above 64KiB is left out)")
+		default:
+			take(string(line))
+		}
+		skipping = cut
+	}
+}
