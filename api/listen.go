@@ -14,6 +14,7 @@ import (
 	"syscall"
 	"time"
 
+	"mcpbridge/api/httpio"
 	"mcpbridge/bridge/cluster"
 	"mcpbridge/bridge/config"
 )
@@ -54,7 +55,7 @@ func Listen(settings *config.Settings, log *slog.Logger) (*Listener, error) {
 	case err != nil:
 		return nil, fmt.Errorf("cannot listen on %s: check --host and --port: %w", address, err)
 	}
-	return &Listener{socket: socket, server: server, secure: server.TLSConfig != nil}, nil
+	return &Listener{socket: httpio.Listen(socket), server: server, secure: server.TLSConfig != nil}, nil
 }
 
 // URL is where a person on this machine reaches the listener.

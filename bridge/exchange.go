@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"mcpbridge/bridge/alarm"
 	"mcpbridge/bridge/catalog"
 	"mcpbridge/bridge/config"
 	"mcpbridge/bridge/fault"
@@ -38,6 +39,7 @@ type exchange struct {
 	lastSign time.Time
 	// patient lifts the call timeout, leaving maxCallTime.
 	patient bool
+	alarm   alarm.Alarm
 	asking  asking
 	task    ownTask
 }
@@ -134,7 +136,11 @@ func (x *exchange) acquire(ctx context.Context) (err error) {
 	switch {
 	case x.lease.Conn != nil:
 	case x.instance == nil:
-		x.lease, err = x.server.Acquire(ctx, x.call.tenant())
+		var tenant *supervisor.Tenant
+		if x.server.OnDemand() {
+			tenant = x.call.tenant()
+		}
+		x.lease, err = x.server.Acquire(ctx, tenant)
 	default:
 		if x.lease, err = x.instance.Acquire(ctx); errors.Is(err, supervisor.ErrRetired) {
 			err = fault.New(fault.InvalidArguments, "the process of server %q that held this task has ended", x.server.Config.Name)
@@ -159,9 +165,9 @@ func (x *exchange) send(ctx context.Context, request *upstream.Request) (result 
 
 // await passes the server's events on until it replies.
 func (x *exchange) await(ctx context.Context) (mcp.Result, error) {
-	timer := time.NewTimer(time.Until(x.deadline()))
-	defer timer.Stop()
+	defer x.gateway.deadlines.Stop(&x.alarm)
 	for {
+		x.gateway.deadlines.Set(&x.alarm, x.deadline(), x.inFlight)
 		var err error
 		select {
 		case <-x.inFlight.Ready():
@@ -169,17 +175,12 @@ func (x *exchange) await(ctx context.Context) (mcp.Result, error) {
 			if event.Kind == upstream.Reply {
 				return mcp.NewResult(event.Body), event.Err
 			}
-			err = x.handle(ctx, event)
+			if err = x.handle(ctx, event); err == nil && !time.Now().Before(x.deadline()) {
+				err = x.timedOut()
+			}
 		case err = <-x.asking.done:
 			x.asking.open--
 			x.lastSign = time.Now()
-			timer.Reset(time.Until(x.deadline()))
-		case <-timer.C:
-			if left := time.Until(x.deadline()); left > 0 {
-				timer.Reset(left)
-			} else {
-				err = x.timedOut()
-			}
 		case <-ctx.Done():
 			err = context.Cause(ctx)
 		}

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"mcpbridge/bridge/alarm"
 	"mcpbridge/bridge/audit"
 	"mcpbridge/bridge/calls"
 	"mcpbridge/bridge/config"
@@ -53,6 +54,7 @@ type Gateway struct {
 	supervisor *supervisor.Supervisor
 	watchers   watchers
 	sealer     *seal.Sealer
+	deadlines  alarm.Clock
 	parked     parked
 	tasks      tasks
 	links      links

@@ -34,7 +34,7 @@ func (h *Handler) postBatch(r *Request, body []byte) error {
 
 	response := &response{writer: r.Writer}
 	if session != nil {
-		response = newResponse(r, session)
+		response = h.newResponse(r, session)
 		batch.Out = response
 	}
 	replies := h.server.HandleBatch(ctx, &batch)

@@ -10,6 +10,7 @@ import (
 	"mcpbridge/api/httpio"
 	"mcpbridge/api/mcpserve"
 	"mcpbridge/bridge"
+	"mcpbridge/bridge/alarm"
 	"mcpbridge/bridge/config"
 	"mcpbridge/bridge/fault"
 	"mcpbridge/bridge/jsonrpc"
@@ -54,8 +55,9 @@ type Handler struct {
 	server   *mcpserve.Server
 	sessions *sessions
 	// backlog keeps what sessions' streams have carried, for a client that resumes.
-	backlog *sse.Buffer
-	streams *sse.Hub
+	backlog    *sse.Buffer
+	streams    *sse.Hub
+	keepalives alarm.Clock
 }
 
 // NewHandler serves a gateway.
@@ -137,7 +139,7 @@ func (h *Handler) postInSession(r *Request, request *mcpserve.Request) error {
 		session.Accept(r.HTTP.Context(), request)
 		return accepted(r.Writer)
 	}
-	response := newResponse(r, session)
+	response := h.newResponse(r, session)
 	request.Out = response
 	// A client that leaves may come back to resume, so only its own cancellation ends the request.
 	return response.finish(request.ID, h.server.Handle(context.Background(), request))

@@ -8,6 +8,7 @@ import (
 
 	"mcpbridge/api/httpio"
 	"mcpbridge/api/mcpserve"
+	"mcpbridge/bridge/alarm"
 	"mcpbridge/bridge/mcp"
 	"mcpbridge/bridge/rawjson"
 	"mcpbridge/sse"
@@ -37,30 +38,33 @@ type response struct {
 	session *session
 
 	mu sync.Mutex
-	// silence is nil for a client that takes no stream, and once the reply is ready.
-	silence   *time.Timer
+	// mayStream is false for a client that takes no stream, and once the reply is ready.
+	mayStream bool
+	clock     *alarm.Clock
+	silence   alarm.Alarm
 	streaming bool
 	key       sse.Key
 	gone      bool
 }
 
-func newResponse(r *Request, session *session) *response {
-	p := &response{writer: r.Writer, session: session}
-	if r.takesStream() {
-		p.mu.Lock()
-		p.silence = time.AfterFunc(keepalive, p.keepAlive)
-		p.mu.Unlock()
+func (h *Handler) newResponse(r *Request, session *session) *response {
+	p := &response{writer: r.Writer, session: session, clock: &h.keepalives, mayStream: r.takesStream()}
+	if p.mayStream {
+		p.clock.Set(&p.silence, time.Now().Add(keepalive), p)
 	}
 	return p
 }
 
+// Wake implements alarm.Sleeper.
+func (p *response) Wake() { go p.keepAlive() }
+
 func (p *response) keepAlive() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.silence != nil && !p.gone {
+	if p.mayStream && !p.gone {
 		p.begin()
 		p.write([]byte(": keepalive\n\n"))
-		p.silence.Reset(keepalive)
+		p.clock.Set(&p.silence, time.Now().Add(keepalive), p)
 	}
 }
 
@@ -69,7 +73,7 @@ func (p *response) Send(message []byte) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	switch {
-	case p.silence != nil:
+	case p.mayStream:
 		p.begin()
 		p.event(message)
 	case p.session != nil:
@@ -119,10 +123,10 @@ func (p *response) finish(id []byte, reply mcpserve.Reply) error {
 func (p *response) stop() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.silence != nil {
-		p.silence.Stop()
+	if p.mayStream {
+		p.clock.Stop(&p.silence)
 	}
-	p.silence = nil
+	p.mayStream = false
 	return p.streaming
 }
 

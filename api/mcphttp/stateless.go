@@ -26,7 +26,7 @@ func (h *Handler) postStateless(r *Request, request *mcpserve.Request) error {
 		}
 	}
 	request.CheckTool = func(tool *catalog.Item) error { return r.checkParams(tool.HeaderParams, request.Param("arguments")) }
-	response := newResponse(r, nil)
+	response := h.newResponse(r, nil)
 	if r.takesStream() {
 		request.Out = response
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/spf13/pflag"
 )
@@ -39,11 +40,14 @@ var flagTable = map[string]struct{ name, help string }{
 	"log.format":      {"log-format", "log `format`: text or json"},
 }
 
+// allSettings is worked out once, since every command declares the flags at each start.
+var allSettings = sync.OnceValue(func() []setting { return settingsOf(reflect.TypeFor[Settings](), "", nil) })
+
 // AddFlags declares the flags that Load reads.
 func AddFlags(fs *pflag.FlagSet) {
 	fs.StringArray("config", nil, "settings `file` (YAML), or another program's server list (JSON, TOML); repeat it for several")
 	fs.Bool("demo", false, "add the built-in demo server")
-	for _, s := range settingsOf(reflect.TypeFor[Settings](), "", nil) {
+	for _, s := range allSettings() {
 		flag, ok := flagTable[s.path]
 		switch {
 		case !ok:

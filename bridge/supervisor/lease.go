@@ -25,7 +25,7 @@ type Lease struct {
 	Instance *Instance
 }
 
-// Acquire returns the process for a tenant, starting it or waiting for its restart if need be.
+// Acquire returns the process for a tenant, starting it or waiting for its restart if need be. A shared server needs no tenant.
 func (s *Server) Acquire(ctx context.Context, tenant *Tenant) (Lease, error) {
 	if !s.Startable() {
 		return Lease{}, s.Unavailable()

@@ -129,6 +129,9 @@ func (call *Call) await(ctx context.Context, kind EventKind) (Event, bool) {
 // Ready signals that Take has an event.
 func (call *Call) Ready() <-chan struct{} { return call.wake }
 
+// Wake makes Ready signal with no event. It implements alarm.Sleeper.
+func (call *Call) Wake() { signal(call.wake) }
+
 // Take returns the next event, or one of no kind if there is none.
 func (call *Call) Take() Event {
 	call.conn.mu.Lock()

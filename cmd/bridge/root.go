@@ -9,6 +9,7 @@ import (
 )
 
 func newRootCommand() *cobra.Command {
+	tuneCollector()
 	root := &cobra.Command{
 		Use:           "bridge",
 		Short:         "Serve MCP tool servers as REST, JSON-RPC and event streams",

@@ -48,7 +48,6 @@ func newServeCommand() *cobra.Command {
 }
 
 func serve(load func() (*config.Settings, error)) error {
-	defer raiseHeapFloor()()
 	stop, hangUp := make(chan os.Signal, 2), make(chan os.Signal, 1)
 	signal.Notify(stop, os.Interrupt, syscall.SIGTERM)
 	signal.Notify(hangUp, syscall.SIGHUP)
@@ -75,6 +74,7 @@ func serve(load func() (*config.Settings, error)) error {
 	failed := make(chan error, 1)
 	go func() { failed <- listener.Serve(server) }()
 
+	go settleMemory(running, gateway)
 	go announce(running, settings, listener.URL(), gateway, log)
 	reloader := &reloader{load: load, started: settings, log: log, apply: func(next *config.Settings) error {
 		if err := gateway.Apply(next); err != nil {
