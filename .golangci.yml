@@ -43,6 +43,10 @@ linters:
           files: ["!${base-path}/bridge/config/**"]
           deny:
             - {pkg: github.com/spf13/viper, desc: viper stays in bridge/config}
+        redis:
+          files: ["!$test", "!${base-path}/bridge/cluster/**", "!${base-path}/e2e/**"]
+          deny:
+            - {pkg: github.com/redis/go-redis, desc: Redis stays behind the stores' interfaces}
         go-sdk:
           files: ["!$test", "!${base-path}/bridge/demo/**", "!${base-path}/e2e/**", "!${base-path}/bench/**"]
           deny:

@@ -4,10 +4,7 @@ package mcphttp
 import (
 	"context"
 	"net/http"
-	"strconv"
-	"strings"
 
-	"mcpbridge/api/httpio"
 	"mcpbridge/api/mcpserve"
 	"mcpbridge/bridge"
 	"mcpbridge/bridge/alarm"
@@ -18,37 +15,6 @@ import (
 	"mcpbridge/bridge/rawjson"
 	"mcpbridge/sse"
 )
-
-// Request is an HTTP request that has passed the guards.
-type Request struct {
-	Writer http.ResponseWriter
-	HTTP   *http.Request
-	Caller bridge.Caller
-	Body   []byte
-	// Slots bounds the requests in flight, of which this holds one. BecomeStream trades that for a stream's.
-	Slots        *httpio.Slots
-	BecomeStream func() error
-}
-
-func (r *Request) header(canonicalName string) string {
-	if values := r.HTTP.Header[canonicalName]; len(values) > 0 {
-		return values[0]
-	}
-	return ""
-}
-
-func (r *Request) takesStream() bool {
-	for _, accept := range r.HTTP.Header["Accept"] {
-		if strings.Contains(accept, httpio.EventStream) {
-			return true
-		}
-	}
-	return false
-}
-
-func (r *Request) setRevision(revision string) {
-	r.Writer.Header()[mcp.HeaderRevision] = []string{revision}
-}
 
 // Handler serves the MCP endpoints. It is safe for concurrent use. Its methods return only the errors that WriteError is for.
 type Handler struct {
@@ -170,39 +136,5 @@ func (h *Handler) Delete(r Request) error {
 	}
 	h.sessions.remove(session)
 	r.Writer.WriteHeader(http.StatusNoContent)
-	return nil
-}
-
-// WriteError answers with a failure that came before any message was read.
-func WriteError(w http.ResponseWriter, failure *fault.Error) {
-	_ = writeReply(w, nil, mcpserve.Refusal(failure))
-}
-
-func accepted(w http.ResponseWriter) error {
-	defaultRevision(w)
-	w.WriteHeader(http.StatusAccepted)
-	return nil
-}
-
-func defaultRevision(w http.ResponseWriter) {
-	if header := w.Header(); header[mcp.HeaderRevision] == nil {
-		header.Set(mcp.HeaderRevision, mcp.LatestHandshake)
-	}
-}
-
-func writeReply(w http.ResponseWriter, id []byte, reply mcpserve.Reply) error {
-	defaultRevision(w)
-	status := http.StatusOK
-	if reply.Status != 0 {
-		status = reply.Status
-	}
-	if reply.RetrySeconds > 0 {
-		w.Header().Set("Retry-After", strconv.Itoa(reply.RetrySeconds))
-	}
-	if parts := reply.Parts(id); parts != nil {
-		httpio.Reply(w, status, httpio.JSON, parts...)
-	} else {
-		httpio.BeginStream(w) // a cancelled request gets no response, and an empty stream says so
-	}
 	return nil
 }

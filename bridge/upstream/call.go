@@ -2,7 +2,6 @@ package upstream
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"mcpbridge/bridge/fault"
@@ -12,33 +11,9 @@ import (
 )
 
 const (
-	// A caller who falls this far behind loses its oldest progress and log lines.
-	maxMailboxEvents = 16384
-	maxMailboxBytes  = 8 << 20
 	// replyGrace is how long a server gets to end a call by itself once its question was refused.
 	replyGrace = time.Second
 )
-
-// EventKind says what an Event carries.
-type EventKind uint8
-
-// The kinds of event. Reply is always a call's last.
-const (
-	Reply EventKind = iota + 1
-	Progress
-	Log
-	Asked
-	Acknowledged
-)
-
-// Event is one thing that the server said about a call.
-type Event struct {
-	Kind EventKind
-	// Body is a notification's params or a reply's result.
-	Body     []byte
-	Question *Question
-	Err      error
-}
 
 // Call is a request in flight. The reader posts to its mailbox and never waits for the caller.
 type Call struct {
@@ -126,27 +101,6 @@ func (call *Call) await(ctx context.Context, kind EventKind) (Event, bool) {
 	}
 }
 
-// Ready signals that Take has an event.
-func (call *Call) Ready() <-chan struct{} { return call.wake }
-
-// Wake makes Ready signal with no event. It implements alarm.Sleeper.
-func (call *Call) Wake() { signal(call.wake) }
-
-// Take returns the next event, or one of no kind if there is none.
-func (call *Call) Take() Event {
-	call.conn.mu.Lock()
-	defer call.conn.mu.Unlock()
-	if len(call.mailbox) == 0 {
-		return call.reply
-	}
-	event := call.mailbox[0]
-	call.drop(0)
-	if len(call.mailbox) > 0 || call.reply.Kind == Reply {
-		signal(call.wake)
-	}
-	return event
-}
-
 // Abandon gives up on the call and tells the server. It does nothing once the server has replied.
 func (call *Call) Abandon(reason string) {
 	c := call.conn
@@ -192,30 +146,6 @@ func (c *Conn) locked(f func()) func() {
 		defer c.mu.Unlock()
 		f()
 	}
-}
-
-// post adds to the mailbox. The caller holds conn.mu.
-func (call *Call) post(event Event) {
-	if call.abandoned {
-		return
-	}
-	for len(call.mailbox) >= maxMailboxEvents || call.mailboxBytes > maxMailboxBytes {
-		oldest := slices.IndexFunc(call.mailbox, func(e Event) bool { return e.Kind != Asked })
-		if oldest < 0 {
-			break
-		}
-		call.drop(oldest)
-	}
-	call.mailbox = append(call.mailbox, event)
-	call.mailboxBytes += len(event.Body)
-	signal(call.wake)
-}
-
-func (call *Call) drop(i int) {
-	call.mailboxBytes -= len(call.mailbox[i].Body)
-	copy(call.mailbox[1:i+1], call.mailbox[:i])
-	call.mailbox[0] = Event{}
-	call.mailbox = call.mailbox[1:]
 }
 
 // finish ends a call with its last event. The caller holds c.mu.

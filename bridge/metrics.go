@@ -1,0 +1,27 @@
+package bridge
+
+import (
+	"mcpbridge/bridge/supervisor"
+	"mcpbridge/bridge/telemetry"
+)
+
+func (g *Gateway) exportMetrics() {
+	eachServer := func(value func(supervisor.Status) int) func(telemetry.Sample) {
+		return func(sample telemetry.Sample) {
+			for _, server := range g.state.Load().servers {
+				sample(float64(value(server.Status())), server.Config.Name)
+			}
+		}
+	}
+	labels := []string{"server"}
+	g.Metrics.Gauge("bridge_server_up", "1 if the server can take calls.", labels, eachServer(func(s supervisor.Status) int {
+		if s.State.Usable() {
+			return 1
+		}
+		return 0
+	}))
+	g.Metrics.Gauge("bridge_server_processes", "Processes that are ready.", labels, eachServer(func(s supervisor.Status) int { return s.Processes }))
+	g.Metrics.Counter("bridge_server_restarts_total", "Restarts.", labels, eachServer(func(s supervisor.Status) int { return s.Restarts }))
+	g.Metrics.Gauge("bridge_parked_calls", "Calls that wait for a stateless client's answer.", nil, func(sample telemetry.Sample) { sample(float64(g.parked.count())) })
+	g.Metrics.Gauge("bridge_calls_in_flight", "Calls that have not ended.", nil, func(sample telemetry.Sample) { sample(float64(g.active.Load())) })
+}
