@@ -10,7 +10,7 @@ VENV     := .tools/venv/.installed
 GOLANGCI := .tools/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
 FIXTURES := $(FIXTURE_VERSIONS:%=.tools/fixture-%/everything-server)
 
-.PHONY: build test test-kafka tools lint generate check-generated cross bench
+.PHONY: build test test-kafka soak fuzz tools linter lint generate check-generated cross dist bench
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/bridge
@@ -21,7 +21,16 @@ test: tools
 		echo "Chromium is absent, so the browser tests will skip. On Debian: apt-get install chromium"
 	@command -v nginx >/dev/null || test -x /usr/sbin/nginx || \
 		echo "nginx is absent, so the proxy tests will skip. On Debian: apt-get install nginx; on macOS: brew install nginx"
-	go test -race ./...
+	@command -v redis-server >/dev/null || \
+		echo "Redis is absent, so the cluster tests will skip. On Debian: apt-get install redis-server; on macOS: brew install redis"
+	go test -race -timeout 30m ./...
+
+# Runs each fuzz target for FUZZTIME. make test runs only their seeds.
+FUZZTIME ?= 10s
+fuzz:
+	git grep '^func Fuzz' -- '*_test.go' | sed -E 's|/[^/]*:func ([A-Za-z0-9]*).*| \1|' | while read -r package target; do \
+		go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) ./$$package || exit 1; \
+	done
 
 # Runs the registry's events through a real broker. It needs Maven and Java 17 or later.
 test-kafka: .tools/kafka/.installed
@@ -34,8 +43,11 @@ test-kafka: .tools/kafka/.installed
 
 tools: $(NPM) $(JS) $(VENV) $(FIXTURES)
 
-lint: $(GOLANGCI) $(NPM) $(JS) $(VENV)
-	$(GOLANGCI) run ./...
+linter: $(GOLANGCI)
+
+# With -race, the linter reads the packages that make test has compiled.
+lint: linter $(NPM) $(JS) $(VENV)
+	GOFLAGS=-race $(GOLANGCI) run ./...
 	$(NPM_BIN)/node $(NPM_BIN)/oxlint --deny-warnings .
 	$(NPM_BIN)/node clients/js/node_modules/.bin/tsc --project clients/js --noEmit
 	.tools/venv/bin/mypy --strict clients/python/src
@@ -57,9 +69,16 @@ check-generated: $(JS)
 	@$(MAKE) --no-print-directory generate
 	@$(SNAPSHOT) | diff .tools/before-generate - || { echo "These generated files were stale. They are current now: commit them."; exit 1; }
 
+# Shows that macOS and Windows build. Nobody runs these binaries, so no time goes on optimising them.
+CROSS = CGO_ENABLED=0 go build -gcflags='all=-N -l -dwarf=false' -ldflags=-w -o /dev/null ./cmd/bridge
 cross:
-	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build -o bin/darwin-arm64/ ./cmd/bridge
-	CGO_ENABLED=0 GOOS=windows GOARCH=amd64 go build -o bin/windows-amd64/ ./cmd/bridge
+	GOOS=darwin GOARCH=arm64 $(CROSS)
+	GOOS=windows GOARCH=amd64 $(CROSS)
+
+# Builds a release into dist/. For fewer archives: make dist PLATFORMS=linux/amd64
+PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
+dist: $(JS) $(VENV)
+	.tools/venv/bin/python release/dist.py $(PLATFORMS)
 
 bench:
 	go run ./bench/cmd/compare
