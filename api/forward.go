@@ -133,7 +133,7 @@ func (f *forwarder) transport(peer *cluster.Peer) http.RoundTripper {
 func newPeerTransport(certificate []byte) *http.Transport {
 	transport := &http.Transport{
 		DialContext: (&net.Dialer{Timeout: 10 * time.Second}).DialContext, DisableCompression: true,
-		MaxIdleConnsPerHost: 256, IdleConnTimeout: idleTimeout / 2,
+		MaxIdleConnsPerHost: 256, IdleConnTimeout: httpio.IdleTimeout / 2,
 	}
 	if certificate != nil {
 		// A node is known by the certificate that it announced, which names the public host and not the node's address.

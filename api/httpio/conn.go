@@ -13,9 +13,7 @@ import (
 // watchAfter is how long a request runs before its connection is watched for the client's leaving.
 const watchAfter = 20 * time.Millisecond
 
-// Listen wraps a TCP listener so that its connections spare net/http two costs that a short request never needs.
-func Listen(listener net.Listener) net.Listener { return &thriftyListener{Listener: listener} }
-
+// thriftyListener accepts connections that spare net/http two costs that a short request never needs.
 type thriftyListener struct {
 	net.Listener
 	clock alarm.Clock

@@ -1,4 +1,4 @@
-// Package httpio writes replies so that a client who stops reading holds nothing for long.
+// Package httpio binds ports and writes replies, so that a client who stalls holds nothing for long.
 package httpio
 
 import (
