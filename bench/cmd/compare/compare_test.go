@@ -5,81 +5,57 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"mcpbridge/bridge/process"
 )
 
-func mustSelect(t *testing.T, pattern string) []row {
-	t.Helper()
-	rows, err := selectRows(allRows(), pattern)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return rows
-}
-
-func withRates(r row, rates ...float64) result {
-	res := result{row: r}
-	for _, rate := range rates {
-		res.samples = append(res.samples, sample{PerSecond: rate, P99: 1})
-	}
-	return res
-}
-
-func TestAFilterKeepsTheBaselineThatItsRowsNeed(t *testing.T) {
-	if got := fmt.Sprint(mustSelect(t, "bridge REST c=32")); got != "[relay /mcp c=32 bridge REST c=32]" {
-		t.Errorf("rows = %s", got)
-	}
-	for _, pattern := range []string{"(", "no such row"} {
-		if _, err := selectRows(allRows(), pattern); err == nil {
-			t.Errorf("-rows %q was accepted", pattern)
-		}
-	}
-}
-
 func TestRatiosAreTakenWithinEachRound(t *testing.T) {
-	rows := mustSelect(t, "bridge REST c=32")
+	var s section
 	// The ratio of the medians would be 0.9, and pass.
-	results := []result{withRates(rows[0], 100, 200, 400), withRates(rows[1], 70, 180, 200)}
-	want := "| bridge | REST | 32 | 180 (70 to 200) | 1.00 (1.00 to 1.00) | 0.70 (0.50 to 0.90) |"
-	if got := table(results); !strings.Contains(got, want) {
+	s.atLeast("speed", series{70, 180, 200}.over(series{100, 200, 400}), 0.8)
+	want := "| speed | 0.8 or more | 0.70 (0.50 to 0.90) | missed |"
+	if got := summary(s.Goals).String(); !strings.Contains(got, want) {
 		t.Errorf("want %s in\n%s", want, got)
 	}
-	if err := verdict(results); err == nil || !strings.Contains(err.Error(), "bridge REST c=32 reaches 0.700") {
+}
+
+func TestOnlyAMissOrAFailureFailsTheRun(t *testing.T) {
+	s := section{Goals: []goal{{Name: "peers", Result: skipped}}}
+	s.atLeast("speed", series{0.75, 0.95}, 0.8)
+	s.atMost("memory", series{30, 99, 1}, 30)
+	if err := verdict(s.Goals); err != nil {
 		t.Errorf("verdict = %v", err)
 	}
-	if err := verdict([]result{withRates(rows[0], 100, 100), withRates(rows[1], 75, 95)}); err != nil {
-		t.Errorf("a median of 0.85 failed: %v", err)
+	s.atMost("start", series{3.001}, 3)
+	if err := verdict(append(s.Goals, goal{Name: "large", Result: failed})); fmt.Sprint(err) != "missed: start\nfailed: large" {
+		t.Errorf("verdict = %v", err)
 	}
 }
 
-func TestTheGatedBridgeIsHeldToThePlainOne(t *testing.T) {
-	rows := mustSelect(t, "gated REST")
-	if got := fmt.Sprint(rows); got != "[relay /mcp c=32 bridge REST c=32 gated REST c=32]" {
-		t.Fatalf("rows = %s", got)
-	}
-	judge := func(plain, gated float64) error {
-		return verdict([]result{withRates(rows[0], 100), withRates(rows[1], plain), withRates(rows[2], gated)})
-	}
-	if err := judge(200, 138); err == nil || !strings.Contains(err.Error(), "gated REST c=32 reaches 0.690 of bridge REST c=32") {
-		t.Errorf("verdict = %v", err)
-	}
-	if err := judge(90, 64); err != nil {
-		t.Errorf("0.71 of the plain bridge failed: %v", err)
+func TestRoundsGoBackAndForth(t *testing.T) {
+	turn := 0
+	got, err := interleave(3, []string{"a", "b"}, func(string) (int, error) { turn++; return turn, nil })
+	if err != nil || fmt.Sprint(got) != "[[1 4 5] [2 3 6]]" {
+		t.Errorf("turns = %v, %v", got, err)
 	}
 }
 
-func TestRealCallsAreMeasuredAndAFailedOneFailsTheRun(t *testing.T) {
-	rows := mustSelect(t, "relay /mcp c=32")
-	rig, err := newRig(t.Context(), rows)
-	if err != nil {
+// Only the relay is built, since the end-to-end tests already pay for a build of the bridge.
+func TestRealCallsAreMeasuredAndAWrongReplyFailsTheRun(t *testing.T) {
+	r := &rig{options: options{duration: 300 * time.Millisecond}, bin: t.TempDir(), launcher: process.NewLauncher()}
+	defer r.launcher.Close()
+	if err := build(t.Context(), r.bin, relay()); err != nil {
 		t.Fatal(err)
 	}
-	defer rig.close()
-	relay := rows[0]
-	if got, err := rig.sample(t.Context(), relay, 500*time.Millisecond); err != nil || got.P99 <= 0 {
+	if got, err := r.sample(t.Context(), row{relay(), session(), 2}); err != nil || got.P99 <= 0 {
 		t.Errorf("sample = %+v, %v", got, err)
 	}
-	relay.route = route{path: "/tools/echo", loadgen: []string{"-rest"}} // the relay has no such route
-	if _, err := rig.sample(t.Context(), relay, 500*time.Millisecond); err == nil || !strings.Contains(err.Error(), "HTTP 404") {
-		t.Errorf("calls to a missing route gave %v", err)
+	for want, way := range map[string]route{
+		"HTTP 404":            {path: "/tools/echo", loadgen: []string{"-rest"}},
+		"not a complete 2026": {path: "/mcp", loadgen: []string{"-modern"}},
+	} {
+		if _, err := r.sample(t.Context(), row{relay(), way, 1}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("want %q, got %v", want, err)
+		}
 	}
 }

@@ -23,9 +23,9 @@ audit: {path: audit.jsonl}
 `
 
 // prepareGates makes the callers' key, and checks that the gates are on, lest a plain bridge be measured.
-func (s *server) prepareGates(ctx context.Context, adminToken string) error {
+func (s *server) prepareGates(ctx context.Context) error {
 	newKey := func(roles string) (string, error) {
-		reply, err := s.post(ctx, "/v1/mcp/keys", adminToken, `{"name":"bench","roles":`+roles+`}`, http.StatusOK)
+		reply, err := s.post(ctx, "/v1/mcp/keys", s.adminToken, `{"name":"bench","roles":`+roles+`}`, http.StatusOK)
 		if err != nil {
 			return "", err
 		}
@@ -64,7 +64,9 @@ func (s *server) post(ctx context.Context, path, token, body string, want int) (
 	}
 	request.Close = true
 	request.Header.Set("Content-Type", "application/json")
-	request.Header.Set("Authorization", "Bearer "+token)
+	if token != "" {
+		request.Header.Set("Authorization", "Bearer "+token)
+	}
 	reply, err := http.DefaultClient.Do(request)
 	if err != nil {
 		return nil, err

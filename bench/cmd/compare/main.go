@@ -1,30 +1,38 @@
-// Command compare measures the bridge beside the bare and relay baselines, and
-// with its gates on beside itself, in interleaved rounds on loopback, and prints
-// a Markdown table. It exits 1 if a call failed or a row is under its floor.
+// Command compare measures the bridge beside the baselines and its peers, in interleaved rounds on
+// loopback, and prints Markdown tables. It exits 1 if a call failed or a target is missed.
 package main
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
 	"os"
 	"os/signal"
+	"path/filepath"
+	"strings"
 	"syscall"
 	"time"
+
+	"mcpbridge/bridge/process"
 )
 
 type options struct {
-	rounds   int
-	duration time.Duration
-	rows     string
+	rounds, streams int
+	duration        time.Duration
+	sections, peers string
+	isolatedBin     string
 }
 
 func main() {
 	var o options
 	flag.IntVar(&o.rounds, "rounds", 7, "how many times each row is measured")
-	flag.DurationVar(&o.duration, "duration", 2*time.Second, "length of one measurement")
-	flag.StringVar(&o.rows, "rows", "", `regular expression that picks rows by name, as in "bridge REST c=32"`)
+	flag.DurationVar(&o.duration, "duration", time.Second, "length of one measurement of calls")
+	flag.StringVar(&o.sections, "sections", "calls,gated,peers,large,idle,streams", "what to measure")
+	flag.IntVar(&o.streams, "streams", 10_000, "how many event streams to open")
+	flag.StringVar(&o.peers, "peers", ".tools/peers", "where bench/peers/install.sh put the peers")
+	flag.StringVar(&o.isolatedBin, "isolated", "", "set by compare itself inside the peers' network namespace: the folder of built programs")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := run(ctx, o)
@@ -35,44 +43,55 @@ func main() {
 	}
 }
 
-func run(ctx context.Context, o options) error {
-	if o.rounds < 1 || o.duration <= 0 || flag.NArg() > 0 {
-		return errors.New("usage: compare [-rounds N] [-duration D] [-rows REGEXP], with N and D above zero")
+func run(ctx context.Context, o options) (err error) {
+	if o.rounds < 1 || o.streams < 1 || o.duration <= 0 || flag.NArg() > 0 {
+		return errors.New("-rounds, -streams and -duration must be above zero, and there are no arguments: see -help")
 	}
-	rows, err := selectRows(allRows(), o.rows)
-	if err != nil {
+	if o.peers, err = filepath.Abs(o.peers); err != nil {
 		return err
 	}
-	results, err := measure(ctx, rows, o)
-	if err != nil {
-		return err
+	r := &rig{options: o, bin: o.isolatedBin, launcher: process.NewLauncher()}
+	defer r.launcher.Close()
+	if o.isolatedBin != "" {
+		s, err := r.isolatedPeers(ctx)
+		if err != nil {
+			return err
+		}
+		return json.NewEncoder(os.Stdout).Encode(s)
 	}
-	fmt.Printf("%s\n%d interleaved rounds of %s on loopback, every reply verified. "+
-		"Figures are medians, with the range in brackets; ratios are taken within each round.\n\n%s",
-		describeMachine(), o.rounds, o.duration, table(results))
-	return verdict(results)
-}
-
-func measure(ctx context.Context, rows []row, o options) ([]result, error) {
-	rig, err := newRig(ctx, rows)
-	if err != nil {
-		return nil, err
+	measures := map[string]func(context.Context) (section, error){
+		"calls": r.calls, "gated": r.gates, "peers": r.againstPeers, "large": r.largeResults, "idle": r.idle, "streams": r.openStreams,
 	}
-	defer rig.close()
-	results := make([]result, len(rows))
-	for round := range o.rounds {
-		fmt.Fprintf(os.Stderr, "round %d of %d\n", round+1, o.rounds)
-		for turn := range rows {
-			i := turn
-			if round%2 == 1 { // back and forth, so that a drifting machine favours no row
-				i = len(rows) - 1 - turn
-			}
-			s, err := rig.sample(ctx, rows[i], o.duration)
-			if err != nil {
-				return nil, fmt.Errorf("%s: %w", rows[i], err)
-			}
-			results[i] = result{rows[i], append(results[i].samples, s)}
+	names := strings.Split(o.sections, ",")
+	for _, name := range names {
+		if measures[name] == nil {
+			return fmt.Errorf("there is no section %q: choose among %s", name, flag.Lookup("sections").DefValue)
 		}
 	}
-	return results, nil
+	if r.bin, err = os.MkdirTemp("", "bridge-bench-"); err != nil {
+		return err
+	}
+	defer func() { _ = os.RemoveAll(r.bin) }()
+	if err := build(ctx, r.bin, bare(), relay(), bridge()); err != nil {
+		return err
+	}
+	fmt.Printf("%s\n%d interleaved rounds on loopback, default settings, every reply verified; a rate is taken over %s. "+
+		"Figures are medians, with the range in brackets; ratios are taken within each round.\n", describeMachine(), o.rounds, o.duration)
+	var goals []goal
+	for _, name := range names {
+		fmt.Fprintln(os.Stderr, name)
+		s, err := measures[name](ctx)
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if err != nil { // the other sections are still worth having
+			fmt.Fprintln(os.Stderr, err)
+			goals = append(goals, goal{Name: name, Result: failed})
+			continue
+		}
+		fmt.Print(s)
+		goals = append(goals, s.Goals...)
+	}
+	fmt.Print(summary(goals))
+	return verdict(goals)
 }

@@ -10,66 +10,92 @@ import (
 	"strings"
 )
 
-// result is a row with one sample for each round.
-type result struct {
-	row
-	samples []sample
-}
+// series is one measure, by round.
+type series []float64
 
-// column is one measure, computed from a row's sample and the baseline's of the same round.
-type column struct {
-	title  string
-	digits int
-	value  func(own, baseline sample) float64
-}
-
-func columns() []column {
-	return []column{
-		{"Calls/s", 0, func(own, _ sample) float64 { return own.PerSecond }},
-		{"p99 (ms)", 2, func(own, _ sample) float64 { return own.P99 }},
-		{"Ratio", 2, speedRatio},
+func pick[M any](rounds []M, value func(M) float64) (s series) {
+	for _, m := range rounds {
+		s = append(s, value(m))
 	}
+	return s
 }
 
-func speedRatio(own, baseline sample) float64 { return own.PerSecond / baseline.PerSecond }
-
-// spread is the median and range of a measure over the rounds.
-func (r result) spread(all []result, value func(own, baseline sample) float64) (median, low, high float64) {
-	baseline := all[slices.IndexFunc(all, func(b result) bool { return b.String() == r.baseline })]
-	var values []float64
-	for round, own := range r.samples {
-		values = append(values, value(own, baseline.samples[round]))
+// over divides within each round, so that the machine's drift cancels.
+func (s series) over(baseline series) (ratios series) {
+	for round, value := range s {
+		ratios = append(ratios, value/baseline[round])
 	}
-	slices.Sort(values)
-	last := len(values) - 1
-	return (values[last/2] + values[(last+1)/2]) / 2, values[0], values[last]
+	return ratios
 }
 
-func table(results []result) string {
-	lines := []string{"| Target | Route | Callers |", "| --- | --- | ---: |"}
-	for _, c := range columns() {
-		lines[0] += " " + c.title + " |"
-		lines[1] += " ---: |"
+func (s series) median() float64 {
+	sorted := slices.Sorted(slices.Values(s))
+	return (sorted[(len(s)-1)/2] + sorted[len(s)/2]) / 2
+}
+
+func (s series) format(digits int) string {
+	return fmt.Sprintf("%.*f (%.*f to %.*f)", digits, s.median(), digits, slices.Min(s), digits, slices.Max(s))
+}
+
+const met, missed, failed, skipped = "met", "missed", "failed", "skipped"
+
+// goal is one line of the closing table.
+type goal struct{ Name, Target, Figure, Result string }
+
+// section is one table, with its method and the goals judged from it.
+type section struct {
+	Title, Method string
+	Table         [][]string // the first line is the head
+	Goals         []goal
+}
+
+func (s *section) line(cells ...string) { s.Table = append(s.Table, cells) }
+
+func (s *section) atLeast(name string, figure series, limit float64) {
+	s.judge(name, figure, fmt.Sprintf("%g or more", limit), figure.median() >= limit)
+}
+
+func (s *section) atMost(name string, figure series, limit float64) {
+	s.judge(name, figure, fmt.Sprintf("%g or less", limit), figure.median() <= limit)
+}
+
+func (s *section) judge(name string, figure series, target string, ok bool) {
+	g := goal{name, target, figure.format(2), missed}
+	if ok {
+		g.Result = met
 	}
-	lines[0] += " Ratio to |"
-	lines[1] += " --- |"
-	for _, r := range results {
-		line := fmt.Sprintf("| %s | %s | %d |", r.target.name, r.route.name, r.callers)
-		for _, c := range columns() {
-			median, low, high := r.spread(results, c.value)
-			line += fmt.Sprintf(" %.*f (%.*f to %.*f) |", c.digits, median, c.digits, low, c.digits, high)
+	s.Goals = append(s.Goals, g)
+}
+
+func (s section) String() string {
+	text := "\n## " + s.Title + "\n\n" + s.Method + "\n"
+	for i, cells := range s.Table {
+		if i == 0 {
+			text += "\n"
 		}
-		lines = append(lines, line+" "+r.baseline+" |")
+		text += "| " + strings.Join(cells, " | ") + " |\n"
+		if i == 0 {
+			text += "| --- |" + strings.Repeat(" ---: |", len(cells)-1) + "\n"
+		}
 	}
-	return strings.Join(lines, "\n") + "\n"
+	return text
 }
 
-// verdict names every row that is under its floor.
-func verdict(results []result) error {
+func summary(goals []goal) section {
+	s := section{Title: "Targets", Method: "Each is judged by its median, before rounding."}
+	s.line("Measure", "Target", "Figure", "Result")
+	for _, g := range goals {
+		s.line(g.Name, g.Target, g.Figure, g.Result)
+	}
+	return s
+}
+
+// verdict names every goal that was missed, or whose measurement failed.
+func verdict(goals []goal) error {
 	var misses []error
-	for _, r := range results {
-		if ratio, _, _ := r.spread(results, speedRatio); ratio < r.floor {
-			misses = append(misses, fmt.Errorf("%s reaches %.3f of %s, under its floor of %.2f", r.row, ratio, r.baseline, r.floor))
+	for _, g := range goals {
+		if g.Result == missed || g.Result == failed {
+			misses = append(misses, fmt.Errorf("%s: %s", g.Result, g.Name))
 		}
 	}
 	return errors.Join(misses...)

@@ -14,56 +14,74 @@ import (
 	"mcpbridge/bridge/process"
 )
 
-// sample is one measurement of one row, as loadgen reports it.
+// sample is one measurement, as loadgen reports it.
 type sample struct {
 	PerSecond float64 `json:"calls_per_s"`
+	P50       float64 `json:"p50_ms"`
 	P99       float64 `json:"p99_ms"`
 }
 
-// rig holds the built programs.
+// rig runs the built programs.
 type rig struct {
+	options
 	bin      string
 	launcher *process.Launcher
 }
 
-func newRig(ctx context.Context, rows []row) (*rig, error) {
-	bin, err := os.MkdirTemp("", "bridge-bench-")
-	if err != nil {
-		return nil, err
+// build compiles the load generator, the echo server and the targets into bin, as a release is compiled.
+func build(ctx context.Context, bin string, targets ...*target) error {
+	args := []string{"build", "-trimpath", "-o", bin, "mcpbridge/bench/cmd/loadgen", "mcpbridge/bench/cmd/fastecho"}
+	for _, t := range targets {
+		args = append(args, "mcpbridge/"+t.program)
 	}
-	r := &rig{bin: bin, launcher: process.NewLauncher()}
-	args := []string{"build", "-o", bin, "mcpbridge/bench/cmd/loadgen", "mcpbridge/bench/cmd/fastecho"}
-	for _, row := range rows {
-		args = append(args, "mcpbridge/"+row.target.program)
+	cmd := exec.CommandContext(ctx, "go", args...)
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("go build, which must run inside the module: %w\n%s", err, out)
 	}
-	if out, err := exec.CommandContext(ctx, "go", args...).CombinedOutput(); err != nil {
-		r.close()
-		return nil, fmt.Errorf("go build, which must run inside the module: %w\n%s", err, out)
-	}
-	return r, nil
+	return nil
 }
 
-func (r *rig) close() {
-	r.launcher.Close()
-	_ = os.RemoveAll(r.bin)
+// interleave measures every item once in each round, and returns each item's measurements by round.
+func interleave[I, M any](rounds int, items []I, measure func(I) (M, error)) ([][]M, error) {
+	all := make([][]M, len(items))
+	for round := range rounds {
+		fmt.Fprintf(os.Stderr, "  round %d of %d\n", round+1, rounds)
+		for turn := range items {
+			i := turn
+			if round%2 == 1 { // back and forth, so that a drifting machine favours no item
+				i = len(items) - 1 - turn
+			}
+			m, err := measure(items[i])
+			if err != nil {
+				return nil, fmt.Errorf("%v: %w", items[i], err)
+			}
+			all[i] = append(all[i], m)
+		}
+	}
+	return all, nil
 }
 
 // sample measures a row on a fresh server, so that no other target's timers or
 // garbage collection take a share of the processors.
-func (r *rig) sample(ctx context.Context, row row, d time.Duration) (sample, error) {
+func (r *rig) sample(ctx context.Context, row row) (sample, error) {
 	s, err := r.start(ctx, row.target)
 	if err != nil {
 		return sample{}, err
 	}
 	defer s.stop()
-	if _, err := r.load(ctx, s, row, d/10); err != nil { // warm-up
-		return sample{}, err
-	}
-	return r.load(ctx, s, row, d)
+	return r.warmLoad(ctx, s, row)
 }
 
-func (r *rig) load(ctx context.Context, s *server, row row, d time.Duration) (sample, error) {
-	args := slices.Concat([]string{"-url", s.url + row.route.path, "-c", strconv.Itoa(row.callers), "-d", d.String(), "-token", s.key}, row.route.loadgen)
+func (r *rig) warmLoad(ctx context.Context, s *server, row row) (sample, error) {
+	if _, err := r.load(ctx, s, row, "-d", max(r.duration/10, 50*time.Millisecond).String()); err != nil {
+		return sample{}, err
+	}
+	return r.load(ctx, s, row, "-d", r.duration.String())
+}
+
+func (r *rig) load(ctx context.Context, s *server, row row, flags ...string) (sample, error) {
+	args := slices.Concat([]string{"-url", s.url + row.route.path, "-c", strconv.Itoa(row.callers), "-token", s.key}, row.route.loadgen, flags)
 	out, err := exec.CommandContext(ctx, filepath.Join(r.bin, "loadgen"), args...).CombinedOutput()
 	if err != nil {
 		return sample{}, s.explain(fmt.Errorf("loadgen: %w: %s", err, out))

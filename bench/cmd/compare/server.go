@@ -1,12 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
+	"io"
 	"net"
-	"net/http"
 	"os"
+	"os/exec"
 	"path"
 	"path/filepath"
 	"slices"
@@ -25,46 +27,24 @@ const (
 
 // server is a running target.
 type server struct {
-	url     string
-	dir     string
-	key     string // the API key of a gated target
-	process *process.Process
-	log     []string // safe to read once the process has ended
+	url        string
+	address    string
+	adminToken string
+	dir        string
+	key        string    // the API key of a gated target
+	began      time.Time // just before the program was run
+	process    *process.Process
+	log        []string // safe to read once the process has ended
 }
 
+// start runs a target and returns once it serves.
 func (r *rig) start(ctx context.Context, t *target) (*server, error) {
-	port, err := freePort()
+	s, err := r.launch(t)
 	if err != nil {
 		return nil, err
 	}
-	s := &server{url: "http://127.0.0.1:" + port}
-	if s.dir, err = os.MkdirTemp(r.bin, "run-"); err != nil {
-		return nil, err
-	}
-	adminToken := rand.Text()
-	if t.gated {
-		if err := os.WriteFile(filepath.Join(s.dir, "bridge.yaml"), fmt.Appendf(nil, gatedSettings, adminToken), 0o600); err != nil {
-			return nil, err
-		}
-	}
-	spec := process.Spec{
-		Command: filepath.Join(r.bin, path.Base(t.program)),
-		Dir:     r.bin,
-		// The bridge is measured with its default settings, whatever this shell sets.
-		Env: slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "BRIDGE_") || strings.HasPrefix(v, "OTEL_") }),
-		Stderr: func(line string) {
-			s.log = append(s.log[max(0, len(s.log)+1-keptLogLines):], line)
-		},
-	}
-	fill := strings.NewReplacer("{port}", port, "{bin}", r.bin, "{dir}", s.dir)
-	for _, arg := range t.args {
-		spec.Args = append(spec.Args, fill.Replace(arg))
-	}
-	if s.process, err = r.launcher.Start(spec); err != nil {
-		return nil, err
-	}
-	if err = s.awaitReady(ctx, t); err == nil && t.gated {
-		err = s.prepareGates(ctx, adminToken)
+	if err = s.awaitListening(ctx); err == nil && t.gated {
+		err = s.prepareGates(ctx)
 	}
 	if err != nil {
 		return nil, s.explain(err)
@@ -72,25 +52,56 @@ func (r *rig) start(ctx context.Context, t *target) (*server, error) {
 	return s, nil
 }
 
-func (s *server) awaitReady(ctx context.Context, t *target) error {
+func (r *rig) launch(t *target) (*server, error) {
+	port, err := freePort()
+	if err != nil {
+		return nil, err
+	}
+	s := &server{url: "http://127.0.0.1:" + port, address: "127.0.0.1:" + port, adminToken: rand.Text()}
+	if s.dir, err = os.MkdirTemp(r.bin, "run-"); err != nil {
+		return nil, err
+	}
+	if t.gated {
+		if err := os.WriteFile(filepath.Join(s.dir, "bridge.yaml"), fmt.Appendf(nil, gatedSettings, s.adminToken), 0o600); err != nil {
+			return nil, err
+		}
+	}
+	fill := strings.NewReplacer("{port}", port, "{bin}", r.bin, "{dir}", s.dir, "{peers}", r.peers)
+	spec := process.Spec{
+		Command: fill.Replace(cmp.Or(t.command, "{bin}/"+path.Base(t.program))),
+		Dir:     r.bin,
+		// The bridge is measured with its default settings, whatever this shell sets.
+		Env: slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "BRIDGE_") || strings.HasPrefix(v, "OTEL_") }),
+		Wrap: func(*exec.Cmd) (func(), error) {
+			s.began = time.Now()
+			return func() {}, nil
+		},
+		Stderr: func(line string) {
+			s.log = append(s.log[max(0, len(s.log)+1-keptLogLines):], line)
+		},
+	}
+	for _, arg := range t.args {
+		spec.Args = append(spec.Args, fill.Replace(arg))
+	}
+	if s.process, err = r.launcher.Start(spec); err != nil {
+		return nil, err
+	}
+	go func() { _, _ = io.Copy(io.Discard, s.process.Stdout()) }() // a full pipe would stall a peer that logs
+	return s, nil
+}
+
+// awaitListening polls often, since the time to start is measured through it.
+func (s *server) awaitListening(ctx context.Context) error {
 	ctx, exited := context.WithCancelCause(ctx)
 	go func() { exited(s.process.Wait()) }()
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
-	probe, err := http.NewRequestWithContext(ctx, http.MethodGet, s.url+t.ready, nil)
-	if err != nil {
-		return err
-	}
-	probe.Close = true
-	for ; ctx.Err() == nil; time.Sleep(2 * time.Millisecond) {
-		if reply, err := http.DefaultClient.Do(probe); err == nil {
-			_ = reply.Body.Close()
-			if reply.StatusCode == t.readyStatus {
-				return nil
-			}
+	for ; ctx.Err() == nil; time.Sleep(200 * time.Microsecond) {
+		if conn, err := net.DialTimeout("tcp", s.address, startTimeout); err == nil {
+			return conn.Close()
 		}
 	}
-	return fmt.Errorf("GET %s never answered %d: %w", t.ready, t.readyStatus, context.Cause(ctx))
+	return fmt.Errorf("nothing listened on %s: %w", s.address, context.Cause(ctx))
 }
 
 // stop signals the server first, since no target ends when its stdin does.

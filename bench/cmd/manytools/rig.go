@@ -28,7 +28,8 @@ func newRig(ctx context.Context) (*rig, error) {
 		return nil, err
 	}
 	r := &rig{bin: bin, launcher: process.NewLauncher()}
-	build := exec.CommandContext(ctx, "go", "build", "-o", bin, "mcpbridge/cmd/bridge", "mcpbridge/bench/cmd/loadgen", "mcpbridge/bench/cmd/manytools")
+	build := exec.CommandContext(ctx, "go", "build", "-trimpath", "-o", bin, "mcpbridge/cmd/bridge", "mcpbridge/bench/cmd/loadgen", "mcpbridge/bench/cmd/manytools")
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := build.CombinedOutput(); err != nil {
 		r.close()
 		return nil, fmt.Errorf("go build, which must run inside the module: %w\n%s", err, out)

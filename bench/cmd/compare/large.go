@@ -1,0 +1,69 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+)
+
+const largeResult, hugeResult = 5_000_000, 50_000_000
+
+// transfer is a row that asks for a result of some size.
+type transfer struct {
+	row
+	bytes, repeats int
+}
+
+type transferCost struct{ ms, peak, laterPeak float64 }
+
+func (r *rig) transfer(ctx context.Context, t transfer) (transferCost, error) {
+	s, err := r.start(ctx, t.target)
+	if err != nil {
+		return transferCost{}, err
+	}
+	defer s.stop()
+	var got sample
+	var peaks []float64
+	for _, calls := range []int{1, t.repeats} {
+		if got, err = r.load(ctx, s, t.row, "-big", strconv.Itoa(t.bytes), "-n", strconv.Itoa(calls), "-timeout", "1m"); err != nil {
+			return transferCost{}, err
+		}
+		m, err := s.memory()
+		if err != nil {
+			return transferCost{}, err
+		}
+		peaks = append(peaks, m.peak)
+	}
+	return transferCost{got.P50, peaks[0], peaks[1]}, nil
+}
+
+func (r *rig) largeResults(ctx context.Context) (section, error) {
+	s := section{Title: "Large results", Method: "The peak is the highest RSS of a fresh process after one call. " +
+		"The time runs to the last byte: the median of 5 further calls for 5 MB, and one further call for 50 MB. " +
+		"Linear growth is 10 times; the target for time allows a fifth more for noise."}
+	plan := []transfer{{row{relay(), session(), 1}, largeResult, 5}}
+	for _, row := range everyRoute(bridge(), "big", 1) {
+		plan = append(plan, transfer{row, largeResult, 5}, transfer{row, hugeResult, 1})
+	}
+	got, err := interleave(r.rounds, plan, func(t transfer) (transferCost, error) { return r.transfer(ctx, t) })
+	if err != nil {
+		return s, err
+	}
+	took := func(i int) series { return pick(got[i], func(c transferCost) float64 { return c.ms }) }
+	peak := func(i int) series { return pick(got[i], func(c transferCost) float64 { return c.peak }) }
+	s.line("Server", "Result", "Time (ms)", "Peak (MiB)", "Peak after the further calls (MiB)")
+	for i, t := range plan {
+		later := pick(got[i], func(c transferCost) float64 { return c.laterPeak })
+		s.line(t.String(), fmt.Sprintf("%d MB", t.bytes/1e6), took(i).format(1), peak(i).format(1), later.format(1))
+		if t.bytes != hugeResult {
+			continue
+		}
+		s.atMost("5 MB: time over the relay's, "+t.route.name, took(i-1).over(took(0)), 0.7)
+		s.atMost("50 MB: time over that of 5 MB, "+t.route.name, took(i).over(took(i-1)), 12)
+		s.atMost("50 MB: peak memory over that of 5 MB, "+t.route.name, peak(i).over(peak(i-1)), 10)
+		copies := peak(i).over(slices.Repeat(series{float64(hugeResult) / (1 << 20)}, r.rounds))
+		s.judge("50 MB: peak memory over the result's size, "+t.route.name, copies, "under 3", copies.median() < 3)
+	}
+	return s, nil
+}

@@ -1,0 +1,118 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"time"
+)
+
+// audience is a set of event streams that are being read.
+type audience struct {
+	conns []*net.TCPConn
+	ended atomic.Int64
+}
+
+// join opens one more stream, and returns once it has had its own first event.
+func (a *audience) join(address string) error {
+	conn, err := net.DialTimeout("tcp", address, startTimeout)
+	if err != nil {
+		return fmt.Errorf("%w (each stream needs a descriptor: see ulimit -Hn)", err)
+	}
+	a.conns = append(a.conns, conn.(*net.TCPConn))
+	id := fmt.Sprintf("stream-%d", len(a.conns))
+	_ = conn.SetDeadline(time.Now().Add(startTimeout))
+	if _, err := fmt.Fprintf(conn, "GET /events/%s HTTP/1.1\r\nHost: %s\r\nAccept: text/event-stream\r\n\r\n", id, address); err != nil {
+		return err
+	}
+	reply, err := http.ReadResponse(bufio.NewReaderSize(conn, 512), nil)
+	if err != nil {
+		return err
+	}
+	if reply.StatusCode != http.StatusOK {
+		return fmt.Errorf("%s got HTTP %d", id, reply.StatusCode)
+	}
+	events := bufio.NewReaderSize(reply.Body, 512)
+	for line := ""; !strings.Contains(line, `"`+id+`"`); {
+		if line, err = events.ReadString('\n'); err != nil {
+			return fmt.Errorf("%s had no connected event: %w", id, err)
+		}
+	}
+	_ = conn.SetDeadline(time.Time{})
+	go func() {
+		_, _ = io.Copy(io.Discard, events)
+		a.ended.Add(1)
+	}()
+	return nil
+}
+
+// leave resets the connections, so that their ports are free for the next round.
+func (a *audience) leave() {
+	for _, conn := range a.conns {
+		_ = conn.SetLinger(0)
+		_ = conn.Close()
+	}
+}
+
+type streamCost struct {
+	kibEach float64
+	rates   []float64 // by route
+}
+
+func (r *rig) besideStreams(ctx context.Context, rows []row, count int) (cost streamCost, err error) {
+	s, before, err := r.startIdle(ctx, bridge())
+	if err != nil {
+		return cost, err
+	}
+	defer s.stop()
+	var a audience
+	defer a.leave()
+	for len(a.conns) < count && ctx.Err() == nil {
+		if err := a.join(s.address); err != nil {
+			return cost, s.explain(err)
+		}
+	}
+	if count > 0 {
+		time.Sleep(settle)
+		after, err := s.memory()
+		if err != nil {
+			return cost, err
+		}
+		cost.kibEach = (after.resident - before.resident) * 1024 / float64(count)
+	}
+	for _, row := range rows {
+		got, err := r.warmLoad(ctx, s, row)
+		if err != nil {
+			return cost, err
+		}
+		cost.rates = append(cost.rates, got.PerSecond)
+	}
+	if ended := a.ended.Load(); ended > 0 {
+		return cost, s.explain(fmt.Errorf("%d streams ended early", ended))
+	}
+	return cost, nil
+}
+
+func (r *rig) openStreams(ctx context.Context) (section, error) {
+	s := section{Title: "Open event streams", Method: fmt.Sprintf("%d callers on a fresh bridge, with and without %d quiet streams at `/events/{id}`. "+
+		"A stream's memory is its share of the growth in RSS, half a second after the last one opened.", manyCallers, r.streams)}
+	rows := everyRoute(bridge(), "echo", manyCallers)
+	got, err := interleave(r.rounds, []int{0, r.streams}, func(count int) (streamCost, error) { return r.besideStreams(ctx, rows, count) })
+	if err != nil {
+		return s, err
+	}
+	s.atMost(fmt.Sprintf("Memory for each of %d streams (KiB)", r.streams), pick(got[1], func(c streamCost) float64 { return c.kibEach }), 64)
+	s.line("Route", "Calls/s without", "Calls/s with", "With over without")
+	for i, row := range rows {
+		speed := func(c streamCost) float64 { return c.rates[i] }
+		without, with := pick(got[0], speed), pick(got[1], speed)
+		s.line(row.route.name, without.format(0), with.format(0), with.over(without).format(2))
+		s.atLeast(fmt.Sprintf("Calls/s beside %d streams over without, %s", r.streams, row.route.name), with.over(without), 0.9)
+	}
+	return s, nil
+}
