@@ -147,6 +147,25 @@ func TestSandboxThatCannotBeKeptStopsOnlyThatServer(t *testing.T) {
 	b.WaitState("good", "ready")
 }
 
+func TestCheckRefusesASandboxThatCannotStart(t *testing.T) {
+	t.Parallel()
+	needLandlock(t, 4)
+	reading := func(path string) string {
+		return h.Config(t, M{"mcpServers": M{"s": M{"command": "sh", "sandbox": M{"read": []string{path}}}}})
+	}
+	h.Contains(t, h.Run(t, "check", "--config", reading("nope")).Fails().Stdout, "cannot start", "nope: no such file")
+	h.Contains(t, h.Run(t, "check", "--config", reading(".")).Fails().Stdout, "cannot start", "bridge's settings")
+	h.Run(t, "check", "--config", reading(t.TempDir())).Want(0)
+}
+
+func TestSandboxedServerThatEndsWhileStartingPointsToItsGrants(t *testing.T) {
+	t.Parallel()
+	needLandlock(t, 4)
+	script := h.File(t, "main.sh", ". "+h.File(t, "lib.sh", "exec sleep 60"))
+	settings := h.Config(t, M{"mcpServers": M{"s": M{"command": "sh", "args": []string{script}, "sandbox": M{}}}})
+	h.Launch(t, h.Options{Args: []string{"--config", settings}}).WaitLog("it is sandboxed, and its source folder may need to be in sandbox.read")
+}
+
 func TestMaxMemoryCountsAGrandchild(t *testing.T) {
 	t.Parallel()
 	b := serveSandboxProbe(t, M{"maxMemory": "96MiB"})
@@ -162,7 +181,7 @@ if os.fork() == 0:
     else:
         os.wait()
     os._exit(0)
-os.wait()`, pidFile)}).Problem(502, "server_failed", "96 MiB", "maxMemory")
+os.wait()`, pidFile)}).Problem(502, "server_failed", "limit of 96MiB", "maxMemory")
 	runInProbe(b, "pass").Says("done")
 	h.Contains(t, b.Server("p").Is("restarts", 1).Str("last_exit"), "maxMemory")
 	text, err := os.ReadFile(pidFile)

@@ -22,6 +22,7 @@ const (
 	defaultModuleMemory Size = 256 << 20
 	minModuleMemory     Size = 64 << 10
 	maxModuleMemory     Size = 4 << 30
+	minMaxMemory        Size = 1 << 20
 )
 
 // ModuleMemory is the cap on a module's memory.
@@ -48,8 +49,10 @@ func (e *entry) checkConfinement() error {
 		return errors.New("inheritEnv is only for a command: name a module's variables in env or env_vars")
 	case e.Wasm != "" && e.Cwd != "":
 		return errors.New("cwd is only for a command: grant a module its folders in sandbox.read or sandbox.write")
+	case e.MaxMemory != 0 && e.MaxMemory < minMaxMemory:
+		return fmt.Errorf("maxMemory is %s, but must be at least %s: a bare number is bytes, so give a unit, as in 512MiB", e.MaxMemory, minMaxMemory)
 	case box.Memory != 0 && (box.Memory < minModuleMemory || box.Memory > maxModuleMemory):
-		return fmt.Errorf("sandbox.memory is %s, but must be from %s to %s", box.Memory, minModuleMemory, maxModuleMemory)
+		return fmt.Errorf("sandbox.memory is %s, but must be from %s to %s: give a unit, as in 512MiB", box.Memory, minModuleMemory, maxModuleMemory)
 	case slices.Contains(box.Read, "") || slices.Contains(box.Write, ""):
 		return errors.New("sandbox.read and sandbox.write cannot hold an empty path")
 	}

@@ -3,6 +3,8 @@ package process
 import (
 	"fmt"
 	"time"
+
+	"mcpbridge/bridge/config"
 )
 
 const (
@@ -29,8 +31,8 @@ func (p *Process) watch(exited, shutdown <-chan struct{}) error {
 			return nil
 		case <-poll:
 			if held := p.meter.killIfOver(p.tree, p.maxMemory); held > p.maxMemory {
-				return fmt.Errorf("its processes held %.1f MiB, over the limit of %.6g MiB, and were killed: raise maxMemory if the server needs more",
-					float64(held)/mebibyte, float64(p.maxMemory)/mebibyte)
+				return fmt.Errorf("its processes held %.1fMiB, over the limit of %s, and were killed: raise maxMemory if the server needs more",
+					float64(held)/mebibyte, config.Size(p.maxMemory))
 			}
 		}
 	}

@@ -17,10 +17,10 @@ const networkABI = 4
 // Confine rewrites cmd, whose program has been found, to start inside the server's sandbox.
 // Call cleanup when the last of its processes has ended.
 func Confine(cmd *exec.Cmd, server *config.Server, settings *config.Settings) (cleanup func(), err error) {
-	if err := enforceable(llsys.LandlockGetABIVersion()); err != nil {
-		return nil, fmt.Errorf("cannot enforce the sandbox: %w; or remove sandbox to run the server unconfined", err)
+	if err := checkKernel(); err != nil {
+		return nil, err
 	}
-	allowed, err := plan(cmd, server, privatePaths(settings))
+	allowed, err := plan(cmd, server, PrivatePaths(settings, server))
 	if err != nil {
 		return nil, err
 	}
@@ -41,6 +41,22 @@ func Confine(cmd *exec.Cmd, server *config.Server, settings *config.Settings) (c
 	// This name stays the running program, even if an upgrade has replaced its file.
 	cmd.Path, cmd.Args = "/proc/self/exe", append([]string{"bridge", ShimArgument, string(encoded)}, cmd.Args...)
 	return temp.remove, nil
+}
+
+// Check reports why Confine would refuse the server's kernel or grants, and starts nothing.
+func Check(server *config.Server, settings *config.Settings) error {
+	if err := checkKernel(); err != nil {
+		return err
+	}
+	_, err := granted(server.Sandbox, PrivatePaths(settings, server))
+	return err
+}
+
+func checkKernel() error {
+	if err := enforceable(llsys.LandlockGetABIVersion()); err != nil {
+		return fmt.Errorf("cannot enforce the sandbox: %w; or remove sandbox to run the server unconfined", err)
+	}
+	return nil
 }
 
 func enforceable(abi int, err error) error {

@@ -18,3 +18,6 @@ func Confine(*exec.Cmd, *config.Server, *config.Settings) (cleanup func(), err e
 
 // Enter refuses, as Confine does.
 func Enter([]string) error { return errNotLinux }
+
+// Check refuses, as Confine does.
+func Check(*config.Server, *config.Settings) error { return errNotLinux }

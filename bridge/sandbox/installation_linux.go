@@ -14,10 +14,9 @@ import (
 const maxHead = 4 << 10
 
 var (
-	interpreterName = regexp.MustCompile(`^(node|nodejs|bun|python[\d.]*t?|sh|bash)$`)
-	scriptName      = regexp.MustCompile(`\.([mc]?[jt]s|py|sh)$`)
-	shebang         = regexp.MustCompile(`^#![ \t]*(/\S+)(?:[ \t]+(?:-S[ \t]+)?(\S+))?`)
-	venvHome        = regexp.MustCompile(`(?m)^home *= *(/.*\S)`)
+	scriptName = regexp.MustCompile(`\.([mc]?[jt]s|py|sh)$`)
+	shebang    = regexp.MustCompile(`^#![ \t]*(/\S+)(?:[ \t]+(?:-S[ \t]+)?(\S+))?`)
+	venvHome   = regexp.MustCompile(`(?m)^home *= *(/.*\S)`)
 )
 
 // installation collects what a command must read in order to run.
@@ -32,16 +31,13 @@ type installation struct {
 
 func (in *installation) addCommand(path string, args []string) {
 	in.addProgram(path)
-	first := slices.IndexFunc(args, func(arg string) bool { return !strings.HasPrefix(arg, "-") })
-	if first < 0 || !interpreterName.MatchString(filepath.Base(path)) {
-		return
-	}
-	script := args[first]
-	if !filepath.IsAbs(script) {
-		script = filepath.Join(in.dir, script)
-	}
-	if target, _ := follow(script); scriptName.MatchString(target) || shebang.MatchString(head(target)) {
-		in.addProgram(script)
+	for _, script := range scripts(filepath.Base(path), args) {
+		if !filepath.IsAbs(script) {
+			script = filepath.Join(in.dir, script)
+		}
+		if target, _ := follow(script); scriptName.MatchString(target) || shebang.MatchString(head(target)) {
+			in.addProgram(script)
+		}
 	}
 }
 
@@ -135,4 +131,14 @@ func head(path string) string {
 	defer func() { _ = file.Close() }()
 	text, _ := io.ReadAll(io.LimitReader(file, maxHead))
 	return string(text)
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }

@@ -6,6 +6,7 @@ import (
 	"math"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -28,8 +29,7 @@ type policy struct {
 	Connect     []uint16
 }
 
-func plan(cmd *exec.Cmd, server *config.Server, hidden []private) (p policy, err error) {
-	grants := server.Sandbox
+func granted(grants *config.Sandbox, hidden Private) (p policy, err error) {
 	for _, port := range grants.Connect {
 		if port < 1 || port > math.MaxUint16 {
 			return p, fmt.Errorf("sandbox.connect: %d is no port; give one from 1 to 65535", port)
@@ -47,6 +47,15 @@ func plan(cmd *exec.Cmd, server *config.Server, hidden []private) (p policy, err
 			return p, fmt.Errorf("sandbox: %s goes through a link that the server may rewrite; grant the path that it leads to", grant)
 		}
 	}
+	return p, nil
+}
+
+// plan adds to the grants what every server gets.
+func plan(cmd *exec.Cmd, server *config.Server, hidden Private) (policy, error) {
+	p, err := granted(server.Sandbox, hidden)
+	if err != nil {
+		return p, err
+	}
 	found := installation{env: cmd.Env, dir: cmd.Dir, writable: p.Write}
 	found.addCommand(cmd.Path, cmd.Args[1:])
 	found.add(strings.Fields(systemPaths)...)
@@ -59,17 +68,15 @@ func plan(cmd *exec.Cmd, server *config.Server, hidden []private) (p policy, err
 	return p, nil
 }
 
-func resolveGrants(grants []string, write bool, hidden []private) (paths []string, err error) {
+func resolveGrants(grants []string, write bool, hidden Private) (paths []string, err error) {
 	for _, grant := range grants {
 		if _, err := os.Stat(grant); err != nil {
 			return nil, fmt.Errorf("cannot grant %s: %w; create it or correct the path", grant, errors.Unwrap(err))
 		}
-		path, _ := follow(absolute(grant))
-		for _, p := range hidden {
-			if p.reachedBy(path, write) {
-				return nil, fmt.Errorf("%s would expose the bridge's %s (%s); grant a narrower path, or keep the two apart", grant, p.what, p.path)
-			}
+		if err := hidden.Refuse(grant, write); err != nil {
+			return nil, err
 		}
+		path, _ := follow(absolute(grant))
 		paths = append(paths, path)
 	}
 	return paths, nil
@@ -83,6 +90,24 @@ func certificateFiles(env []string) (paths []string) {
 			if strings.HasPrefix(value, "/") && !isFolder(value) {
 				paths = append(paths, value)
 			}
+		}
+	}
+	return paths
+}
+
+// without gives paths that together cover a resolved path, except for what is private in it.
+// Landlock cannot deny, so a folder that holds something private is replaced by its other entries.
+func without(path string, hidden Private) (paths []string) {
+	hidden = slices.DeleteFunc(slices.Clone(hidden), func(p private) bool { return !p.reachedBy(path, false) })
+	if len(hidden) == 0 {
+		return []string{path}
+	}
+	entries, _ := os.ReadDir(path)
+	for _, entry := range entries {
+		child := filepath.Join(path, entry.Name())
+		// The prefix takes in rotated ledgers and editors' backups. A link is judged by where it leads.
+		if entry.Type()&os.ModeSymlink == 0 && !slices.ContainsFunc(hidden, func(p private) bool { return strings.HasPrefix(child, p.path) }) {
+			paths = append(paths, without(child, hidden)...)
 		}
 	}
 	return paths

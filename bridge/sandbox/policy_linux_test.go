@@ -38,7 +38,7 @@ func TestOnlyTheInstallationIsInferred(t *testing.T) {
 		"home/py/bin/python3": "", "home/py/lib/os.py": "", "data.py": "", "out/planted": "->ROOT/home/.ssh/id",
 	})
 	t.Setenv("HOME", root+"/home")
-	hidden := privatePaths(&config.Settings{Files: []string{root + "/home/venv/lib/bridge.yaml"}})
+	hidden := PrivatePaths(&config.Settings{Files: []string{root + "/home/venv/lib/bridge.yaml"}}, &config.Server{})
 	server := &config.Server{Sandbox: &config.Sandbox{Write: []string{root + "/out"}}}
 	for command, want := range map[string]map[string]bool{
 		"home/bin/tool": {
@@ -62,13 +62,14 @@ func TestOnlyTheInstallationIsInferred(t *testing.T) {
 func TestGrantsThatReachTheBridgeAreRefused(t *testing.T) {
 	root := tree(t, map[string]string{
 		"etc/bridge.yaml": "", "links/bridge.yaml": "->../etc/bridge.yaml", "alias": "->etc", "state/keys": "",
-		"log/other": "", "tls/key": "", "pins/pins.json": "", "out/link": "->/usr",
+		"log/other": "", "tls/key": "", "pins/pins.json": "", "out/link": "->/usr", "modules/m.wasm": "",
 	})
 	at := func(name string) []string { return []string{filepath.Join(root, name)} }
-	hidden := privatePaths(&config.Settings{
+	hidden := PrivatePaths(&config.Settings{
 		Files: at("links/bridge.yaml"), StateDir: root + "/state", Pins: root + "/pins/pins.json",
 		Audit: config.Audit{Path: root + "/log/not-yet-made"}, TLS: config.TLS{Key: root + "/tls/key"},
-	})
+		Servers: []config.Server{{Wasm: root + "/modules/m.wasm"}},
+	}, &config.Server{})
 	self, _ := os.Executable()
 	for _, c := range []struct {
 		want   string
@@ -82,6 +83,7 @@ func TestGrantsThatReachTheBridgeAreRefused(t *testing.T) {
 		{"bridge's pins", config.Sandbox{Read: at("pins")}},
 		{"bridge's process", config.Sandbox{Read: []string{"/proc"}}},
 		{"bridge's program", config.Sandbox{Write: []string{self}}},
+		{"bridge's module", config.Sandbox{Write: at("modules")}},
 		{"may rewrite", config.Sandbox{Write: at("out"), Read: at("out/link")}},
 		{"no such file", config.Sandbox{Read: at("missing")}},
 		{"no port", config.Sandbox{Connect: []int{65536 + 443}}},
@@ -97,6 +99,22 @@ func TestKernelThatCannotEnforceIsRefused(t *testing.T) {
 	for want, err := range map[string]error{"no Landlock": enforceable(0, syscall.ENOSYS), "cannot restrict TCP": enforceable(3, nil)} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestTheScriptIsFoundPastOptions(t *testing.T) {
+	root := tree(t, map[string]string{"s.py": "", "s.js": "", "s.ts": "", "s.sh": "", "pre.js": "", "data.js": ""})
+	for line, want := range map[string]string{
+		"python3 -X utf8 s.py data.js": "s.py", "python3.13 -uW ignore -Xdev s.py": "s.py", "python3 -m pkg data.js": "",
+		"node -r x s.js data.js": "s.js", "node --import ./pre.js --env-file data.js s.js": "pre.js s.js",
+		"node --require=./pre.js s.js": "pre.js s.js", "node -r": "", "node run data.js": "",
+		"bun run s.ts": "s.ts", "bun --smol run s.ts": "s.ts", "bash -euo pipefail s.sh": "s.sh", "cat data.js": "",
+	} {
+		words, found := strings.Fields(line), installation{dir: root}
+		found.addCommand(filepath.Join(root, words[0]), words[1:])
+		if got := strings.ReplaceAll(strings.Join(found.programs, " "), root+"/", ""); got != want {
+			t.Errorf("%s: found %q, want %q", line, got, want)
 		}
 	}
 }

@@ -23,7 +23,7 @@ func (i *Instance) open() (*upstream.Conn, error) {
 	subscriptions := conn.Subscribe(ctx, i.TopicsChanged)
 	listing, err := i.readFirstListing(ctx, conn)
 	if err != nil {
-		return nil, explainStart(conn, err)
+		return nil, i.explainStart(conn, err)
 	}
 	i.publish(listing, nil)
 	i.update(func() {
@@ -84,13 +84,13 @@ func (i *Instance) connect(ctx context.Context, revision string) (*upstream.Conn
 	hello := i.hello
 	hello.Revision = revision
 	if err := conn.Open(ctx, hello); err != nil {
-		return nil, explainStart(conn, err)
+		return nil, i.explainStart(conn, err)
 	}
 	return conn, nil
 }
 
 // explainStart ends a connection that did not come up. If the process had already exited, that is the cause.
-func explainStart(conn *upstream.Conn, err error) error {
+func (i *Instance) explainStart(conn *upstream.Conn, err error) error {
 	if errors.Is(err, upstream.ErrNotSent) {
 		<-conn.Done()
 	}
@@ -98,6 +98,9 @@ func explainStart(conn *upstream.Conn, err error) error {
 	conn.Close()
 	if _, retry := errors.AsType[*upstream.RetryError](err); exit == nil || retry {
 		return err
+	}
+	if settings := i.server.Config; settings.Sandbox != nil && settings.Wasm == "" {
+		return fmt.Errorf("it ended while starting: %w; it is sandboxed, and its source folder may need to be in sandbox.read", exit)
 	}
 	return fmt.Errorf("it ended while starting: %w", exit)
 }

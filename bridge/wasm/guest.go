@@ -18,6 +18,7 @@ import (
 	"github.com/tetratelabs/wazero/sys"
 
 	"mcpbridge/bridge/config"
+	"mcpbridge/bridge/sandbox"
 )
 
 const (
@@ -32,8 +33,8 @@ type Spec struct {
 	// Env holds NAME=value pairs.
 	Args, Env   []string
 	Read, Write []string
-	// Private are the paths that no grant may hold or lie in.
-	Private                  []string
+	// Private are the paths that grants must keep clear of.
+	Private                  sandbox.Private
 	Memory                   config.Size
 	CallTimeout, MaxCallTime time.Duration
 	Stderr                   func(line string)
@@ -43,11 +44,8 @@ type Spec struct {
 func SpecFor(settings *config.Settings, server *config.Server, env map[string]string) Spec {
 	spec := Spec{
 		Path: server.Wasm, Args: server.Args, Env: server.Environ(env), Memory: server.ModuleMemory(),
-		Private:     append([]string{settings.StateDir, settings.Audit.Path, settings.Pins, settings.TLS.Key}, settings.Files...),
+		Private:     sandbox.PrivatePaths(settings, server),
 		CallTimeout: server.CallTimeout, MaxCallTime: settings.MaxCallTime,
-	}
-	if runtime.GOOS == "linux" {
-		spec.Private = append(spec.Private, "/proc") // the bridge's environment and memory
 	}
 	if server.Sandbox != nil {
 		spec.Read, spec.Write = server.Sandbox.Read, server.Sandbox.Write

@@ -15,6 +15,7 @@ import (
 	"mcpbridge/api/oauth"
 	"mcpbridge/bridge/config"
 	"mcpbridge/bridge/gate"
+	"mcpbridge/bridge/sandbox"
 	"mcpbridge/bridge/wasm"
 )
 
@@ -48,8 +49,8 @@ func runCheck(out io.Writer, settings *config.Settings, asJSON bool) error {
 	var failed []string
 	for _, server := range settings.Servers {
 		report := server.Report()
-		if server.Wasm != "" && report.Error == "" && !report.Disabled {
-			if err := wasm.Check(wasm.SpecFor(settings, &server, nil)); err != nil {
+		if report.Error == "" && !report.Disabled {
+			if err := checkConfinement(settings, &server); err != nil {
 				report.Error = server.Mask(err.Error())
 			}
 		}
@@ -75,6 +76,16 @@ func runCheck(out io.Writer, settings *config.Settings, asJSON bool) error {
 		return fmt.Errorf("%d of %d servers cannot start: %s", len(failed), len(reports), strings.Join(failed, ", "))
 	}
 	return err
+}
+
+func checkConfinement(settings *config.Settings, server *config.Server) error {
+	switch {
+	case server.Wasm != "":
+		return wasm.Check(wasm.SpecFor(settings, server, nil))
+	case server.Sandbox != nil:
+		return sandbox.Check(server, settings)
+	}
+	return nil
 }
 
 func describeChecked(server *config.Server, report config.Report) string {

@@ -1,10 +1,9 @@
 package sandbox
 
 import (
+	"fmt"
 	"os"
-	"path/filepath"
-	"slices"
-	"strings"
+	"runtime"
 
 	"mcpbridge/bridge/config"
 )
@@ -18,7 +17,11 @@ type private struct {
 	readable bool
 }
 
-func privatePaths(settings *config.Settings) (all []private) {
+// Private is what grants must keep clear of, for commands and modules alike.
+type Private []private
+
+// PrivatePaths lists what is kept from a server.
+func PrivatePaths(settings *config.Settings, server *config.Server) (all Private) {
 	add := func(what string, readable bool, paths ...string) {
 		for _, path := range paths {
 			if path != "" {
@@ -32,11 +35,30 @@ func privatePaths(settings *config.Settings) (all []private) {
 	add("state folder", false, settings.StateDir)
 	add("ledger", false, settings.Audit.Path)
 	add("TLS key", false, settings.TLS.Key)
-	add("process", false, "/proc/self")
+	if runtime.GOOS == "linux" {
+		add("process", false, "/proc/self")
+		if server.Wasm != "" {
+			add("process", false, "/proc") // a module runs as the bridge, and each thread has a folder here
+		}
+	}
 	self, _ := os.Executable()
 	add("program", true, self)
 	add("TLS certificate", true, settings.TLS.Cert)
+	for i := range settings.Servers {
+		add("module", true, settings.Servers[i].Wasm)
+	}
 	return all
+}
+
+// Refuse gives an error if a grant would expose something private.
+func (all Private) Refuse(grant string, write bool) error {
+	path, _ := follow(absolute(grant))
+	for _, p := range all {
+		if p.reachedBy(path, write) {
+			return fmt.Errorf("%s would expose the bridge's %s (%s); grant a narrower path, or keep the two apart", grant, p.what, p.path)
+		}
+	}
+	return nil
 }
 
 // reachedBy reports whether a grant of a resolved path would expose p.
@@ -45,22 +67,4 @@ func (p private) reachedBy(grant string, write bool) bool {
 		return false
 	}
 	return holds(grant, p.path) || holds(p.path, grant) || write && anyHeld([]string{grant}, p.links...)
-}
-
-// without gives paths that together cover a resolved path, except for what is private in it.
-// Landlock cannot deny, so a folder that holds something private is replaced by its other entries.
-func without(path string, hidden []private) (paths []string) {
-	hidden = slices.DeleteFunc(slices.Clone(hidden), func(p private) bool { return !p.reachedBy(path, false) })
-	if len(hidden) == 0 {
-		return []string{path}
-	}
-	entries, _ := os.ReadDir(path)
-	for _, entry := range entries {
-		child := filepath.Join(path, entry.Name())
-		// The prefix takes in rotated ledgers and editors' backups. A link is judged by where it leads.
-		if entry.Type()&os.ModeSymlink == 0 && !slices.ContainsFunc(hidden, func(p private) bool { return strings.HasPrefix(child, p.path) }) {
-			paths = append(paths, without(child, hidden)...)
-		}
-	}
-	return paths
 }
