@@ -70,7 +70,12 @@ func build(pkg string, race bool) (string, error) {
 	if runtime.GOOS == "windows" {
 		path += ".exe"
 	}
-	cmd := exec.Command("go", "build", fmt.Sprintf("-race=%t", race), "-o", path, "./"+pkg)
+	args := []string{"build", "-o", path}
+	if race {
+		// Instrumented, wazero's compiler takes minutes over a large module.
+		args = append(args, "-race", "-gcflags=github.com/tetratelabs/wazero/...=-race=false")
+	}
+	cmd := exec.Command("go", append(args, "./"+pkg)...)
 	cmd.Dir = Root()
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building %s: %w\n%s", pkg, err, out)
