@@ -52,6 +52,7 @@ func (l *library) tools() map[string]func(message) object {
 }
 
 func (l *library) call(m message) {
+	l.out.recordMark(m.Params.Arguments.Text)
 	tool := l.tools()[m.Params.Name]
 	if tool == nil {
 		l.fail(m, -32602, "no such tool")

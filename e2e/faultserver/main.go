@@ -20,6 +20,7 @@ type options struct {
 	stubborn    bool
 	noise       bool
 	pidFile     string
+	markFile    string
 	tools       string
 	pageSize    int
 	loopCursor  bool
@@ -37,6 +38,7 @@ func main() {
 	flag.BoolVar(&o.stubborn, "stubborn", false, "ignore the end of stdin, SIGTERM, SIGHUP and SIGPIPE")
 	flag.BoolVar(&o.noise, "noise", false, "put a banner, a blank line and other JSON before each message, and end lines with CRLF")
 	flag.StringVar(&o.pidFile, "pid-file", "", "add this process's id to a `file`")
+	flag.StringVar(&o.markFile, "mark-file", "", "add the text argument of each call that runs to a `file`")
 	flag.StringVar(&o.tools, "tools", "", "a `JSON` array of more tool definitions; each answers with its own name")
 	flag.IntVar(&o.pageSize, "page-size", 1000, "tools on each page of the list")
 	flag.BoolVar(&o.loopCursor, "loop-cursor", false, "let the last page point to itself")
@@ -64,6 +66,9 @@ func run(o options) error {
 	}
 	s, err := newServer(o)
 	if err != nil {
+		return err
+	}
+	if err := s.openMarks(); err != nil {
 		return err
 	}
 	time.Sleep(o.startDelay)

@@ -33,6 +33,7 @@ type server struct {
 	options
 	frozen  atomic.Bool
 	writing sync.Mutex
+	marks   *os.File
 
 	mu          sync.Mutex
 	definitions []string

@@ -76,6 +76,7 @@ func (s *server) handlers() map[string]func(call) string {
 func (s *server) call(ctx context.Context, r request) {
 	c := call{request: r, ctx: ctx}
 	_ = json.Unmarshal(r.Params.Arguments, &c.args)
+	s.recordMark(c.args.Text)
 	result := text(r.Params.Name)
 	if handler := s.handlers()[r.Params.Name]; handler != nil {
 		result = handler(c)

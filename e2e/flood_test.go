@@ -1,0 +1,187 @@
+//go:build linux
+
+package e2e
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	h "mcpbridge/e2e/harness"
+)
+
+const floodBody = 16 << 20 // the default maxBody
+
+func wireAddress(b *h.Bridge) string { return strings.TrimPrefix(b.URL, "http://") }
+
+func wireHead(b *h.Bridge, line string, length int, headers ...string) string {
+	headers = append(headers, "Host: "+wireAddress(b), "Content-Type: application/json", fmt.Sprint("Content-Length: ", length))
+	return line + " HTTP/1.1\r\n" + strings.Join(headers, "\r\n") + "\r\n\r\n"
+}
+
+// dialAndSend opens a connection that stays open until the test ends, unless the bridge closes it.
+func dialAndSend(t *testing.T, b *h.Bridge, text string) net.Conn {
+	t.Helper()
+	conn, err := net.Dial("tcp", wireAddress(b))
+	h.Check(t, err)
+	t.Cleanup(func() { _ = conn.Close() })
+	h.Check(t, conn.SetDeadline(time.Now().Add(h.Patience)))
+	_, err = io.WriteString(conn, text)
+	h.Check(t, err)
+	return conn
+}
+
+// serveForFlood has a second server for ordinary calls, so that the test is of the bridge and not of one busy child.
+func serveForFlood(t *testing.T) *h.Bridge {
+	b := h.Serve(t, M{"mcpServers": M{"sink": h.Server(h.Fault(t)), "calm": h.Server(h.Fault(t))}})
+	b.WaitState("sink", "ready")
+	b.WaitState("calm", "ready")
+	return b
+}
+
+// callThroughout makes ordinary calls, all of which must succeed, until the flood is over.
+func callThroughout(b *h.Bridge, flood *sync.WaitGroup) {
+	over := make(chan struct{})
+	go func() { flood.Wait(); close(over) }()
+	for {
+		b.Call("calm__echo", M{"text": "rest"}).Says("rest")
+		b.RPCCall("calm__echo", M{"text": "mcp"}).Says("mcp")
+		select {
+		case <-over:
+			return
+		case <-time.After(50 * time.Millisecond):
+		}
+	}
+}
+
+// wantPeakUnder stands in for a cgroup's cap, which a test has no right to set. The race detector multiplies memory, so it voids the figure.
+func wantPeakUnder(t *testing.T, b *h.Bridge, mebibytes int) {
+	t.Helper()
+	peak := b.PeakMemory(t) >> 20
+	t.Logf("peak resident memory: %d MiB", peak)
+	info, _ := debug.ReadBuildInfo()
+	if peak > mebibytes && !slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		t.Errorf("the bridge held %d MiB, over the cap of %d MiB", peak, mebibytes)
+	}
+}
+
+func TestFloodOfLargestBodiesIsRefusedWhileCallsGoOn(t *testing.T) {
+	t.Parallel()
+	const senders = 64 // 1 GiB, four times the budget for bodies
+	b := serveForFlood(t)
+	body := []byte(`{"padding":"` + strings.Repeat("x", floodBody-len(`{"padding":""}`)) + `"}`)
+	var sending, reading sync.WaitGroup
+	conns, statuses := make([]net.Conn, senders), make([]int, senders)
+	for i := range conns {
+		conns[i] = dialAndSend(t, b, wireHead(b, "POST /tools/sink__echo", floodBody))
+	}
+	for i, conn := range conns {
+		// The last byte is held back, so that all the bodies are in flight together. A refused sender's write fails.
+		sending.Go(func() { _, _ = conn.Write(body[:floodBody-1]) })
+		reading.Go(func() {
+			if response, err := http.ReadResponse(bufio.NewReader(conn), nil); err == nil {
+				statuses[i] = response.StatusCode
+				_ = response.Body.Close()
+			}
+		})
+	}
+	callThroughout(b, &sending)
+	for _, conn := range conns {
+		_, _ = conn.Write(body[floodBody-1:])
+	}
+	callThroughout(b, &reading)
+
+	counts := map[int]int{}
+	for _, status := range statuses {
+		counts[status]++
+	}
+	t.Logf("replies by status: %v", counts)
+	if counts[200] == 0 || counts[503] == 0 || counts[200]+counts[503] != senders {
+		t.Errorf("want some 200, some 503 and nothing else, and got %v", counts)
+	}
+	b.Post("/tools/sink__echo", body).Want(200)
+	wantPeakUnder(t, b, 768)
+}
+
+func TestFloodOfSlowSendersIsDroppedWhileCallsGoOn(t *testing.T) {
+	t.Parallel()
+	b := serveForFlood(t)
+	var senders sync.WaitGroup
+	for name, opening := range map[string]string{
+		"nothing":      "",
+		"a head":       "POST /mcp HTTP/1.1\r\nX-Slow: ",
+		"a small body": wireHead(b, "POST /mcp", 1000),
+		"a large body": wireHead(b, "POST /tools/sink__echo", floodBody) + strings.Repeat(" ", 20_000),
+	} {
+		for range 100 {
+			conn := dialAndSend(t, b, opening)
+			senders.Go(func() {
+				if !trickleUntilClosed(conn, opening != "") {
+					t.Errorf("a client that was slow to send %s was never dropped", name)
+				}
+			})
+		}
+	}
+	callThroughout(b, &senders)
+	wantPeakUnder(t, b, 128)
+}
+
+// trickleUntilClosed sends a byte a second, or none, and reports whether the bridge closed the connection.
+func trickleUntilClosed(conn net.Conn, send bool) bool {
+	for began := time.Now(); time.Since(began) < h.Patience; {
+		_ = conn.SetDeadline(time.Now().Add(time.Second))
+		if send {
+			_, _ = io.WriteString(conn, " ")
+		}
+		if _, err := io.Copy(io.Discard, conn); !errors.Is(err, os.ErrDeadlineExceeded) {
+			return true
+		}
+	}
+	return false
+}
+
+func TestFloodOfClientsThatNeverReadIsDroppedWhileCallsGoOn(t *testing.T) {
+	t.Parallel()
+	const streams, posts = 32, 4
+	b := serveForFlood(t)
+	b.Call("calm__echo", nil)
+	before := readUsage(t, b)
+	for range streams {
+		dialAndSend(t, b, wireHead(b, "GET /events/deaf", 0))
+	}
+	h.Eventually(t, "the streams to open", func() bool { return readUsage(t, b).streams == streams })
+
+	// Each client is sent 16 MiB, far more than its socket holds.
+	chatter := M{"steps": 256, "bytes": 64 << 10, "ms": 2}
+	request, headers := statelessRequest("tools/call", M{"name": "sink__work", "arguments": chatter})
+	request["params"].(M)["_meta"].(M)["progressToken"] = "token"
+	progress, big := h.JSON(t, request), h.JSON(t, M{"bytes": 16 << 20})
+	for range posts {
+		dialAndSend(t, b, wireHead(b, "POST /mcp", len(progress), headers...)+progress)
+		dialAndSend(t, b, wireHead(b, "POST /tools/sink__big", len(big))+big)
+	}
+	b.Call("sink__work", chatter, "X-Connection-Id: deaf")
+
+	for began := time.Now(); ; time.Sleep(100 * time.Millisecond) {
+		b.Call("calm__echo", M{"text": "on"}).Says("on")
+		now := readUsage(t, b)
+		if now.streams == 0 && now.descriptors <= before.descriptors {
+			break
+		}
+		if time.Since(began) > h.Patience {
+			t.Fatalf("the bridge began with %+v, and still holds %+v", before, now)
+		}
+	}
+	awaitUsage(t, b, before)
+	wantPeakUnder(t, b, 384)
+}

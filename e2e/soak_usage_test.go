@@ -1,0 +1,101 @@
+//go:build linux
+
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	h "mcpbridge/e2e/harness"
+)
+
+// bridgeUsage is what a bridge holds.
+type bridgeUsage struct {
+	goroutines, descriptors, calls, streams, sessions, heap, collections int
+}
+
+func readUsage(t *testing.T, b *h.Bridge) bridgeUsage {
+	t.Helper()
+	metrics := b.Get("/metrics?format=prometheus").Want(200).Body
+	series := func(name string) int {
+		_, rest, _ := strings.Cut(metrics, "\n"+name+" ")
+		text, _, _ := strings.Cut(rest, "\n")
+		value, err := strconv.ParseFloat(text, 64)
+		if err != nil {
+			t.Fatalf("/metrics lacks %s", name)
+		}
+		return int(value)
+	}
+	return bridgeUsage{
+		goroutines: series("go_goroutines"), descriptors: series("process_open_fds"),
+		calls: series("bridge_calls_in_flight"), streams: series("bridge_event_streams"), sessions: series("bridge_mcp_sessions"),
+		heap: series("go_memstats_heap_alloc_bytes"), collections: series("go_gc_duration_seconds_count"),
+	}
+}
+
+// settledUsage has the least heap seen over three collections, which empty the pools. Reading the metrics makes the garbage that brings them on.
+func settledUsage(t *testing.T, b *h.Bridge) bridgeUsage {
+	t.Helper()
+	usage := readUsage(t, b)
+	for until := usage.collections + 3; usage.collections < until; {
+		least := usage.heap
+		usage = readUsage(t, b)
+		usage.heap = min(usage.heap, least)
+	}
+	return usage
+}
+
+// awaitUsage waits until the bridge holds no more than before, its heap aside.
+func awaitUsage(t *testing.T, b *h.Bridge, before bridgeUsage) {
+	t.Helper()
+	for began := time.Now(); ; time.Sleep(100 * time.Millisecond) {
+		now := readUsage(t, b)
+		if now.goroutines <= before.goroutines && now.descriptors <= before.descriptors && now.calls+now.streams+now.sessions == 0 {
+			return
+		}
+		if time.Since(began) > h.Patience {
+			t.Fatalf("the bridge began with %+v, and still holds %+v", before, now)
+		}
+	}
+}
+
+func (s *soak) checkUsage(before bridgeUsage) {
+	s.awaitServers()
+	awaitUsage(s.t, s.b, before)
+	h.Eventually(s.t, "one process for each of the four servers", func() bool {
+		return len(slices.DeleteFunc(recordedPIDs(s.pids), func(pid int) bool { return !s.isChild(pid) })) == 4
+	})
+	after, allowed := settledUsage(s.t, s.b), s.heapKeptOnPurpose()
+	s.t.Logf("before %+v; after %+v; the heap may grow by %d; %d processes ran", before, after, allowed, len(recordedPIDs(s.pids)))
+	if after.heap-before.heap > allowed {
+		s.t.Errorf("the heap grew by %d bytes, and what is kept on purpose explains %d", after.heap-before.heap, allowed)
+	}
+}
+
+// isChild also counts a process that the bridge has not reaped.
+func (s *soak) isChild(pid int) bool {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	return strings.Contains(string(status), fmt.Sprintf("\nPPid:\t%d\n", s.b.PID()))
+}
+
+// heapKeptOnPurpose allows for what docs/limits.md says is kept for longer than the test lasts.
+func (s *soak) heapKeptOnPurpose() int {
+	const (
+		slack                     = 2 << 20
+		perKey, perCall, perEvent = 400, 1500, 400
+		eventsPerCall             = 3
+	)
+	ways := map[string]int{}
+	for n := range s.calls {
+		ways[s.calls[n].way]++
+	}
+	keys := min(ways["background"], 100_000)
+	calls := min(ways["background"], 10_000) + min(ways["events"], 1000)
+	events := min(ways["events"]*eventsPerCall, soakStreams*16_384)
+	return slack + keys*perKey + calls*perCall + events*perEvent
+}
