@@ -11,6 +11,8 @@ import (
 	"mcpbridge/bridge/config"
 )
 
+const idleConnections = 16384
+
 // Listener is the bridge's main port.
 type Listener struct{ *httpio.Listener }
 
@@ -20,6 +22,8 @@ func Listen(settings *config.Settings, log *slog.Logger) (*Listener, error) {
 	listener, err := httpio.Listen(httpio.Port{
 		Address: net.JoinHostPort(settings.Host, strconv.Itoa(settings.Port)), Flag: "--port",
 		Cert: settings.TLS.Cert, Key: settings.TLS.Key, ReadTimeout: ReadTimeout,
+		// Room for idle connections, and for telling a caller that the bridge is full.
+		MaxConnections: idleConnections + settings.MaxInflight + settings.MaxStreams,
 	}, log)
 	if err != nil {
 		return nil, err

@@ -17,6 +17,8 @@ const (
 	maxPoll = 5 * time.Second
 )
 
+const maxTaskQuestions = 4096
+
 // ownTask is a task that the bridge runs to its end, for a caller who just wants the result.
 type ownTask struct {
 	wanted bool
@@ -130,6 +132,9 @@ func (x *exchange) answerTask(ctx context.Context, requests rawjson.Object) erro
 		if !x.task.answered[request.Name] {
 			x.task.answered[request.Name], fresh = true, append(fresh, request)
 		}
+	}
+	if len(x.task.answered) > maxTaskQuestions {
+		return fault.New(fault.ServerError, "the server's task asked more than %d questions", maxTaskQuestions)
 	}
 	answers, err := x.gather(ctx, fresh)
 	if err == nil && len(answers) > 0 {

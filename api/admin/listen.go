@@ -16,7 +16,10 @@ import (
 	"mcpbridge/bridge/config"
 )
 
-const requestTimeout = 30 * time.Second
+const (
+	requestTimeout = 30 * time.Second
+	maxConnections = 256
+)
 
 // Options are what Listen needs.
 type Options struct {
@@ -39,7 +42,9 @@ func Listen(o Options) (*Server, error) {
 		return nil, fmt.Errorf("--admin-listen (admin.listen) must be a host and a port, such as 127.0.0.1:7558: %w", err)
 	}
 	s := &Server{log: o.Log, loopback: address.IP.IsLoopback()}
-	port := httpio.Port{Address: address.String(), Flag: "--admin-listen", ReadTimeout: requestTimeout, WriteTimeout: requestTimeout}
+	port := httpio.Port{
+		Address: address.String(), Flag: "--admin-listen", ReadTimeout: requestTimeout, WriteTimeout: requestTimeout, MaxConnections: maxConnections,
+	}
 	if !s.loopback {
 		if o.Settings.Auth.AdminToken == "" {
 			return nil, fmt.Errorf("--admin-listen %s would show the servers' logs and the audit ledger to the network: set --admin-token, or use 127.0.0.1:%d", listen, address.Port)

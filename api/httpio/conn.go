@@ -13,21 +13,7 @@ import (
 // watchAfter is how long a request runs before its connection is watched for the client's leaving.
 const watchAfter = 20 * time.Millisecond
 
-// thriftyListener accepts connections that spare net/http two costs that a short request never needs.
-type thriftyListener struct {
-	net.Listener
-	clock alarm.Clock
-}
-
-func (l *thriftyListener) Accept() (net.Conn, error) {
-	accepted, err := l.Listener.Accept()
-	if tcp, ok := accepted.(*net.TCPConn); ok {
-		return &conn{TCPConn: tcp, clock: &l.clock, wake: make(chan struct{}, 1)}, nil
-	}
-	return accepted, err
-}
-
-// conn puts off two things until they matter. net/http moves the read deadline six times in each
+// conn spares net/http two costs that a short request never needs. net/http moves the read deadline six times in each
 // request: the socket's own is moved only to make it sooner, or when it passes too soon. And it
 // watches for a disconnect with a read of one byte: that read first waits for watchAfter.
 type conn struct {
@@ -35,11 +21,18 @@ type conn struct {
 	clock *alarm.Clock
 	alarm alarm.Alarm
 	wake  chan struct{}
+	// leave gives the connection's place back to the listener.
+	leave func()
 
 	mu sync.Mutex
 	// wanted is the deadline that was asked for, and armed the socket's. Zero is none.
 	wanted, armed time.Time
 	onSocket      bool
+}
+
+func (c *conn) Close() error {
+	defer c.leave()
+	return c.TCPConn.Close()
 }
 
 // Wake implements alarm.Sleeper.

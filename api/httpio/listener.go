@@ -28,6 +28,7 @@ type Port struct {
 	// Cert and Key are PEM files. Without them the port speaks plain HTTP.
 	Cert, Key                 string
 	ReadTimeout, WriteTimeout time.Duration
+	MaxConnections            int
 }
 
 // Listener is a bound port with the HTTP server that will answer on it.
@@ -60,7 +61,7 @@ func Listen(port Port, log *slog.Logger) (*Listener, error) {
 	case err != nil:
 		return nil, fmt.Errorf("cannot listen on %s: %w", port.Address, err)
 	}
-	l.socket = &thriftyListener{Listener: socket}
+	l.socket = newAcceptor(socket, min(port.MaxConnections, spareFiles()))
 	return l, nil
 }
 

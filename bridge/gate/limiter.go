@@ -3,14 +3,18 @@ package gate
 import (
 	"context"
 	"maps"
+	"slices"
 	"sync"
 	"time"
 
 	"mcpbridge/bridge/config"
 )
 
-// sweepAbove is the least number of buckets at which the full ones are cleared out.
-const sweepAbove = 4096
+const (
+	// sweepAbove is the least number of buckets at which the full ones are cleared out.
+	sweepAbove = 4096
+	maxBuckets = 1 << 18
+)
 
 // Limit is one bucket of calls.
 type Limit struct {
@@ -64,8 +68,17 @@ func (m *memoryLimiter) Take(_ context.Context, limits []Limit) (refusal *Refusa
 		m.refilled[limit] = after(limit)
 	}
 	if len(m.refilled) > m.sweepAt {
-		maps.DeleteFunc(m.refilled, func(_ Limit, full time.Duration) bool { return full <= now })
-		m.sweepAt = max(sweepAbove, 2*len(m.refilled))
+		m.sweep(now)
 	}
 	return nil, nil
+}
+
+// sweep forgets the full buckets and, when there are too many still, those that will be full soonest.
+func (m *memoryLimiter) sweep(now time.Duration) {
+	until := now
+	if len(m.refilled) > maxBuckets {
+		until = max(now, slices.Sorted(maps.Values(m.refilled))[len(m.refilled)/4])
+	}
+	maps.DeleteFunc(m.refilled, func(_ Limit, full time.Duration) bool { return full <= until })
+	m.sweepAt = min(maxBuckets, max(sweepAbove, 2*len(m.refilled)))
 }

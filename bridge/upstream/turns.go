@@ -18,6 +18,8 @@ const (
 	abandonedQuietFor = 3 * time.Second
 	// buriedFor is how long after that a question is still suspected of being that call's.
 	buriedFor = time.Minute
+	// maxSubjects bounds what is remembered of a server whose tools keep changing their names.
+	maxSubjects = 1 << 16
 )
 
 // ownProcessAdvice is the way out for callers who get in each other's way.
@@ -50,8 +52,15 @@ func newTurns() turns {
 
 func (t *turns) completed(call *Call) {
 	if !t.finished[call.subject] {
-		t.finished[call.subject] = true
+		remember(t.finished, call.subject, true)
 	}
+}
+
+func remember[V any](table map[string]V, subject string, value V) {
+	if len(table) >= maxSubjects {
+		clear(table)
+	}
+	table[subject] = value
 }
 
 func (t *turns) candidateFor(call *Call) time.Duration {
@@ -66,7 +75,7 @@ func (t *turns) candidateFor(call *Call) time.Duration {
 
 func (t *turns) bury(call *Call) {
 	if call.subject != "" && t.candidateFor(call) != abandonedQuietFor {
-		t.buried[call.subject] = grave{call.party, time.Now().Add(buriedFor)}
+		remember(t.buried, call.subject, grave{call.party, time.Now().Add(buriedFor)})
 	}
 }
 
@@ -87,7 +96,7 @@ func (t *turns) suspect(live *Call) bool {
 // learn notes a tool as asking once all of a question's candidates run it.
 func (t *turns) learn(candidates []*Call) {
 	if len(candidates) > 0 && !slices.ContainsFunc(candidates, func(call *Call) bool { return call.subject != candidates[0].subject }) {
-		t.asking[candidates[0].subject] = true
+		remember(t.asking, candidates[0].subject, true)
 		t.anyAsking.Store(true)
 	}
 }
