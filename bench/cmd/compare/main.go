@@ -22,6 +22,7 @@ type options struct {
 	rounds, streams int
 	duration        time.Duration
 	sections, peers string
+	prebuilt        string
 	isolatedBin     string
 }
 
@@ -32,6 +33,7 @@ func main() {
 	flag.StringVar(&o.sections, "sections", "calls,gated,peers,large,idle,streams", "what to measure")
 	flag.IntVar(&o.streams, "streams", 10_000, "how many event streams to open")
 	flag.StringVar(&o.peers, "peers", ".tools/peers", "where bench/peers/install.sh put the peers")
+	flag.StringVar(&o.prebuilt, "bridge", "", "measure this binary, in place of one built from the tree")
 	flag.StringVar(&o.isolatedBin, "isolated", "", "set by compare itself inside the peers' network namespace: the folder of built programs")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -72,7 +74,7 @@ func run(ctx context.Context, o options) (err error) {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(r.bin) }()
-	if err := build(ctx, r.bin, bare(), relay(), bridge()); err != nil {
+	if err := r.provide(ctx); err != nil {
 		return err
 	}
 	fmt.Printf("%s\n%d interleaved rounds on loopback, default settings, every reply verified; a rate is taken over %s. "+

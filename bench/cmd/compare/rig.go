@@ -42,6 +42,21 @@ func build(ctx context.Context, bin string, targets ...*target) error {
 	return nil
 }
 
+// provide puts every program of ours in the rig's folder.
+func (r *rig) provide(ctx context.Context) error {
+	if r.prebuilt == "" {
+		return build(ctx, r.bin, bare(), relay(), bridge())
+	}
+	binary, err := filepath.Abs(r.prebuilt)
+	if err != nil {
+		return err
+	}
+	if err := os.Symlink(binary, filepath.Join(r.bin, "bridge")); err != nil {
+		return err
+	}
+	return build(ctx, r.bin, bare(), relay())
+}
+
 // interleave measures every item once in each round, and returns each item's measurements by round.
 func interleave[I, M any](rounds int, items []I, measure func(I) (M, error)) ([][]M, error) {
 	all := make([][]M, len(items))
