@@ -39,6 +39,9 @@ type ToolResult struct {
 //	@Failure		429	{object}	Problem	"rate_limited"
 //	@Failure		502	{object}	Problem	"server_failed or server_error"
 //	@Failure		504	{object}	Problem	"timeout"
+//	@Failure	403	{object}	Problem "forbidden, or denied by a gate (see `rule`)"
+//	@Failure	499	{object}	Problem "cancelled: the call was cancelled while this request waited for it"
+//	@Failure	500	{object}	Problem "internal: the audit ledger could not be written, or the bridge failed. The tool may have run"
 //	@Router			/tools/{name} [post]
 func (s *Server) callTool(r *request) error {
 	arguments, err := r.json()
@@ -87,10 +90,12 @@ type NamedCallReply struct {
 //	@Accept			json
 //	@Produce		json
 //	@Param			X-Connection-Id									header		string		false	"Report progress and the result to `/events/{id}` too"
+//	@Param			Prefer	header	string	false	"`respond-async` runs the call in the background"
+//	@Param			Idempotency-Key	header	string	false	"A repeat with this key gives the first call's outcome, and runs nothing"
 //	@Param			call											body		NamedCall	true	"The tool and its arguments"
 //	@Success		200												{object}	NamedCallReply
 //	@Success		202	{object}	CallDocument	"With Prefer: respond-async"
-//	@Failure		400,401,403,404,409,413,422,424,429,502,503,504	{object}	NamedCallReply
+//	@Failure		400,401,403,404,409,413,422,424,429,499,500,502,503,504	{object}	NamedCallReply
 //	@Router			/tools/call [post]
 func (s *Server) callByName(r *request) error {
 	name, arguments, err := readNamedCall(r)

@@ -139,6 +139,7 @@ func readWait(waitText, afterText string) (wait time.Duration, after int64, err 
 //	@Param			id	path		string	true	"The call's id"
 //	@Success		200	{object}	CallDocument
 //	@Failure		404	{object}	Problem
+//	@Failure	502	{object}	Problem "server_failed: in a cluster, the node that holds the call died with this request"
 //	@Router			/calls/{id} [delete]
 func (s *Server) cancelCall(r *request) error {
 	call, err := s.findCall(r)
@@ -165,6 +166,7 @@ func (s *Server) cancelCall(r *request) error {
 //	@Param			input		body		CallInput	true	"The answers"
 //	@Success		200			{object}	CallDocument
 //	@Failure		404,409,422	{object}	Problem
+//	@Failure	502	{object}	Problem "server_failed: in a cluster, the node that holds the call died with this request"
 //	@Router			/calls/{id}/input [post]
 func (s *Server) answerCall(r *request) error {
 	body, err := r.json()

@@ -38,12 +38,12 @@ func (s *Server) mcpRequest(r *request) mcphttp.Request {
 //	@Tags			MCP
 //	@Security		BearerAuth
 //	@Accept			json
-//	@Produce		json
+//	@Produce		json,text/event-stream
 //	@Param			name						path		string		true	"The server's name"
-//	@Param			message						body		RPCMessage	true	"The message"
-//	@Success		200							{object}	RPCReply
+//	@Param			message						body		RPCMessage	true	"The message, or a batch of them: from a plain caller, or in a 2025-03-26 session"
+//	@Success		200							{object}	RPCReply	"The reply, or a batch's replies. A session or a 2026-07-28 caller may get them as an event stream, after progress and questions; a cancelled request's stream has none"
 //	@Success		202							"A notification or a response was accepted"
-//	@Failure		400,401,403,404,413,429,503	{object}	RPCReply
+//	@Failure		400,401,403,404,413,429,500,502,503	{object}	RPCReply
 //	@Router			/servers/{name}/mcp [post]
 func (s *Server) oneServer(handle func(*request) error) func(*request) error {
 	return func(r *request) error {
@@ -63,11 +63,11 @@ func (s *Server) oneServer(handle func(*request) error) func(*request) error {
 //	@Tags			MCP
 //	@Security		BearerAuth
 //	@Accept			json
-//	@Produce		json
-//	@Param			message						body		RPCMessage	true	"The message"
-//	@Success		200							{object}	RPCReply
+//	@Produce		json,text/event-stream
+//	@Param			message						body		RPCMessage	true	"The message, or a batch of them: from a plain caller, or in a 2025-03-26 session"
+//	@Success		200							{object}	RPCReply	"The reply, or a batch's replies. A session or a 2026-07-28 caller may get them as an event stream, after progress and questions; a cancelled request's stream has none"
 //	@Success		202							"A notification or a response was accepted"
-//	@Failure		400,401,403,404,413,429,503	{object}	RPCReply
+//	@Failure		400,401,403,404,413,429,500,502,503	{object}	RPCReply
 //	@Router			/mcp [post]
 func (s *Server) postMCP(r *request) error { return s.mcp.Post(s.mcpRequest(r)) }
 
@@ -81,7 +81,8 @@ func (s *Server) postMCP(r *request) error { return s.mcp.Post(s.mcpRequest(r)) 
 //	@Param		Mcp-Session-Id			header		string	true	"From the reply to initialize"
 //	@Param		Last-Event-ID			header		string	false	"Resume after this event"
 //	@Success	200						{string}	string	"The stream"
-//	@Failure	400,401,403,404,405,503	{object}	RPCReply
+//	@Failure	400,401,403,404,405,500,503	{object}	RPCReply
+//	@Success	204	"The stream that Last-Event-ID names has ended: do not reconnect"
 //	@Router		/mcp [get]
 func (s *Server) getMCP(r *request) error { return s.mcp.Get(s.mcpRequest(r)) }
 
@@ -94,6 +95,6 @@ func (s *Server) getMCP(r *request) error { return s.mcp.Get(s.mcpRequest(r)) }
 //	@Produce	json
 //	@Param		Mcp-Session-Id			header	string	true	"From the reply to initialize"
 //	@Success	204						"The session has ended"
-//	@Failure	400,401,403,404,405,503	{object}	RPCReply
+//	@Failure	400,401,403,404,405,500,502,503	{object}	RPCReply
 //	@Router		/mcp [delete]
 func (s *Server) deleteMCP(r *request) error { return s.mcp.Delete(s.mcpRequest(r)) }

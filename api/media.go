@@ -48,6 +48,11 @@ func (s *Server) signedMedia(r *request) (*auth.Principal, error) {
 //	@Param		signature	query		string	false	"From the call's media, in place of a credential"
 //	@Success	200			{file}		file	"The block, with its own media type"
 //	@Failure	404,502		{object}	Problem
+//	@Param	Range	header	string false "Only these bytes, such as bytes=0-1023"
+//	@Success	206	{file}	file "The bytes that Range names"
+//	@Success	304	"If-None-Match was *"
+//	@Failure	412	"If-Match names an ETag, and a block has none"
+//	@Failure	416	{string}	string "Range is malformed, or lies outside the block"
 //	@Router		/calls/{id}/content/{n} [get]
 func (s *Server) callContent(r *request) error {
 	call, err := s.findCall(r)

@@ -66,7 +66,7 @@ func (s *Server) listPage(r *request, kind catalog.Kind) error {
 //	@Produce	json
 //	@Param		uri							query		string			true	"The resource's URI"
 //	@Success	200							{object}	map[string]any	"The result of resources/read"
-//	@Failure	400,404,422,424,429,502,504	{object}	Problem
+//	@Failure	400,404,422,424,429,499,502,504	{object}	Problem
 //	@Router		/resources/read [get]
 func (s *Server) readResource(r *request) error {
 	uri := r.QueryParam("uri")
@@ -87,7 +87,7 @@ func (s *Server) readResource(r *request) error {
 //	@Param		name					path		string				true	"The prompt's name"
 //	@Param		arguments				body		map[string]string	false	"The arguments"
 //	@Success	200						{object}	map[string]any		"The result of prompts/get"
-//	@Failure	404,422,424,429,502,504	{object}	Problem
+//	@Failure	404,422,424,429,499,502,504	{object}	Problem
 //	@Router		/prompts/{name} [post]
 func (s *Server) getPrompt(r *request) error {
 	arguments, err := r.json()
@@ -116,7 +116,7 @@ func (s *Server) getPrompt(r *request) error {
 //	@Produce	json
 //	@Param		params				body		map[string]any	true	"The params of completion/complete: ref and argument"
 //	@Success	200					{object}	map[string]any	"The result of completion/complete"
-//	@Failure	404,422,429,502,504	{object}	Problem
+//	@Failure	404,422,429,499,502,504	{object}	Problem
 //	@Router		/completions [post]
 func (s *Server) complete(r *request) error {
 	body, err := r.json()

@@ -12,6 +12,8 @@ type object = map[string]any
 
 const (
 	problemRef = "#/components/schemas/Problem"
+	messageRef = "#/components/schemas/RPCMessage"
+	replyRef   = "#/components/schemas/RPCReply"
 	// idPrefix holds a character that no tool's name can, so the two kinds of operationId never collide.
 	idPrefix = "bridge:"
 )
@@ -46,7 +48,8 @@ func complete(document object) error {
 		"Unauthorized": problem("`unauthorized`: the credential is missing or wrong."),
 		"Forbidden":    problem("`forbidden`: the Host, the Origin or the credential is refused."),
 		"TooLarge":     problem("`too_large`: the body is over the limit."),
-		"Overloaded":   problem("`overloaded`: try again after the seconds in `Retry-After`."),
+		"Internal":     problem("`internal`: the bridge failed, or could not write its audit ledger or its keys."),
+		"Overloaded":   problem("`overloaded`, or `server_unavailable` while a server, a node or Redis is down: try again after the seconds in `Retry-After`."),
 	}
 	paths := child(document, "paths")
 	for _, path := range slices.Sorted(maps.Keys(paths)) {
@@ -81,7 +84,8 @@ func completeOperation(operation object, method, path string) {
 	for status := range responses {
 		completeResponse(child(responses, status), status)
 	}
-	shared := map[string]string{"403": "Forbidden", "503": "Overloaded"}
+	// Every route checks headers such as X-Connection-Id, so one without a body can give 400 too.
+	shared := map[string]string{"400": "BadRequest", "403": "Forbidden", "500": "Internal", "503": "Overloaded"}
 	if operation["security"] == nil {
 		operation["security"] = []any{}
 	} else {
@@ -91,13 +95,27 @@ func completeOperation(operation object, method, path string) {
 	if body, ok := operation["requestBody"].(object); ok {
 		delete(body, "x-originalParamName")
 		upgradeContent(body)
-		shared["400"], shared["413"] = "BadRequest", "TooLarge"
+		shared["413"] = "TooLarge"
+		if allowBatch(body, messageRef) {
+			allowBatch(child(responses, "200"), replyRef)
+		}
 	}
 	for status, name := range shared {
 		if responses[status] == nil {
 			responses[status] = object{"$ref": "#/components/responses/" + name}
 		}
 	}
+}
+
+// allowBatch lets a JSON body that is one named schema be an array of them too, and reports whether it was.
+func allowBatch(holder object, ref string) bool {
+	media, _ := child(holder, "content")["application/json"].(object)
+	one, _ := media["schema"].(object)
+	if one["$ref"] != ref {
+		return false
+	}
+	media["schema"] = object{"oneOf": []any{one, object{"type": "array", "items": one, "minItems": 1}}}
+	return true
 }
 
 // completeResponse undoes swag's habit of giving every response all of the route's media types.
@@ -110,6 +128,8 @@ func completeResponse(response object, status string) {
 		switch {
 		case schema["$ref"] == problemRef && status >= "400":
 			response["content"] = object{"application/problem+json": media}
+		case mediaType == "*/*" && schema["type"] == "string" && status >= "400":
+			response["content"] = object{"text/plain": media}
 		case len(content) == 1:
 		case isText && status >= "400", !isText && schema["type"] == "string":
 			delete(content, mediaType)
@@ -122,7 +142,7 @@ func completeResponse(response object, status string) {
 
 func upgradeContent(holder object) {
 	content, _ := holder["content"].(object)
-	if media, untyped := content["*/*"]; untyped {
+	if media, untyped := content["*/*"].(object); untyped && child(media, "schema")["format"] != "binary" {
 		delete(content, "*/*")
 		content["application/json"] = media
 	}
