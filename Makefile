@@ -15,7 +15,7 @@ FIXTURES := $(FIXTURE_VERSIONS:%=.tools/fixture-%/everything-server)
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/bridge
 
-# Runs every test with the race detector, after installing the servers and clients that they use.
+# Runs every test with the race detector, after installing the servers and clients that they use. make lint runs vet.
 test: tools
 	@command -v chromium >/dev/null || command -v chromium-browser >/dev/null || \
 		echo "Chromium is absent, so the browser tests will skip. On Debian: apt-get install chromium"
@@ -23,7 +23,7 @@ test: tools
 		echo "nginx is absent, so the proxy tests will skip. On Debian: apt-get install nginx; on macOS: brew install nginx"
 	@command -v redis-server >/dev/null || \
 		echo "Redis is absent, so the cluster tests will skip. On Debian: apt-get install redis-server; on macOS: brew install redis"
-	go test -race -timeout 30m ./...
+	go test -race -vet=off -timeout 30m ./...
 
 # The long soak, and the floods without the race detector, which voids their memory caps. SOAK_SEED picks another run.
 SOAK_CALLS ?= 1000000
