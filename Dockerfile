@@ -9,8 +9,7 @@ ENV CGO_ENABLED=0 GOTOOLCHAIN=auto
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
-ARG VERSION
-RUN go build -trimpath -ldflags "-s -w ${VERSION:+-X mcpbridge/bridge/version.Number=$VERSION}" -o /out/bridge ./cmd/bridge
+RUN go build -trimpath -ldflags "-s -w" -o /out/bridge ./cmd/bridge
 
 FROM ${PYTHON_IMAGE} AS uv
 RUN python3 -m pip install --no-cache-dir --only-binary :all: --target /out uv
@@ -23,6 +22,7 @@ RUN apt-get update \
  && useradd --uid 10001 --user-group --create-home bridge
 COPY --from=uv /out/bin/uv /out/bin/uvx /usr/local/bin/
 COPY --from=build /out/bridge /usr/local/bin/bridge
+COPY LICENSE NOTICE api/web/third_party/*.txt /usr/share/doc/mcp-bridge/
 
 USER 10001:10001
 # npx and uvx keep their caches under HOME.
