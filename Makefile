@@ -85,8 +85,12 @@ PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 win
 dist: $(JS) $(VENV)
 	.tools/venv/bin/python release/dist.py $(PLATFORMS)
 
-bench:
-	go run ./bench/cmd/compare
+# Fails when a target is missed.
+bench: .tools/peers/.installed
+	go run ./bench/cmd/compare; status=$$?; go run ./bench/cmd/manytools && exit $$status
+
+.tools/peers/.installed: $(wildcard bench/peers/*)
+	PYTHON=$(PYTHON) bench/peers/install.sh
 
 $(NPM): e2e/tools/package.json e2e/tools/package-lock.json
 	cd e2e/tools && npm ci --no-audit --no-fund --loglevel=error
