@@ -2,8 +2,6 @@ package api
 
 import (
 	"net/http"
-	"strings"
-	"unicode"
 
 	"mcpbridge/bridge"
 	"mcpbridge/bridge/catalog"
@@ -75,14 +73,8 @@ func (s *Server) readResource(r *request) error {
 	if uri == "" {
 		return fault.New(fault.BadRequest, "name the resource with ?uri=")
 	}
-	if strings.ContainsFunc(uri, unfitForURI) {
-		return fault.New(fault.BadRequest, "the URI %.200q has an unprintable character: percent-encode it within the URI", uri)
-	}
 	return r.replyResult(s.gateway.ReadResource(r.ctx(), &bridge.Call{Caller: r.caller, Name: uri, Params: rawjson.Object{rawjson.Text("uri", uri)}}))
 }
-
-// unfitForURI reports the characters that the Go SDK quotes as invalid JSON in "not found", which ends its server.
-func unfitForURI(c rune) bool { return unicode.IsControl(c) || c > 0xFFFF && !unicode.IsPrint(c) }
 
 // getPrompt fills in a prompt.
 //

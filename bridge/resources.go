@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
+	"unicode"
 
 	"mcpbridge/bridge/catalog"
 	"mcpbridge/bridge/config"
@@ -71,6 +73,9 @@ func (g *Gateway) resolvePrompt(ctx context.Context, caller *Caller, name string
 }
 
 func (g *Gateway) resolveURI(ctx context.Context, caller *Caller, uri string) (target, error) {
+	if strings.ContainsFunc(uri, unfitForURI) {
+		return target{}, fault.New(fault.InvalidArguments, "the URI %.200q has an unprintable character: percent-encode it", uri)
+	}
 	if uri == "" {
 		return target{}, fault.New(fault.InvalidArguments, "a uri is needed")
 	}
@@ -96,3 +101,6 @@ func (g *Gateway) closed(caller *Caller, server *config.Server) target {
 	to.closedBy = to.rules.Closer(caller.Principal, server)
 	return to
 }
+
+// unfitForURI reports the characters that the Go SDK quotes as invalid JSON in "not found", which ends its server.
+func unfitForURI(c rune) bool { return unicode.IsControl(c) || c > 0xFFFF && !unicode.IsPrint(c) }
