@@ -39,8 +39,11 @@ func TestFinishedCallsAreBoundedAndOneOwnerCannotPushOutAnothers(t *testing.T) {
 		for range r.wanted.maxCount {
 			read(run("greedy", []byte("{}")))
 		}
-		if !kept("modest", modest) || !kept("greedy", unread) || kept("greedy", first) || r.wanted.count > r.wanted.maxCount || r.wanted.bytes > r.wanted.maxBytes {
-			t.Fatalf("%d calls of %d bytes are kept", r.wanted.count, r.wanted.bytes)
+		r.mu.Lock()
+		count, size := r.wanted.count, r.wanted.bytes
+		r.mu.Unlock()
+		if !kept("modest", modest) || !kept("greedy", unread) || kept("greedy", first) || count > r.wanted.maxCount || size > r.wanted.maxBytes {
+			t.Fatalf("%d calls of %d bytes are kept", count, size)
 		}
 		time.Sleep(time.Hour + time.Second)
 		if kept("modest", modest) || len(r.byOwner) > 0 {
