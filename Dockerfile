@@ -10,6 +10,7 @@ COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
 RUN go build -trimpath -ldflags "-s -w" -o /out/bridge ./cmd/bridge
+RUN sh release/image-licenses.sh /out/licenses
 
 FROM ${PYTHON_IMAGE} AS uv
 RUN python3 -m pip install --no-cache-dir --only-binary :all: --target /out uv
@@ -22,7 +23,9 @@ RUN apt-get update \
  && useradd --uid 10001 --user-group --create-home bridge
 COPY --from=uv /out/bin/uv /out/bin/uvx /usr/local/bin/
 COPY --from=build /out/bridge /usr/local/bin/bridge
-COPY LICENSE NOTICE api/web/third_party/*.txt /usr/share/doc/mcp-bridge/
+COPY LICENSE NOTICE /usr/share/doc/mcp-bridge/
+COPY api/web/third_party/*.txt /usr/share/doc/mcp-bridge/licenses/web/
+COPY --from=build /out/licenses /usr/share/doc/mcp-bridge/licenses/go
 
 USER 10001:10001
 # npx and uvx keep their caches under HOME.
