@@ -15,6 +15,14 @@ import licenses
 
 VERSION_FILE = Path("bridge/version/version.go")
 DOCUMENTS = ("LICENSE", "NOTICE", "README.md", "CHANGELOG.md", "docs/*.md", "docs/*.png")
+# What the docs link to. The suffixes keep out a local .env or key.
+EXAMPLES = (
+    "deploy/*.yaml",
+    "deploy/*.conf",
+    "clients/*/README.md",
+    "clients/*/examples/*.mjs",
+    "clients/*/examples/*.py",
+)
 
 
 def read_version() -> str:
@@ -41,7 +49,7 @@ def build_archive(version: str, platform: str, out: Path) -> None:
     if not goos or not goarch:
         raise SystemExit(f"{platform!r} is not a platform: write GOOS/GOARCH, such as linux/amd64")
     env = os.environ | {"CGO_ENABLED": "0", "GOOS": goos, "GOARCH": goarch}
-    files = {p.as_posix(): p for pattern in DOCUMENTS for p in Path().glob(pattern)} | licenses.collect(env)
+    files = {p.as_posix(): p for pattern in DOCUMENTS + EXAMPLES for p in Path().glob(pattern)} | licenses.collect(env)
     name = f"mcp-bridge_{version}_{goos}_{goarch}"
     print(name, flush=True)
     with tempfile.TemporaryDirectory() as scratch:
