@@ -25,10 +25,10 @@ test: tools
 		echo "Redis is absent, so the cluster tests will skip. On Debian: apt-get install redis-server; on macOS: brew install redis"
 	go test -race -vet=off -timeout 30m ./...
 
-# The long soak, and the floods without the race detector, which voids their memory caps. SOAK_SEED picks another run.
+# The long soak. SOAK_SEED picks another run.
 SOAK_CALLS ?= 1000000
 soak:
-	SOAK_CALLS=$(SOAK_CALLS) go test -count=1 -timeout 30m -v -run '^TestSoak$$|^TestFloodOf' ./e2e
+	SOAK_CALLS=$(SOAK_CALLS) go test -count=1 -timeout 30m -v -run '^TestSoak$$' ./e2e
 
 # Runs each fuzz target for FUZZTIME. make test runs only their seeds.
 FUZZTIME ?= 10s

@@ -20,7 +20,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.setCommonHeaders(w.Header(), r)
 	c := s.router.AcquireContext()
 	defer s.router.ReleaseContext(c)
-	c.Reset(r, w)
+	c.Reset(r, s.backlog.Watch(w))
 	defer func() {
 		cause := recover()
 		if cause == http.ErrAbortHandler { //nolint:errorlint // net/http compares it so, and cuts the reply short

@@ -77,8 +77,7 @@ func (s *Server) callContent(r *request) error {
 	header.Set("Content-Security-Policy", "sandbox; default-src 'none'; style-src 'unsafe-inline'")
 	header.Set("Cache-Control", "private, no-store")
 	header.Set("Referrer-Policy", "no-referrer")
-	httpio.AllowTimeFor(r.Response(), len(content.Bytes))
-	http.ServeContent(r.Response(), r.Request(), "", time.Time{}, bytes.NewReader(content.Bytes))
+	http.ServeContent(httpio.Paced(r.Response()), r.Request(), "", time.Time{}, bytes.NewReader(content.Bytes))
 	return nil
 }
 

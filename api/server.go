@@ -50,6 +50,7 @@ type Server struct {
 	sites    atomic.Pointer[sites]
 
 	requests, streams, bodyBytes *httpio.Slots
+	backlog                      httpio.Backlog
 	// noTools is the catalogue of a caller who is not let in.
 	noTools       *catalog.Catalog
 	digestSalt    string
@@ -60,10 +61,12 @@ type Server struct {
 // NewServer serves a gateway. events is the hub that the gateway publishes to.
 func NewServer(settings *config.Settings, gateway *bridge.Gateway, events *sse.Hub, identity Identity, log *slog.Logger) *Server {
 	bodyBudget := max(sharedBodyBytes, settings.MaxBody)
+	// Streams last, so they must leave connections for calls.
+	maxStreams := min(settings.MaxStreams, httpio.SpareFiles()/4*3)
 	s := &Server{
 		router: echo.New(), gateway: gateway, events: events, identity: identity, auth: identity.Auth, log: log, settings: settings,
 		requests:  httpio.NewSlots(int64(settings.MaxInflight), "%d requests are in flight: try again, or raise --max-inflight", settings.MaxInflight),
-		streams:   httpio.NewSlots(int64(settings.MaxStreams), "%d streams are open: close one, or raise maxStreams", settings.MaxStreams),
+		streams:   httpio.NewSlots(int64(maxStreams), "%d streams are open: close one, or raise maxStreams and the limit on open files", maxStreams),
 		bodyBytes: httpio.NewSlots(int64(bodyBudget), "large request bodies have filled their shared %s: try again", bodyBudget),
 		noTools:   catalog.Build(nil), digestSalt: rand.Text(), requestPrefix: rand.Text()[:10] + "-",
 	}

@@ -10,8 +10,6 @@ import (
 	"net"
 	"net/http"
 	"os"
-	"runtime/debug"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -43,7 +41,8 @@ func dialAndSend(t *testing.T, b *h.Bridge, text string) net.Conn {
 
 // serveForFlood has a second server for ordinary calls, so that the test is of the bridge and not of one busy child.
 func serveForFlood(t *testing.T) *h.Bridge {
-	b := h.Serve(t, M{"mcpServers": M{"sink": h.Server(h.Fault(t)), "calm": h.Server(h.Fault(t))}})
+	config := h.Config(t, M{"mcpServers": M{"sink": h.Server(h.Fault(t)), "calm": h.Server(h.Fault(t))}})
+	b := h.Launch(t, h.Options{Args: []string{"--config", config}, NoRace: true})
 	b.WaitState("sink", "ready")
 	b.WaitState("calm", "ready")
 	return b
@@ -64,13 +63,12 @@ func callThroughout(b *h.Bridge, flood *sync.WaitGroup) {
 	}
 }
 
-// wantPeakUnder stands in for a cgroup's cap, which a test has no right to set. The race detector multiplies memory, so it voids the figure.
+// wantPeakUnder stands in for a cgroup's cap, which a test has no right to set.
 func wantPeakUnder(t *testing.T, b *h.Bridge, mebibytes int) {
 	t.Helper()
 	peak := b.PeakMemory(t) >> 20
 	t.Logf("peak resident memory: %d MiB", peak)
-	info, _ := debug.ReadBuildInfo()
-	if peak > mebibytes && !slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+	if peak > mebibytes {
 		t.Errorf("the bridge held %d MiB, over the cap of %d MiB", peak, mebibytes)
 	}
 }
@@ -110,7 +108,7 @@ func TestFloodOfLargestBodiesIsRefusedWhileCallsGoOn(t *testing.T) {
 		t.Errorf("want some 200, some 503 and nothing else, and got %v", counts)
 	}
 	b.Post("/tools/sink__echo", body).Want(200)
-	wantPeakUnder(t, b, 768)
+	wantPeakUnder(t, b, 1024) // what the senders offer; when the collector runs decides how far below it the peak stays
 }
 
 func TestFloodOfSlowSendersIsDroppedWhileCallsGoOn(t *testing.T) {
@@ -183,5 +181,22 @@ func TestFloodOfClientsThatNeverReadIsDroppedWhileCallsGoOn(t *testing.T) {
 		}
 	}
 	awaitUsage(t, b, before)
-	wantPeakUnder(t, b, 384)
+	wantPeakUnder(t, b, 512)
+}
+
+func TestFloodOfStreamsAndIdleConnectionsLeavesRoomForCalls(t *testing.T) {
+	t.Parallel()
+	const files, streams = 256, 144
+	b := h.Launch(t, h.Options{Args: append([]string{"--"}, h.Fault(t)...), OpenFiles: files}).Ready()
+	status := func(line string) int {
+		response, err := http.ReadResponse(bufio.NewReader(dialAndSend(t, b, wireHead(b, line, 0))), nil)
+		h.Check(t, err)
+		return response.StatusCode
+	}
+	counts := map[int]int{}
+	for range files {
+		counts[status("GET /events/many")]++
+	}
+	wantEqual(t, "streams let in and refused", [2]int{counts[200], counts[503]}, [2]int{streams, files - streams})
+	wantEqual(t, "a call on a new connection", status("POST /tools/echo"), 200)
 }

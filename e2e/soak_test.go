@@ -83,6 +83,7 @@ func TestSoak(t *testing.T) {
 	if t.Failed() {
 		return
 	}
+	wantEqual(t, "the kinds of harm that were done", len(harms), 3)
 	s.checkAnnouncements()
 	stopListening()
 	listeners.Wait()

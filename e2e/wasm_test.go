@@ -11,8 +11,7 @@ import (
 	h "mcpbridge/e2e/harness"
 )
 
-// compileTime is generous because the race detector slows the compiler many times over.
-const compileTime = 8 * time.Minute
+const compileTime = 4 * time.Minute
 
 func buildModule(t *testing.T, pkg string) string {
 	path := filepath.Join(t.TempDir(), "server.wasm")
@@ -25,7 +24,7 @@ func buildModule(t *testing.T, pkg string) string {
 }
 
 func serveModules(t *testing.T, settings M) *h.Bridge {
-	b := h.Launch(t, h.Options{Args: []string{"--config", h.Config(t, settings)}})
+	b := h.Launch(t, h.Options{Args: []string{"--config", h.Config(t, settings)}, NoRace: true})
 	h.Within(t, compileTime, "the modules to start", func() bool {
 		h.Lacks(t, b.Logs(), "failed to start")
 		return t.Failed() || b.Get("/health").Status == 200 && !strings.Contains(b.Get("/servers").Body, `"starting"`)

@@ -3,9 +3,12 @@ package httpio
 import (
 	"net"
 	"sync"
+	"time"
 
 	"mcpbridge/bridge/alarm"
 )
+
+const makeRoomEvery = 500 * time.Millisecond
 
 // acceptor holds a bounded number of connections. Further ones wait in the kernel's backlog.
 type acceptor struct {
@@ -14,16 +17,16 @@ type acceptor struct {
 	places chan struct{}
 	closed chan struct{}
 	close  sync.Once
+	// makeRoom closes the connections that can be spared.
+	makeRoom func()
 }
 
-func newAcceptor(socket net.Listener, limit int) *acceptor {
-	return &acceptor{Listener: socket, places: make(chan struct{}, limit), closed: make(chan struct{})}
+func newAcceptor(socket net.Listener, limit int, makeRoom func()) *acceptor {
+	return &acceptor{Listener: socket, places: make(chan struct{}, limit), closed: make(chan struct{}), makeRoom: makeRoom}
 }
 
 func (a *acceptor) Accept() (net.Conn, error) {
-	select {
-	case a.places <- struct{}{}:
-	case <-a.closed:
+	if !a.takePlace() {
 		return nil, net.ErrClosed
 	}
 	leave := sync.OnceFunc(func() { <-a.places })
@@ -33,6 +36,19 @@ func (a *acceptor) Accept() (net.Conn, error) {
 		return nil, err
 	}
 	return &conn{TCPConn: accepted.(*net.TCPConn), clock: &a.clock, wake: make(chan struct{}, 1), leave: leave}, nil
+}
+
+func (a *acceptor) takePlace() bool {
+	for {
+		select {
+		case a.places <- struct{}{}:
+			return true
+		case <-a.closed:
+			return false
+		case <-time.After(makeRoomEvery):
+			a.makeRoom()
+		}
+	}
 }
 
 func (a *acceptor) Close() error {

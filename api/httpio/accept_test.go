@@ -15,7 +15,7 @@ func (readySocket) Close() error              { return nil }
 
 func TestAConnectionBeyondTheLimitWaitsForAPlace(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		a := newAcceptor(readySocket{}, 2)
+		a := newAcceptor(readySocket{}, 2, func() {})
 		accepted, ended := make(chan net.Conn, 10), make(chan error)
 		go func() {
 			for {

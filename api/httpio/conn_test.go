@@ -16,7 +16,7 @@ func TestReadDeadlinesHoldHoweverTheyAreMoved(t *testing.T) {
 	}
 	defer func() { _ = socket.Close() }()
 	client, _ := net.Dial("tcp", socket.Addr().String())
-	server, _ := newAcceptor(socket, 1).Accept()
+	server, _ := newAcceptor(socket, 1, nil).Accept()
 	defer func() { _ = server.Close() }()
 	read := func(size int, first time.Duration, then func(), want error) {
 		t.Helper()

@@ -4,4 +4,5 @@ package httpio
 
 import "math"
 
-func spareFiles() int { return math.MaxInt }
+// SpareFiles is how many descriptors connections may take.
+func SpareFiles() int { return math.MaxInt }

@@ -7,8 +7,8 @@ import (
 	"syscall"
 )
 
-// spareFiles is how many descriptors connections may take, leaving the rest for servers' pipes, keys and the ledger.
-func spareFiles() int {
+// SpareFiles is how many descriptors connections may take, leaving the rest for servers' pipes, keys and the ledger.
+func SpareFiles() int {
 	var limit syscall.Rlimit
 	if syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) != nil {
 		return math.MaxInt

@@ -61,8 +61,13 @@ func Listen(port Port, log *slog.Logger) (*Listener, error) {
 	case err != nil:
 		return nil, fmt.Errorf("cannot listen on %s: %w", port.Address, err)
 	}
-	l.socket = newAcceptor(socket, min(port.MaxConnections, spareFiles()))
+	l.socket = newAcceptor(socket, min(port.MaxConnections, SpareFiles()), l.closeIdle)
 	return l, nil
+}
+
+func (l *Listener) closeIdle() {
+	l.server.SetKeepAlivesEnabled(false)
+	l.server.SetKeepAlivesEnabled(true)
 }
 
 // Certificate is the listener's own, in DER. It is nil for plain HTTP.

@@ -23,10 +23,7 @@ const (
 
 // Reply sends a whole reply made of parts, without joining them.
 func Reply(w http.ResponseWriter, status int, contentType string, parts ...[]byte) {
-	size := 0
-	for _, part := range parts {
-		size += len(part)
-	}
+	size := sizeOf(parts)
 	header := w.Header()
 	header["Content-Type"] = []string{contentType}
 	if size > smallReply {
@@ -41,14 +38,28 @@ func Reply(w http.ResponseWriter, status int, contentType string, parts ...[]byt
 	}
 }
 
+func sizeOf(parts [][]byte) (size int) {
+	for _, part := range parts {
+		size += len(part)
+	}
+	return size
+}
+
 func write(w http.ResponseWriter, parts [][]byte) error {
+	var backlog *Backlog
+	if size := int64(sizeOf(parts)); size > largeReply {
+		if backlog = backlogOf(w); backlog != nil {
+			backlog.bytes.Add(size)
+			defer backlog.bytes.Add(-size)
+		}
+	}
 	control := http.NewResponseController(w)
 	budget := 0
 	for _, part := range parts {
 		for len(part) > 0 {
 			if budget == 0 {
 				budget = writeChunk
-				_ = control.SetWriteDeadline(time.Now().Add(writeTimeout))
+				_ = control.SetWriteDeadline(time.Now().Add(backlog.timeout()))
 			}
 			n, err := w.Write(part[:min(len(part), budget)])
 			if err != nil {
@@ -60,12 +71,7 @@ func write(w http.ResponseWriter, parts [][]byte) error {
 	return nil
 }
 
-// AllowTimeFor sets the deadline for a reply of the given size that is written some other way.
-func AllowTimeFor(w http.ResponseWriter, size int) {
-	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(writeTimeout * time.Duration(1+size/writeChunk)))
-}
-
-// Paced gives each write of a relayed reply its deadline.
+// Paced gives each write of a reply that a library writes its deadline.
 func Paced(w http.ResponseWriter) http.ResponseWriter { return paced{w} }
 
 type paced struct{ http.ResponseWriter }

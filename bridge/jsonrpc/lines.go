@@ -5,9 +5,14 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"runtime"
 )
 
-const lineBuffer = 64 << 10
+const (
+	lineBuffer = 64 << 10
+	// A line of hugePieces starts a collection, so that it reuses the memory of the last such line instead of adding to it.
+	hugePieces = 8 << 20 / lineBuffer
+)
 
 // TooLongError reports a line over the limit. The reader has moved past it.
 type TooLongError struct {
@@ -52,7 +57,9 @@ func (r *LineReader) read() ([]byte, error) {
 		case size > r.limit+int64(len("\r\n")):
 			return nil, r.discard(append(pieces, piece), more)
 		case more:
-			pieces = append(pieces, bytes.Clone(piece))
+			if pieces = append(pieces, bytes.Clone(piece)); len(pieces) == hugePieces {
+				runtime.GC()
+			}
 		case pieces == nil:
 			return bytes.Clone(piece), err
 		default:

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -76,7 +77,10 @@ func (b *Bridge) WaitLog(text string) {
 
 func serving(t testing.TB, o Options) Options {
 	t.Helper()
-	o.Args = append([]string{Binary(t), "serve", "--port", "0"}, o.Args...)
+	o.Args = append([]string{bridgeBinary(t, raceEnabled() && !o.NoRace), "serve", "--port", "0"}, o.Args...)
+	if o.OpenFiles > 0 {
+		o.Args = append([]string{"sh", "-c", `ulimit -n "$0" && exec "$@"`, strconv.Itoa(o.OpenFiles)}, o.Args...)
+	}
 	return o
 }
 

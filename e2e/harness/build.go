@@ -15,9 +15,13 @@ import (
 )
 
 var (
-	bridgeBinary = sync.OnceValues(func() (string, error) {
+	plainBinary = sync.OnceValues(func() (string, error) {
 		watchSources()
-		return build("cmd/bridge", raceEnabled())
+		return build("cmd/bridge", false)
+	})
+	raceBinary = sync.OnceValues(func() (string, error) {
+		watchSources()
+		return build("cmd/bridge", true)
 	})
 	faultBinary = sync.OnceValues(func() (string, error) { return build("e2e/faultserver", false) })
 )
@@ -26,10 +30,19 @@ var (
 // E2E_BINARY names a ready one to test instead, such as a release's.
 func Binary(t testing.TB) string {
 	t.Helper()
+	return bridgeBinary(t, raceEnabled())
+}
+
+func bridgeBinary(t testing.TB, race bool) string {
+	t.Helper()
 	if path := os.Getenv("E2E_BINARY"); path != "" {
 		return path
 	}
-	path, err := bridgeBinary()
+	binary := plainBinary
+	if race {
+		binary = raceBinary
+	}
+	path, err := binary()
 	Check(t, err)
 	return path
 }
@@ -66,16 +79,11 @@ func build(pkg string, race bool) (string, error) {
 	if run.dir == "" {
 		return "", errors.New("call harness.Main from this package's TestMain")
 	}
-	path := filepath.Join(run.dir, filepath.Base(pkg))
+	path := filepath.Join(run.dir, fmt.Sprint("race-", race), filepath.Base(pkg))
 	if runtime.GOOS == "windows" {
 		path += ".exe"
 	}
-	args := []string{"build", "-o", path}
-	if race {
-		// Instrumented, wazero's compiler takes minutes over a large module.
-		args = append(args, "-race", "-gcflags=github.com/tetratelabs/wazero/...=-race=false")
-	}
-	cmd := exec.Command("go", append(args, "./"+pkg)...)
+	cmd := exec.Command("go", "build", fmt.Sprintf("-race=%t", race), "-o", path, "./"+pkg)
 	cmd.Dir = Root()
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building %s: %w\n%s", pkg, err, out)

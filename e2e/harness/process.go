@@ -27,6 +27,10 @@ type Options struct {
 	Env   []string
 	Dir   string
 	Stdin string
+	// NoRace serves without the race detector, which multiplies memory and takes minutes over compiling a large module.
+	NoRace bool
+	// OpenFiles, if set, is a bridge's limit on them.
+	OpenFiles int
 }
 
 // Spawn starts a program; Args holds its whole command line.
@@ -80,10 +84,10 @@ func (p *Process) Exited() bool {
 	}
 }
 
-// Wait waits for the process to end.
+// Wait waits for the process to end, which may be a whole test suite on a busy machine.
 func (p *Process) Wait(t testing.TB) Output {
 	t.Helper()
-	Eventually(t, p.cmd.Path+" to exit", p.Exited)
+	Within(t, 5*Patience, p.cmd.Path+" to exit", p.Exited)
 	return Output{t: t, Code: p.cmd.ProcessState.ExitCode(), Stdout: p.stdout.String(), Stderr: p.Logs()}
 }
 

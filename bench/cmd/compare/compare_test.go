@@ -19,15 +19,15 @@ func TestRatiosAreTakenWithinEachRound(t *testing.T) {
 	}
 }
 
-func TestOnlyAMissOrAFailureFailsTheRun(t *testing.T) {
-	s := section{Goals: []goal{{Name: "peers", Result: skipped}}}
+func TestATargetThatIsNotMetFailsTheRun(t *testing.T) {
+	var s section
 	s.atLeast("speed", series{0.75, 0.95}, 0.8)
 	s.atMost("memory", series{30, 99, 1}, 30)
 	if err := verdict(s.Goals); err != nil {
 		t.Errorf("verdict = %v", err)
 	}
 	s.atMost("start", series{3.001}, 3)
-	if err := verdict(append(s.Goals, goal{Name: "large", Result: failed})); fmt.Sprint(err) != "missed: start\nfailed: large" {
+	if err := verdict(append(s.Goals, goal{Name: "large", Result: failed}, goal{Name: "peers", Result: skipped})); fmt.Sprint(err) != "missed: start\nfailed: large\nskipped: peers" {
 		t.Errorf("verdict = %v", err)
 	}
 }

@@ -62,7 +62,7 @@ func (r *rig) largeResults(ctx context.Context) (section, error) {
 		s.atMost("5 MB: time over the relay's, "+t.route.name, took(i-1).over(took(0)), 0.7)
 		s.atMost("50 MB: time over that of 5 MB, "+t.route.name, took(i).over(took(i-1)), 12)
 		s.atMost("50 MB: peak memory over that of 5 MB, "+t.route.name, peak(i).over(peak(i-1)), 10)
-		copies := peak(i).over(slices.Repeat(series{float64(hugeResult) / (1 << 20)}, r.rounds))
+		copies := later.over(slices.Repeat(series{float64(hugeResult) / (1 << 20)}, r.rounds))
 		s.judge("50 MB: peak memory over the result's size, "+t.route.name, copies, "under 3", copies.median() < 3)
 	}
 	return s, nil

@@ -94,7 +94,7 @@ func summary(goals []goal) section {
 func verdict(goals []goal) error {
 	var misses []error
 	for _, g := range goals {
-		if g.Result == missed || g.Result == failed {
+		if g.Result != met {
 			misses = append(misses, fmt.Errorf("%s: %s", g.Result, g.Name))
 		}
 	}
