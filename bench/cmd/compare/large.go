@@ -9,10 +9,13 @@ import (
 
 const largeResult, hugeResult = 5_000_000, 50_000_000
 
+// The median of furtherCalls leaves out the load generator's first, in which it takes its own memory from the system.
+const furtherCalls = 5
+
 // transfer is a row that asks for a result of some size.
 type transfer struct {
 	row
-	bytes, repeats int
+	bytes int
 }
 
 type transferCost struct{ ms, peak, laterPeak float64 }
@@ -25,7 +28,7 @@ func (r *rig) transfer(ctx context.Context, t transfer) (transferCost, error) {
 	defer s.stop()
 	var got sample
 	var peaks []float64
-	for _, calls := range []int{1, t.repeats} {
+	for _, calls := range []int{1, furtherCalls} {
 		if got, err = r.load(ctx, s, t.row, "-big", strconv.Itoa(t.bytes), "-n", strconv.Itoa(calls), "-timeout", "1m"); err != nil {
 			return transferCost{}, err
 		}
@@ -40,11 +43,11 @@ func (r *rig) transfer(ctx context.Context, t transfer) (transferCost, error) {
 
 func (r *rig) largeResults(ctx context.Context) (section, error) {
 	s := section{Title: "Large results", Method: "The peak is the highest RSS of a fresh process after one call. " +
-		"The time runs to the last byte: the median of 5 further calls for 5 MB, and one further call for 50 MB. " +
+		"The time runs to the last byte: the median of 5 further calls. " +
 		"Linear growth is 10 times; the target for time allows a fifth more for noise."}
-	plan := []transfer{{row{relay(), session(), 1}, largeResult, 5}}
+	plan := []transfer{{row{relay(), session(), 1}, largeResult}}
 	for _, row := range everyRoute(bridge(), "big", 1) {
-		plan = append(plan, transfer{row, largeResult, 5}, transfer{row, hugeResult, 1})
+		plan = append(plan, transfer{row, largeResult}, transfer{row, hugeResult})
 	}
 	got, err := interleave(r.rounds, plan, func(t transfer) (transferCost, error) { return r.transfer(ctx, t) })
 	if err != nil {
