@@ -72,6 +72,8 @@ func (s *soak) open(ctx context.Context, method, path, body string, headers ...s
 type soakCaller struct {
 	*soak
 	session []string
+	// dropped are the calls of that session whose replies it did not wait for.
+	dropped []int
 }
 
 func (s *soak) keepCalling() {
@@ -87,7 +89,7 @@ func (s *soak) keepCalling() {
 		way, reply := c.call(n, tool, dice)
 		s.calls[n].way, s.calls[n].outcome = way, soakLeft
 		if reply != nil {
-			s.calls[n].outcome = s.judge(n, tool, *reply)
+			s.calls[n].outcome = s.judge(n, tool, c.withoutOwnLogs(way, *reply))
 		}
 	}
 }
@@ -132,10 +134,21 @@ func (c *soakCaller) call(n int, tool string, dice *rand.Rand) (way string, _ *s
 		c.sendWithin(limit, "POST", "/tools/"+tool, args)
 	case 1:
 		c.sendWithin(limit, "POST", "/mcp", rpc(n, ""), c.sessionHeaders(dice)...)
+		c.dropped = append(c.dropped, n)
 	default:
 		stateless(limit)
 	}
 	return "dropped", nil
+}
+
+// withoutOwnLogs takes out the log lines of the session's dropped calls. Those go on running, and a session may hear its log on any of its streams.
+func (c *soakCaller) withoutOwnLogs(way string, reply soakReply) soakReply {
+	if way == "handshake" {
+		for _, n := range c.dropped {
+			reply.body = strings.ReplaceAll(reply.body, `"notifications/message","params":{"data":"`+soakMark(n), `"notifications/message","params":{"data":"`)
+		}
+	}
+	return reply
 }
 
 // inBackground starts a call, repeats it as a client in doubt would, and gives its last document.
@@ -171,6 +184,7 @@ func (c *soakCaller) sessionHeaders(dice *rand.Rand) []string {
 		return c.session
 	}
 	c.endSession()
+	c.dropped = nil
 	opened := c.send("POST", "/mcp", h.JSON(c.t, h.Initialize("2025-11-25", M{})), h.AcceptMCP)
 	c.session = []string{h.AcceptMCP, "MCP-Protocol-Version: 2025-11-25", "Mcp-Session-Id: " + opened.header.Get("Mcp-Session-Id")}
 	if told := c.send("POST", "/mcp", `{"jsonrpc":"2.0","method":"notifications/initialized"}`, c.session...); told.status != http.StatusAccepted {
