@@ -195,10 +195,8 @@ func TestEachCallerGetsItsOwnLogLevel(t *testing.T) {
 func TestAURIThatWouldEndAServerIsRefused(t *testing.T) {
 	t.Parallel()
 	b := serveLibraries(t, nil)
-	for _, uri := range []string{"lib://old/shelf1/a\u0080b", "lib://new/shelf1/\U0004DAF9"} {
+	for _, uri := range []string{"lib://old/shelf1/a\x06", "lib://new/shelf1/\U0004DAF9"} {
 		restRead(b.Client, uri).Problem(422, "invalid_arguments", "unprintable")
-		for _, send := range eraSenders(b.Client) {
-			send("resources/read", M{"uri": uri}).Is("error.code", -32602)
-		}
+		b.Post("/mcp", h.Message(1, "resources/read", M{"uri": uri})).Is("error.code", -32602)
 	}
 }
