@@ -25,6 +25,7 @@ func (g *Gateway) CallTool(ctx context.Context, call *Call) (mcp.Result, error) 
 	if err != nil {
 		return mcp.Result{}, err
 	}
+	g.following.Add(1)
 	return g.follow(ctx, call, followed)
 }
 
@@ -44,6 +45,7 @@ func (g *Gateway) StartTool(ctx context.Context, call *Call, key string) (*calls
 			return first, err
 		}
 	}
+	g.following.Add(1)
 	go func() { _, _ = g.follow(detached, call, followed) }()
 	return followed, nil
 }
@@ -85,8 +87,9 @@ func originOf(call *Call, detached bool) calls.Origin {
 	}
 }
 
-// follow runs a call while its document and its event stream keep up with it.
+// follow runs a call while its document and its event stream keep up with it. The caller has counted it in g.following.
 func (g *Gateway) follow(ctx context.Context, call *Call, followed *calls.Call) (mcp.Result, error) {
+	defer g.following.Add(-1)
 	if err := followed.Register(ctx); err != nil {
 		followed.Finish(mcp.Result{}, err)
 		return mcp.Result{}, err

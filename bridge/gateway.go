@@ -65,9 +65,11 @@ type Gateway struct {
 	rules      atomic.Pointer[gate.Rules]
 	settings   atomic.Pointer[config.Settings]
 
-	active   atomic.Int64
-	settled  atomic.Bool
-	draining atomic.Bool
+	active atomic.Int64
+	// following counts the calls whose ending is yet to be saved and published, which comes after they leave active.
+	following atomic.Int64
+	settled   atomic.Bool
+	draining  atomic.Bool
 }
 
 // New starts the servers of the settings in the background.
@@ -126,7 +128,7 @@ func (g *Gateway) Drain(ctx context.Context) {
 	g.draining.Store(true)
 	tick := time.NewTicker(10 * time.Millisecond)
 	defer tick.Stop()
-	for g.active.Load() > 0 {
+	for g.active.Load() > 0 || g.following.Load() > 0 {
 		select {
 		case <-tick.C:
 		case <-ctx.Done():
@@ -136,6 +138,9 @@ func (g *Gateway) Drain(ctx context.Context) {
 	}
 }
 
+// lastEndingsWithin is how long the calls that Close fails have to save and publish that.
+const lastEndingsWithin = 2 * time.Second
+
 // Close stops every server, which fails the calls that are left, and waits until no process remains.
 func (g *Gateway) Close() {
 	g.draining.Store(true)
@@ -144,4 +149,7 @@ func (g *Gateway) Close() {
 	}
 	g.supervisor.Close()
 	g.launcher.Close()
+	for began := time.Now(); g.following.Load() > 0 && time.Since(began) < lastEndingsWithin; {
+		time.Sleep(10 * time.Millisecond)
+	}
 }
