@@ -6,6 +6,7 @@ import (
 
 	"mcpbridge/bridge/catalog"
 	"mcpbridge/bridge/supervisor"
+	"mcpbridge/bridge/wait"
 )
 
 // settleWithin is how long a server that is still starting keeps a bridge with working ones from being ready.
@@ -57,14 +58,11 @@ func (g *Gateway) Health() Health {
 
 // AwaitSettled returns when every server has started or failed, or when ctx ends.
 func (g *Gateway) AwaitSettled(ctx context.Context) {
-	for g.registry != nil && !g.registry.Settled() && pause(ctx, 5*time.Millisecond) == nil {
+	for g.registry != nil && !g.registry.Settled() && wait.Sleep(ctx, 5*time.Millisecond) == nil {
 		continue
 	}
 	for _, server := range g.state.Load().servers {
-		select {
-		case <-server.Settled():
-		case <-ctx.Done():
-		}
+		_ = wait.For(ctx, server.Settled())
 	}
 }
 

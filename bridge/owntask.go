@@ -10,6 +10,7 @@ import (
 	"mcpbridge/bridge/mcp"
 	"mcpbridge/bridge/rawjson"
 	"mcpbridge/bridge/upstream"
+	"mcpbridge/bridge/wait"
 )
 
 const (
@@ -87,7 +88,7 @@ func (x *exchange) takeTask(ctx context.Context, result mcp.Result) (mcp.Result,
 		if time.Since(x.started) >= x.settings.MaxCallTime {
 			return mcp.Result{}, x.timedOut()
 		}
-		if err := pause(ctx, pollInterval(task)); err != nil {
+		if err := wait.Sleep(ctx, pollInterval(task)); err != nil {
 			return mcp.Result{}, err
 		}
 		polled, err := x.taskRequest(ctx, mcp.GetTask, nil)

@@ -12,6 +12,7 @@ import (
 	"mcpbridge/bridge/mcp"
 	"mcpbridge/bridge/rawjson"
 	"mcpbridge/bridge/upstream"
+	"mcpbridge/bridge/wait"
 )
 
 const (
@@ -122,7 +123,7 @@ func (x *exchange) answerRound(ctx context.Context, result mcp.Result, rounds in
 		x.request.Params = x.request.Params.With("inputResponses", answers.Bytes())
 		return nil
 	}
-	return pause(ctx, retryPause)
+	return wait.Sleep(ctx, retryPause)
 }
 
 // gather returns an answer to each of a stateless server's requests.
@@ -153,13 +154,4 @@ func inputRequired(requests rawjson.Object) error {
 	failure := fault.New(fault.InputRequired, "the tool asked a question, and this call has no way to answer: send Prefer: respond-async or X-Connection-Id (with a new Idempotency-Key, if any), and answer at /calls/{id}/input")
 	failure.Requests = requests.Bytes()
 	return failure
-}
-
-func pause(ctx context.Context, duration time.Duration) error {
-	select {
-	case <-time.After(duration):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
 }

@@ -10,6 +10,7 @@ import (
 	"mcpbridge/bridge/jsonrpc"
 	"mcpbridge/bridge/registry"
 	"mcpbridge/bridge/supervisor"
+	"mcpbridge/bridge/wait"
 )
 
 // target is where a request goes.
@@ -81,10 +82,8 @@ func awaitListing(ctx context.Context, caller *Caller, server *supervisor.Server
 		}
 		return err
 	}
-	select {
-	case <-server.Settled():
-	case <-ctx.Done():
-		return context.Cause(ctx)
+	if err := wait.For(ctx, server.Settled()); err != nil {
+		return err
 	}
 	if server.Listing("") == nil {
 		return server.Unavailable()

@@ -10,6 +10,7 @@ import (
 	"mcpbridge/bridge/config"
 	"mcpbridge/bridge/fault"
 	"mcpbridge/bridge/supervisor"
+	"mcpbridge/bridge/wait"
 )
 
 const (
@@ -124,12 +125,7 @@ func (g *Gateway) AwaitStart(ctx context.Context, caller *Caller) {
 			starting = starting || !server.IsSettled()
 			listed = listed || server.Listing("") != nil
 		}
-		if !starting || listed && time.Since(g.started) > stragglerWait {
-			return
-		}
-		select {
-		case <-time.After(5 * time.Millisecond):
-		case <-ctx.Done():
+		if !starting || listed && time.Since(g.started) > stragglerWait || wait.Sleep(ctx, 5*time.Millisecond) != nil {
 			return
 		}
 	}
@@ -166,10 +162,7 @@ func (g *Gateway) awaitRelisting(ctx context.Context, caller *Caller) {
 	defer cancel()
 	for _, instance := range g.instances(caller) {
 		if relisted := instance.Relisting(); relisted != nil {
-			select {
-			case <-relisted:
-			case <-ctx.Done():
-			}
+			_ = wait.For(ctx, relisted)
 		}
 	}
 }

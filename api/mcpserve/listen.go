@@ -9,6 +9,7 @@ import (
 	"mcpbridge/bridge/mcp"
 	"mcpbridge/bridge/rawjson"
 	"mcpbridge/bridge/upstream"
+	"mcpbridge/bridge/wait"
 )
 
 // maxListenQueue is how far a listener may fall behind before its subscription is ended, so that it knows to start over.
@@ -32,10 +33,7 @@ func (l *listener) hear(notice bridge.Notice) {
 	if len(l.notices) <= maxListenQueue {
 		l.notices = append(l.notices, notice)
 	}
-	select {
-	case l.wake <- struct{}{}:
-	default:
-	}
+	wait.Wake(l.wake)
 }
 
 func (l *listener) take() (notices []bridge.Notice) {

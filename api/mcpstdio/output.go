@@ -5,6 +5,7 @@ import (
 	"io"
 
 	"mcpbridge/bridge/rawjson"
+	"mcpbridge/bridge/wait"
 )
 
 const maxQueuedMessages = 1024
@@ -40,10 +41,7 @@ func (o *output) Send(message []byte) {
 
 func (o *output) close(ctx context.Context) {
 	go o.Send(nil)
-	select {
-	case <-o.drained:
-	case <-ctx.Done():
-	}
+	_ = wait.For(ctx, o.drained)
 }
 
 // unasked carries the messages that belong to no request. They come from servers' readers, which must not wait.

@@ -10,6 +10,7 @@ import (
 	"mcpbridge/bridge/fault"
 	"mcpbridge/bridge/mcp"
 	"mcpbridge/bridge/rawjson"
+	"mcpbridge/bridge/wait"
 )
 
 // Status is where a call stands.
@@ -89,9 +90,7 @@ func (c *Call) await(ctx context.Context, done func() bool) bool {
 		}
 		changed := c.changed
 		c.registry.mu.Unlock()
-		select {
-		case <-changed:
-		case <-ctx.Done():
+		if wait.For(ctx, changed) != nil {
 			return false
 		}
 	}
@@ -137,15 +136,10 @@ func (c *Call) Admit() {
 
 // AwaitAdmission returns the error with which the call was turned away, if it was.
 func (c *Call) AwaitAdmission(ctx context.Context) error {
-	select {
-	case <-c.admitted:
-	case <-ctx.Done():
-		return context.Cause(ctx)
+	if err := wait.For(ctx, c.admitted); err != nil || !c.rejected {
+		return err
 	}
-	if c.rejected {
-		return c.err
-	}
-	return nil
+	return c.err
 }
 
 // Cancel ends the call, if it has not ended.

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"mcpbridge/bridge/wait"
 	"mcpbridge/sse"
 )
 
@@ -90,12 +91,7 @@ func (c *eventCursor) read(ctx context.Context, count int) ([]any, error) {
 
 func (c *eventCursor) Ready() <-chan struct{} { return c.ready }
 
-func (c *eventCursor) wake() {
-	select {
-	case c.ready <- struct{}{}:
-	default:
-	}
-}
+func (c *eventCursor) wake() { wait.Wake(c.ready) }
 
 func (c *eventCursor) Position() string {
 	if c.lost {

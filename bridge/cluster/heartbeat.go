@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"mcpbridge/bridge/rawjson"
+	"mcpbridge/bridge/wait"
 )
 
 // Join announces this node. If the address's host is unspecified, the one that reaches Redis is used.
@@ -30,12 +31,7 @@ func (c *Cluster) Join(ctx context.Context, address Address, keeper Keeper) erro
 }
 
 func (c *Cluster) keepBeating() {
-	for tick := time.Tick(beatEvery); ; {
-		select {
-		case <-tick:
-		case <-c.life.Done():
-			return
-		}
+	for tick := time.Tick(beatEvery); wait.For(c.life, tick) == nil; {
 		err := c.beat(c.life)
 		switch wasDown := c.down.Swap(err != nil); {
 		case c.life.Err() != nil:
@@ -50,10 +46,7 @@ func (c *Cluster) keepBeating() {
 // keepCatchingUp has a goroutine of its own, since saving large results must not delay a heartbeat.
 func (c *Cluster) keepCatchingUp() {
 	for tick := time.Tick(beatEvery); c.life.Err() == nil; {
-		select {
-		case <-tick:
-		case <-c.life.Done(): // once more, for what ended in the last moment
-		}
+		_ = wait.For(c.life, tick) // at the end it runs once more, for what ended in the last moment
 		if c.Up() {
 			c.members.keeper.CatchUp(context.Background(), c.members.wasMissed.Swap(false))
 		}

@@ -48,12 +48,12 @@ func TestWatchReportsEachWayOfSavingOnce(t *testing.T) {
 		var calls atomic.Int32
 		var onChange atomic.Pointer[func()]
 		go func() {
-			must(Watch(t.Context(), func() []string { return []string{path, other}[:min(2, 1+calls.Load())] }, func() {
+			Watch(t.Context(), func() []string { return []string{path, other}[:min(2, 1+calls.Load())] }, func() {
 				calls.Add(1)
 				if do := onChange.Swap(nil); do != nil {
 					(*do)()
 				}
-			}))
+			})
 		}()
 		synctest.Wait()
 		expect := func(what string, want int32, save func()) {

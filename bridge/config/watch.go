@@ -7,6 +7,8 @@ import (
 	"os"
 	"slices"
 	"time"
+
+	"mcpbridge/bridge/wait"
 )
 
 const (
@@ -18,22 +20,15 @@ const (
 // digest stands for a file's content. It is zero when the file cannot be read.
 type digest [sha256.Size]byte
 
-// Watch calls changed when the content of one of the files has changed and then held still. It returns nil when ctx ends.
+// Watch calls changed when the content of one of the files has changed and then held still. It returns when ctx ends.
 // Both functions run on the caller's goroutine, files several times a second.
 //
 // It reads by name and does not ask for events, which follow the inode: they miss a renamed
 // replacement and a swapped symlink, and network and container mounts may send none.
-func Watch(ctx context.Context, files func() []string, changed func()) error {
-	ticker := time.NewTicker(watchInterval)
-	defer ticker.Stop()
+func Watch(ctx context.Context, files func() []string, changed func()) {
 	reported := digests(files())
 	previous, still := reported, 0
-	for {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-ticker.C:
-		}
+	for tick := time.Tick(watchInterval); wait.For(ctx, tick) == nil; {
 		current := digests(files())
 		if still++; !maps.Equal(current, previous) {
 			still = 0

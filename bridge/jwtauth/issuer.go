@@ -10,6 +10,7 @@ import (
 
 	"mcpbridge/bridge/config"
 	"mcpbridge/bridge/fault"
+	"mcpbridge/bridge/wait"
 )
 
 // pace says how often keys are fetched.
@@ -61,18 +62,18 @@ func (k *issuerKeys) close() {
 
 func (k *issuerKeys) follow(source *fetcher, log *slog.Logger, pace pace) {
 	defer source.client.CloseIdleConnections()
-	for wait := pace.gap; k.open.Err() == nil; {
+	for pause := pace.gap; k.open.Err() == nil; {
 		before := k.current.Load()
 		next := &attempt{keys: before.keys, trustedUntil: before.trustedUntil, began: time.Now(), replaced: make(chan struct{})}
 		keys, err := source.fetch(k.open)
 		if next.failed = err != nil; next.failed {
 			if !before.failed {
-				wait = pace.gap
+				pause = pace.gap
 			}
 			if !before.failed && k.open.Err() == nil {
 				log.Warn("the signing keys of auth.jwt.issuer cannot be fetched; trying again", "error", err)
 			}
-			wait = min(2*wait, pace.refresh)
+			pause = min(2*pause, pace.refresh)
 		} else {
 			if before.keys == nil || !slices.Equal(keys.published, before.keys.published) {
 				next.keys = keys
@@ -80,20 +81,16 @@ func (k *issuerKeys) follow(source *fetcher, log *slog.Logger, pace pace) {
 			if before.failed || next.keys != before.keys {
 				log.Info("fetched the signing keys of auth.jwt.issuer", "usable", len(keys.byID))
 			}
-			next.trustedUntil, wait = time.Now().Add(pace.keep), pace.refresh
+			next.trustedUntil, pause = time.Now().Add(pace.keep), pace.refresh
 		}
 		k.current.Store(next)
 		close(before.replaced)
-		k.pause(pace.gap, nil)
-		k.pause(wait-pace.gap, k.wanted)
-	}
-}
-
-func (k *issuerKeys) pause(length time.Duration, wake <-chan struct{}) {
-	select {
-	case <-time.After(length):
-	case <-wake:
-	case <-k.open.Done():
+		_ = wait.Sleep(k.open, pace.gap)
+		select {
+		case <-time.After(pause - pace.gap):
+		case <-k.wanted:
+		case <-k.open.Done():
+		}
 	}
 }
 
@@ -107,10 +104,7 @@ func (k *issuerKeys) holding(ctx context.Context, kid string) (*keySet, error) {
 		if !known.failed && known.began.After(asked) {
 			return nil, refuse("its kid is not among the issuer's signing keys")
 		}
-		select {
-		case k.wanted <- struct{}{}:
-		default:
-		}
+		wait.Wake(k.wanted)
 		if !known.failed {
 			select {
 			case <-known.replaced:

@@ -13,6 +13,7 @@ import (
 
 	"mcpbridge/bridge/auth"
 	"mcpbridge/bridge/fault"
+	"mcpbridge/bridge/wait"
 )
 
 const (
@@ -59,13 +60,8 @@ func NewRing(store Store, log *slog.Logger) *Ring {
 	r.open, r.stop = context.WithCancel(context.Background())
 	r.current.Store(&snapshot{})
 	r.polling.Go(func() {
-		for ticks := time.Tick(pollEvery); ; {
-			select {
-			case <-ticks:
-				r.refresh(0)
-			case <-r.open.Done():
-				return
-			}
+		for ticks := time.Tick(pollEvery); wait.For(r.open, ticks) == nil; {
+			r.refresh(0)
 		}
 	})
 	return r

@@ -15,6 +15,7 @@ import (
 
 	"mcpbridge/bridge/config"
 	"mcpbridge/bridge/rawjson"
+	"mcpbridge/bridge/wait"
 )
 
 const (
@@ -91,7 +92,7 @@ func (r *Registry) consume() {
 				r.log.Warn("skipping a registry event", "partition", message.Partition, "offset", message.Offset, "error", err)
 			}
 		})
-		if r.announce(r.ctx) != nil || await(r.ctx, time.After(batchPause)) != nil {
+		if r.announce(r.ctx) != nil || wait.Sleep(r.ctx, batchPause) != nil {
 			return
 		}
 	}

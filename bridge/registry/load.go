@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"mcpbridge/bridge/rawjson"
+	"mcpbridge/bridge/wait"
 )
 
 const (
@@ -28,15 +29,15 @@ func newLoad() *load { return &load{done: make(chan struct{})} }
 func (r *Registry) keepLoading() {
 	settings, retry := r.options.Settings, firstRetry
 	for r.ctx.Err() == nil {
-		began, wait := time.Now(), settings.Refresh
+		began, pause := time.Now(), settings.Refresh
 		if r.loadOnce(began) != nil {
-			wait, retry = min(wait, retry), min(2*retry, lastRetry)
+			pause, retry = min(pause, retry), min(2*retry, lastRetry)
 		} else {
 			retry = firstRetry
 		}
-		due := time.After(wait)
+		due := time.After(pause)
 		// A long list is read less often, but soon enough for a lookup that waits.
-		_ = await(r.ctx, time.After(max(minPause, min(2*time.Since(began), settings.Timeout/4))))
+		_ = wait.Sleep(r.ctx, max(minPause, min(2*time.Since(began), settings.Timeout/4)))
 		select {
 		case <-due:
 		case <-r.wanted:
@@ -110,9 +111,6 @@ func (r *Registry) hasten(wanted *load) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.next == wanted {
-		select {
-		case r.wanted <- struct{}{}:
-		default:
-		}
+		wait.Wake(r.wanted)
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"mcpbridge/bridge/fault"
 	"mcpbridge/bridge/rawjson"
+	"mcpbridge/bridge/wait"
 )
 
 const (
@@ -55,13 +56,13 @@ func (r *Registry) search(ctx context.Context, name string) error {
 	}
 	// A load under way may bring the tool, but only one that begins after the call can show that there is none.
 	if running != nil {
-		if err := await(ctx, running.done); err != nil {
+		if err := wait.For(ctx, running.done); err != nil {
 			return err
 		}
 	}
 	if !r.has(name) {
 		r.hasten(next)
-		if err := await(ctx, next.done); err != nil {
+		if err := wait.For(ctx, next.done); err != nil {
 			return err
 		}
 	}
@@ -83,7 +84,7 @@ func (r *Registry) awaitFirstLoad(ctx context.Context, running, next *load) erro
 		running = next
 	}
 	if !r.Settled() {
-		if err := await(ctx, running.done); err != nil {
+		if err := wait.For(ctx, running.done); err != nil {
 			return err
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"mcpbridge/bridge/rawjson"
+	"mcpbridge/bridge/wait"
 )
 
 const (
@@ -31,7 +32,7 @@ func (r *Registry) tellPeers(before uint64, prompt *notice) {
 
 // followPeers reads before it writes, so that it does not replace a notice unseen. What Redis fails is tried again.
 func (r *Registry) followPeers() {
-	for seen := ""; await(r.ctx, time.After(noticePause)) == nil; {
+	for seen := ""; wait.Sleep(r.ctx, noticePause) == nil; {
 		raw, err := r.notices.Get(r.ctx, noticeKey)
 		if err != nil {
 			continue

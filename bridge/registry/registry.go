@@ -15,6 +15,7 @@ import (
 	"mcpbridge/bridge/config"
 	"mcpbridge/bridge/mcp"
 	"mcpbridge/bridge/store"
+	"mcpbridge/bridge/wait"
 )
 
 // Options are what a Registry is made with.
@@ -136,7 +137,7 @@ func (r *Registry) announce(ctx context.Context) error {
 	done := make(chan struct{})
 	select {
 	case r.announcements <- done:
-		return await(ctx, done)
+		return wait.For(ctx, done)
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
@@ -153,14 +154,5 @@ func (r *Registry) keepAnnouncing() {
 		case <-r.ctx.Done():
 			return
 		}
-	}
-}
-
-func await[T any](ctx context.Context, signal <-chan T) error {
-	select {
-	case <-signal:
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
 	}
 }

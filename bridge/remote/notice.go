@@ -8,6 +8,7 @@ import (
 	"mcpbridge/bridge/jsonrpc"
 	"mcpbridge/bridge/mcp"
 	"mcpbridge/bridge/rawjson"
+	"mcpbridge/bridge/wait"
 )
 
 const (
@@ -40,7 +41,7 @@ func (t *Transport) cancel(rawID, text []byte) {
 			return
 		}
 		time.AfterFunc(lateReplyWait, r.hangUp)
-		await(t.open, r.written) // a server ignores a cancellation that overtakes its request
+		_ = wait.For(t.open, r.written) // a server ignores a cancellation that overtakes its request
 	}
 	t.postNotice(text)
 }

@@ -13,6 +13,7 @@ import (
 	"mcpbridge/bridge/mcp"
 	"mcpbridge/bridge/rawjson"
 	"mcpbridge/bridge/upstream"
+	"mcpbridge/bridge/wait"
 )
 
 // request is a JSON-RPC request, from its POST to its reply.
@@ -99,7 +100,7 @@ func (t *Transport) exchange(ctx context.Context, r *request, text []byte) error
 		return t.initialize(ctx, r, text)
 	case r.stateless != nil && t.sseOnly:
 		return fmt.Errorf("type sse cannot carry revision %s: remove type or protocol", mcp.Stateless)
-	case r.stateless == nil && !await(t.open, t.greeted), t.open.Err() != nil:
+	case r.stateless == nil && wait.For(t.open, t.greeted) != nil, t.open.Err() != nil:
 		return upstream.ErrNotSent
 	}
 	s := t.session.Load()

@@ -7,6 +7,8 @@ import (
 	"io"
 	"net/http"
 	"time"
+
+	"mcpbridge/bridge/wait"
 )
 
 const (
@@ -34,7 +36,7 @@ func (t *Transport) openStream(ctx context.Context, lastID string) (*http.Respon
 // pause waits as long as the server has asked, and longer with each fruitless try.
 func (p *position) pause(ctx context.Context, fruitless int) bool {
 	backoff := min(minReconnectPause<<min(fruitless, 10), maxReconnectPause)
-	return await(ctx, time.After(max(p.retry, backoff)))
+	return wait.Sleep(ctx, max(p.retry, backoff)) == nil
 }
 
 // followReply reads a request's stream, and resumes it if it breaks. The request itself is never repeated.

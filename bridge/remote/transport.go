@@ -11,6 +11,7 @@ import (
 
 	"mcpbridge/bridge/config"
 	"mcpbridge/bridge/upstream"
+	"mcpbridge/bridge/wait"
 )
 
 const (
@@ -81,10 +82,7 @@ func (t *Transport) Send(frame *upstream.Frame) {
 	t.mu.Lock()
 	t.queue = append(t.queue, frame)
 	t.mu.Unlock()
-	select {
-	case t.wake <- struct{}{}:
-	default:
-	}
+	wait.Wake(t.wake)
 }
 
 // Run implements upstream.Transport.
@@ -145,13 +143,3 @@ func (s slots) take(ctx context.Context) bool {
 }
 
 func (s slots) release() { <-s }
-
-// await reports whether the event came before ctx ended.
-func await[T any](ctx context.Context, event <-chan T) bool {
-	select {
-	case <-event:
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}

@@ -8,6 +8,7 @@ import (
 
 	"mcpbridge/bridge/fault"
 	"mcpbridge/bridge/upstream"
+	"mcpbridge/bridge/wait"
 )
 
 // The longest pauses that a call sits out: before a server that was working restarts, and before one that failed is tried again.
@@ -123,12 +124,7 @@ func (i *Instance) awaitChange(ctx context.Context) error {
 	changed := i.changed
 	i.server.mu.Unlock()
 	defer i.server.mu.Lock()
-	select {
-	case <-changed:
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
+	return wait.For(ctx, changed)
 }
 
 // Release ends the lease.
@@ -163,11 +159,4 @@ func unavailable(server, reason string, retryAfter time.Duration) error {
 	failure := fault.New(fault.ServerUnavailable, "server %q is not running: %s (see GET /servers)", server, reason)
 	failure.RetryAfter = max(0, retryAfter)
 	return failure
-}
-
-func signal(wake chan struct{}) {
-	select {
-	case wake <- struct{}{}:
-	default:
-	}
 }

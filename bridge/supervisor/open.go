@@ -10,6 +10,7 @@ import (
 	"mcpbridge/bridge/config"
 	"mcpbridge/bridge/jsonrpc"
 	"mcpbridge/bridge/upstream"
+	"mcpbridge/bridge/wait"
 )
 
 // open starts the process, reads its lists, and marks it ready.
@@ -29,7 +30,7 @@ func (i *Instance) open() (*upstream.Conn, error) {
 	i.update(func() {
 		i.state, i.conn, i.subscriptions, i.readyAt = Ready, conn, subscriptions, time.Now()
 		i.upkeep.topics = true
-		signal(i.upkeep.wake)
+		wait.Wake(i.upkeep.wake)
 		if i.server.OnDemand() && i.served == 0 {
 			i.retire() // it ran only to supply the catalogue
 		}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"mcpbridge/bridge/upstream"
+	"mcpbridge/bridge/wait"
 )
 
 // run keeps the process going until the instance is stopped.
@@ -39,10 +40,7 @@ func (i *Instance) run(predecessors []<-chan struct{}) {
 
 func (i *Instance) await(ends []<-chan struct{}) {
 	for _, end := range ends {
-		select {
-		case <-end:
-		case <-i.life.Done():
-		}
+		_ = wait.For(i.life, end)
 	}
 }
 
@@ -65,11 +63,7 @@ func (i *Instance) ended(next State, cause error, pause time.Duration) {
 }
 
 func (i *Instance) rest(pause time.Duration) {
-	timer := time.NewTimer(pause)
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-	case <-i.life.Done():
+	if wait.Sleep(i.life, pause) != nil {
 		return
 	}
 	i.server.mu.Lock()

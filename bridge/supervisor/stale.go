@@ -7,6 +7,7 @@ import (
 
 	"mcpbridge/bridge/catalog"
 	"mcpbridge/bridge/upstream"
+	"mcpbridge/bridge/wait"
 )
 
 func (i *Instance) markStale(kinds ...catalog.Kind) {
@@ -40,7 +41,7 @@ func (i *Instance) Freshen(kind catalog.Kind, maxAge time.Duration) {
 	}
 	u.checked[kind] = time.Now()
 	u.reread(kind)
-	signal(u.wake)
+	wait.Wake(u.wake)
 }
 
 // takeStale returns the kinds to read, and counts the previous reading as done.

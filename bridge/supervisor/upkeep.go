@@ -8,6 +8,7 @@ import (
 	"mcpbridge/bridge/catalog"
 	"mcpbridge/bridge/mcp"
 	"mcpbridge/bridge/upstream"
+	"mcpbridge/bridge/wait"
 )
 
 const (
@@ -49,7 +50,7 @@ func (i *Instance) schedule(change func(*upkeep)) {
 	i.server.mu.Lock()
 	defer i.server.mu.Unlock()
 	change(&i.upkeep)
-	signal(i.upkeep.wake)
+	wait.Wake(i.upkeep.wake)
 }
 
 // Suspect asks for a check that the process still answers, after a call to it timed out.
@@ -81,12 +82,7 @@ func (i *Instance) maintain(ctx context.Context, conn *upstream.Conn, restart co
 	subscriptions := i.subscriptions
 	i.upkeep.suspect = false
 	i.server.mu.Unlock()
-	for {
-		select {
-		case <-i.upkeep.wake:
-		case <-ctx.Done():
-			return
-		}
+	for wait.For(ctx, i.upkeep.wake) == nil {
 		i.server.mu.Lock()
 		suspect, topics := i.upkeep.suspect, i.upkeep.topics
 		i.upkeep.suspect, i.upkeep.topics = false, false

@@ -14,6 +14,8 @@ import (
 
 	"github.com/tetratelabs/wazero"
 	"github.com/tetratelabs/wazero/experimental"
+
+	"mcpbridge/bridge/wait"
 )
 
 // Engine compiles each module once, and starts guests from it. It holds nothing until the first start.
@@ -54,10 +56,8 @@ func (e *Engine) load(ctx context.Context, path string) (*program, error) {
 		return nil, err
 	}
 	p := e.programFor(path, binary)
-	select {
-	case <-p.done:
-	case <-ctx.Done():
-		return nil, fmt.Errorf("is still being compiled: %w", context.Cause(ctx))
+	if err := wait.For(ctx, p.done); err != nil {
+		return nil, fmt.Errorf("is still being compiled: %w", err)
 	}
 	if p.err != nil {
 		e.mu.Lock()

@@ -42,16 +42,13 @@ func (r *reloader) start(ctx context.Context, hangUp <-chan os.Signal) <-chan st
 }
 
 func (r *reloader) watch(ctx context.Context, changed chan struct{}) {
-	err := config.Watch(ctx, func() []string { return r.running.Load().Files }, func() {
+	config.Watch(ctx, func() []string { return r.running.Load().Files }, func() {
 		select {
 		case changed <- struct{}{}:
 			<-changed // the reload may change the list of files
 		case <-ctx.Done():
 		}
 	})
-	if err != nil && ctx.Err() == nil {
-		r.log.Error("cannot watch the settings: reload with SIGHUP instead", "error", err)
-	}
 }
 
 func (r *reloader) reload() {
