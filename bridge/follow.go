@@ -25,7 +25,6 @@ func (g *Gateway) CallTool(ctx context.Context, call *Call) (mcp.Result, error) 
 	if err != nil {
 		return mcp.Result{}, err
 	}
-	g.following.Add(1)
 	return g.follow(ctx, call, followed)
 }
 
@@ -45,7 +44,6 @@ func (g *Gateway) StartTool(ctx context.Context, call *Call, key string) (*calls
 			return first, err
 		}
 	}
-	g.following.Add(1)
 	go func() { _, _ = g.follow(detached, call, followed) }()
 	return followed, nil
 }
@@ -87,13 +85,8 @@ func originOf(call *Call, detached bool) calls.Origin {
 	}
 }
 
-// follow runs a call while its document and its event stream keep up with it. The caller has counted it in g.following.
+// follow runs a call while its document and its event stream keep up with it.
 func (g *Gateway) follow(ctx context.Context, call *Call, followed *calls.Call) (mcp.Result, error) {
-	defer g.following.Add(-1)
-	if err := followed.Register(ctx); err != nil {
-		followed.Finish(mcp.Result{}, err)
-		return mcp.Result{}, err
-	}
 	reporting := *call
 	reporting.onAdmitted = followed.Admit
 	reporting.OnProgress = both(call.OnProgress, followed.Progress)
@@ -104,9 +97,7 @@ func (g *Gateway) follow(ctx context.Context, call *Call, followed *calls.Call) 
 	if call.Revision == "" && (call.Connection != "" || call.Background) {
 		reporting.Ask = followed.Ask
 	}
-	result, err := g.callTool(ctx, &reporting)
-	followed.Finish(result, err)
-	return result, err
+	return followed.Run(ctx, func() (mcp.Result, error) { return g.callTool(ctx, &reporting) })
 }
 
 func both(first, second func(rawjson.Object)) func(rawjson.Object) {

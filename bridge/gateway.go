@@ -20,6 +20,7 @@ import (
 	"mcpbridge/bridge/store"
 	"mcpbridge/bridge/supervisor"
 	"mcpbridge/bridge/telemetry"
+	"mcpbridge/bridge/wait"
 	"mcpbridge/bridge/wasm"
 )
 
@@ -65,11 +66,9 @@ type Gateway struct {
 	rules      atomic.Pointer[gate.Rules]
 	settings   atomic.Pointer[config.Settings]
 
-	active atomic.Int64
-	// following counts the calls whose ending is yet to be saved and published, which comes after they leave active.
-	following atomic.Int64
-	settled   atomic.Bool
-	draining  atomic.Bool
+	active   atomic.Int64
+	settled  atomic.Bool
+	draining atomic.Bool
 }
 
 // New starts the servers of the settings in the background.
@@ -123,18 +122,15 @@ func (g *Gateway) Apply(settings *config.Settings) error {
 // Settings returns those now in force.
 func (g *Gateway) Settings() *config.Settings { return g.settings.Load() }
 
-// Drain refuses new calls, and waits until those in flight have ended or ctx has.
+// Drain refuses new calls, and waits until those in flight have ended and said so, or until ctx has ended.
 func (g *Gateway) Drain(ctx context.Context) {
 	g.draining.Store(true)
-	tick := time.NewTicker(10 * time.Millisecond)
-	defer tick.Stop()
-	for g.active.Load() > 0 || g.following.Load() > 0 {
-		select {
-		case <-tick.C:
-		case <-ctx.Done():
-			g.log.Warn("stopping with calls in flight", "calls", g.active.Load())
-			return
-		}
+	var err error
+	for err == nil && g.active.Load() > 0 { // polled, so that a call pays for a counter and no more
+		err = wait.Sleep(ctx, 10*time.Millisecond)
+	}
+	if err != nil || g.Calls.AwaitEndings(ctx) != nil {
+		g.log.Warn("stopping with calls in flight", "calls", g.active.Load())
 	}
 }
 
@@ -149,7 +145,7 @@ func (g *Gateway) Close() {
 	}
 	g.supervisor.Close()
 	g.launcher.Close()
-	for began := time.Now(); g.following.Load() > 0 && time.Since(began) < lastEndingsWithin; {
-		time.Sleep(10 * time.Millisecond)
-	}
+	ctx, cancel := context.WithTimeout(context.Background(), lastEndingsWithin)
+	defer cancel()
+	_ = g.Calls.AwaitEndings(ctx) // the other nodes report the rest as lost
 }

@@ -50,12 +50,6 @@ func NodeOf(id string) string {
 	return ""
 }
 
-// Register makes the call known to the other nodes. It must not run if that fails.
-func (c *Call) Register(ctx context.Context) error {
-	c.registered.Store(true)
-	return c.save(ctx)
-}
-
 // save copies the call to the archive. Saves of one call are kept in order.
 func (c *Call) save(ctx context.Context) error {
 	r := c.registry

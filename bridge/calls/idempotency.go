@@ -55,11 +55,6 @@ func (r *Registry) release(call *Call) {
 	}
 }
 
-// Discard forgets a call that was begun but will not run, and tells nobody.
-func (r *Registry) Discard(call *Call) {
-	call.end(Failed, call.result, context.Canceled, nil)
-}
-
 func digest(first, second string) string {
 	sum := sha256.Sum256([]byte(first + "\x00" + second))
 	return hex.EncodeToString(sum[:])

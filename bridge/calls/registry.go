@@ -52,6 +52,9 @@ type Registry struct {
 	// wanted holds the finished calls that a client will come back for, and incidental the others.
 	wanted, incidental      *shelf
 	detached, detachedBytes int
+	// unended counts the calls whose ending is yet to be saved and published. allEnded is closed when it falls to 0.
+	unended  int
+	allEnded chan struct{}
 }
 
 // NewRegistry makes an empty registry.
@@ -74,7 +77,7 @@ type Origin struct {
 	Bytes    int
 }
 
-// Begin starts following a call, which must use the context that comes with it. Finish or Reject must follow.
+// Begin starts following a call, which must use the context that comes with it. Run or Discard must follow.
 func (r *Registry) Begin(ctx context.Context, origin Origin) (context.Context, *Call, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -92,6 +95,9 @@ func (r *Registry) Begin(ctx context.Context, origin Origin) (context.Context, *
 		r.byOwner[origin.Owner] = map[string]*Call{}
 	}
 	r.byOwner[origin.Owner][call.ID] = call
+	if r.unended++; r.unended == 1 {
+		r.allEnded = make(chan struct{})
+	}
 	return ctx, call, nil
 }
 

@@ -19,7 +19,7 @@ func TestFinishedCallsAreBoundedAndOneOwnerCannotPushOutAnothers(t *testing.T) {
 				t.Fatal(err)
 			}
 			call.Admit()
-			call.Finish(mcp.Result{Raw: result}, nil)
+			_, _ = call.Run(t.Context(), func() (mcp.Result, error) { return mcp.Result{Raw: result}, nil })
 			return call.ID
 		}
 		kept := func(owner, id string) bool {
