@@ -3,7 +3,6 @@ package api
 import (
 	"net"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
@@ -36,7 +35,7 @@ func newSites(settings *config.Settings) *sites {
 	s := &sites{hosts: settings.AllowedHosts, origins: settings.CORSOrigins}
 	if public, err := url.Parse(settings.PublicURL); err == nil && public.Host != "" {
 		s.hosts = append(slices.Clone(s.hosts), strings.ToLower(public.Hostname()))
-		s.publicOrigin = strings.ToLower(public.Scheme + "://" + withoutDefaultPort(public.Scheme, public.Host))
+		s.publicOrigin = config.Origin(public)
 	}
 	return s
 }
@@ -94,7 +93,7 @@ func (s *sites) trust(origin string, r *http.Request, hostAccepted bool) trust {
 	switch {
 	case origin == s.publicOrigin, slices.Contains(s.origins, origin) && origin != "*":
 		return named
-	case hostAccepted && ownScheme && strings.EqualFold(parsed.Host, withoutDefaultPort(parsed.Scheme, r.Host)):
+	case hostAccepted && ownScheme && origin == config.Origin(&url.URL{Scheme: parsed.Scheme, Host: r.Host}):
 		return named
 	case slices.Contains(s.origins, "*"):
 		return allowed
@@ -104,17 +103,7 @@ func (s *sites) trust(origin string, r *http.Request, hostAccepted bool) trust {
 	return refused
 }
 
+// isLoopback adds the names that a browser resolves by itself. The commonest address comes first, to spare the parse.
 func isLoopback(host string) bool {
-	if host == "127.0.0.1" || host == "localhost" || strings.HasSuffix(host, ".localhost") {
-		return true
-	}
-	address, err := netip.ParseAddr(host)
-	return err == nil && address.IsLoopback()
-}
-
-func withoutDefaultPort(scheme, host string) string {
-	if scheme == "https" {
-		return strings.TrimSuffix(host, ":443")
-	}
-	return strings.TrimSuffix(host, ":80")
+	return host == "127.0.0.1" || strings.HasSuffix(host, ".localhost") || config.IsLoopback(host)
 }

@@ -5,6 +5,8 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+
+	"mcpbridge/bridge/config"
 )
 
 const (
@@ -36,7 +38,7 @@ func (s *Server) ownsResources(resources []string) bool {
 			continue
 		}
 		parsed, err := url.Parse(resource)
-		if err != nil || parsed.User != nil || parsed.Fragment != "" || originOf(parsed) != s.origin {
+		if err != nil || parsed.User != nil || parsed.Fragment != "" || config.Origin(parsed) != s.origin {
 			return false
 		}
 		if path, below := strings.CutPrefix(strings.TrimSuffix(parsed.EscapedPath(), "/"), s.prefix); !below || !isResourcePath(path) {

@@ -67,7 +67,7 @@ func New(options Options) (*Server, error) {
 	}
 	s := &Server{
 		settings: options.Settings.Auth, keys: options.Keys, log: options.Log,
-		origin: originOf(parsed), prefix: strings.TrimSuffix(parsed.EscapedPath(), "/"),
+		origin: config.Origin(parsed), prefix: strings.TrimSuffix(parsed.EscapedPath(), "/"),
 	}
 	s.base = s.origin + s.prefix
 	if !s.settings.OAuth.Enabled {
@@ -105,14 +105,6 @@ func (s *Server) Routes() map[string]http.Handler {
 		routes["GET "+callbackPath] = http.HandlerFunc(s.finishLogin)
 	}
 	return routes
-}
-
-func originOf(address *url.URL) string {
-	defaultPort := ":80"
-	if address.Scheme == "https" {
-		defaultPort = ":443"
-	}
-	return address.Scheme + "://" + strings.TrimSuffix(strings.ToLower(address.Host), defaultPort)
 }
 
 // refusal is an OAuth error. Its description never repeats what the caller sent.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"mcpbridge/bridge/auth"
+	"mcpbridge/bridge/config"
 )
 
 // signInLife bounds how long someone whom the provider has removed keeps access. A refresh does not extend it.
@@ -77,13 +78,7 @@ func (c claims) verifiedDomain() string {
 	if verified, _ := c["email_verified"].(bool); at < 0 || !verified && c.text("email_verified") != "true" {
 		return ""
 	}
-	// Only ASCII is folded: Unicode's rules would turn a Kelvin sign into another domain's k.
-	return strings.Map(func(r rune) rune {
-		if 'A' <= r && r <= 'Z' {
-			return r - 'A' + 'a'
-		}
-		return r
-	}, email[at+1:])
+	return config.LowerHost(email[at+1:])
 }
 
 func union(lists ...[]string) []string {

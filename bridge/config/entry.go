@@ -115,7 +115,7 @@ func (e *entry) locate(n *node, f *file) (err error) {
 	case (e.Type == "stdio") != (e.URL == ""):
 		err = fmt.Errorf("type %s does not fit: stdio goes with a command, http and sse with a url", e.Type)
 	case e.URL != "":
-		if u, parseErr := url.Parse(e.URL); parseErr != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		if !isWebURL(e.URL) {
 			err = errors.New("url is not a valid http:// or https:// URL")
 		}
 	case strings.ContainsRune(e.Command+e.Cwd+strings.Join(e.Args, ""), 0):

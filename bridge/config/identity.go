@@ -67,7 +67,7 @@ func (a Auth) check() error {
 	}
 	for key, address := range map[string]string{"auth.jwt.issuer": a.JWT.Issuer, "auth.jwt.jwksUrl": a.JWT.JWKSURL, "auth.oauth.login.issuer": login.Issuer} {
 		fetched := key != "auth.jwt.issuer" || a.JWT.JWKSURL == ""
-		if parsed, err := url.Parse(address); address != "" && fetched && (err != nil || parsed.Scheme != "https" && (parsed.Scheme != "http" || !IsLoopback(parsed.Hostname()))) {
+		if parsed, err := url.Parse(address); address != "" && fetched && (err != nil || !IsProtected(parsed)) {
 			return fmt.Errorf("%s must be an https URL, or http on loopback, since signing keys come from it", key)
 		}
 	}

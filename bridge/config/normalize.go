@@ -89,10 +89,7 @@ func parseSite(text string) (*url.URL, bool) {
 	if number, err := strconv.Atoi(port); port != "" && (err != nil || number < 1 || number > maxPort) {
 		return nil, false
 	}
-	u.Host = strings.ToLower(u.Host)
-	if port == "" || u.Scheme == "http" && port == "80" || u.Scheme == "https" && port == "443" {
-		u.Host = strings.TrimSuffix(u.Host, ":"+port)
-	}
+	u.Host = plainHost(u)
 	return u, true
 }
 
@@ -104,7 +101,7 @@ func origin(text string) (string, error) {
 	if !ok || u.Path != "" && u.Path != "/" {
 		return "", fmt.Errorf("%q is not an origin: write scheme://host[:port], as in https://app.example.com, with no path or wildcard", hide(text, nil))
 	}
-	return u.Scheme + "://" + u.Host, nil
+	return Origin(u), nil
 }
 
 func publicURL(text string) (string, error) {

@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
-	"net/netip"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -27,12 +26,6 @@ type Admin struct {
 // Tracing sends OpenTelemetry traces. It is off when Endpoint is empty and no OTEL_EXPORTER_OTLP_* variable names one.
 type Tracing struct {
 	Endpoint string `key:"endpoint"`
-}
-
-// IsLoopback reports whether a host name or address means this machine.
-func IsLoopback(host string) bool {
-	address, err := netip.ParseAddr(host)
-	return strings.EqualFold(host, "localhost") || err == nil && address.IsLoopback()
 }
 
 // defaultStateDir gives each settings file a folder of its own, so that one bridge's keys do not open another. It is empty if the user has no home.

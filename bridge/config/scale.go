@@ -3,8 +3,6 @@ package config
 import (
 	"errors"
 	"fmt"
-	"net/url"
-	"slices"
 	"time"
 )
 
@@ -70,7 +68,7 @@ func (s *Settings) checkScale() error {
 		}
 	}
 	for key, address := range map[string]string{"registry.url": s.Registry.URL, "redis.advertise": s.Redis.Advertise} {
-		if parsed, err := url.Parse(address); address != "" && (err != nil || parsed.Host == "" || !slices.Contains([]string{"http", "https"}, parsed.Scheme)) {
+		if address != "" && !isWebURL(address) {
 			return fmt.Errorf("%s must be an http or https URL", key)
 		}
 	}

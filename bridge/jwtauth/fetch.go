@@ -43,7 +43,7 @@ func newFetcher(settings config.JWT) *fetcher {
 
 // checkPrivate refuses an address at which keys could be swapped on their way.
 func checkPrivate(address *url.URL) error {
-	if address.Scheme == "https" || address.Scheme == "http" && config.IsLoopback(address.Hostname()) {
+	if config.IsProtected(address) {
 		return nil
 	}
 	return errors.New("signing keys must come over https, or http on loopback")

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"mime"
+	"net"
 	"net/http"
 	"net/url"
 	"slices"
@@ -48,25 +49,11 @@ func newAPIClient(hosts []string, maxResult config.Size) (*apiClient, error) {
 	return c, nil
 }
 
-func port(address *url.URL) string {
-	if address.Scheme == "https" {
-		return cmp.Or(address.Port(), "443")
-	}
-	return cmp.Or(address.Port(), "80")
-}
-
-func sameHost(a, b *url.URL) bool {
-	// Equal lengths keep out the letters beyond ASCII that fold to one within it.
-	return len(a.Hostname()) == len(b.Hostname()) && strings.EqualFold(a.Hostname(), b.Hostname())
-}
-
-func sameOrigin(a, b *url.URL) bool {
-	return a.Scheme == b.Scheme && sameHost(a, b) && port(a) == port(b)
-}
+func sameOrigin(a, b *url.URL) bool { return config.Origin(a) == config.Origin(b) }
 
 func (c *apiClient) allows(address *url.URL) bool {
 	return slices.ContainsFunc(c.allowed, func(host *url.URL) bool {
-		return sameHost(host, address) && (host.Port() == "" || host.Port() == port(address))
+		return sameOrigin(address, &url.URL{Scheme: address.Scheme, Host: net.JoinHostPort(host.Hostname(), cmp.Or(host.Port(), address.Port()))})
 	})
 }
 

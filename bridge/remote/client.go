@@ -17,6 +17,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"mcpbridge/bridge/config"
 	"mcpbridge/bridge/version"
 )
 
@@ -107,7 +108,7 @@ func (c *client) roundTrip(ctx context.Context, method string, target *url.URL, 
 	}
 	response, err := c.pool.RoundTrip(request)
 	if err != nil && !connected.Load() {
-		return nil, unreachableError{fmt.Errorf("cannot reach %s: %w", origin(target), err)}
+		return nil, unreachableError{fmt.Errorf("cannot reach %s: %w", config.Origin(target), err)}
 	}
 	return response, err
 }
@@ -118,18 +119,10 @@ func (c *client) resolve(base *url.URL, reference string) (*url.URL, error) {
 	if err != nil {
 		return nil, errors.New("an address that is not a URL")
 	}
-	if origin(target) != origin(c.url) {
-		return nil, fmt.Errorf("another origin, %.100q: if you trust that one, put it in url", origin(target))
+	if config.Origin(target) != config.Origin(c.url) {
+		return nil, fmt.Errorf("another origin, %.100q: if you trust that one, put it in url", config.Origin(target))
 	}
 	return target, nil
-}
-
-func origin(u *url.URL) string {
-	port := "80"
-	if u.Scheme == "https" {
-		port = "443"
-	}
-	return u.Scheme + "://" + net.JoinHostPort(strings.ToLower(u.Hostname()), cmp.Or(u.Port(), port))
 }
 
 func succeeded(response *http.Response) bool { return response.StatusCode/100 == 2 }
