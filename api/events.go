@@ -1,6 +1,8 @@
 package api
 
 import (
+	"cmp"
+
 	"mcpbridge/bridge"
 	"mcpbridge/bridge/mcp"
 	"mcpbridge/bridge/rawjson"
@@ -49,10 +51,7 @@ func (s *Server) pickedEvents(r *request) error {
 }
 
 func lastEventID(r *request) string {
-	if id := r.Request().Header.Get("Last-Event-ID"); id != "" {
-		return id
-	}
-	return r.QueryParam("lastEventId")
+	return cmp.Or(r.Request().Header.Get("Last-Event-ID"), r.QueryParam("lastEventId"))
 }
 
 func (s *Server) serveEvents(r *request, id string, picked bool) error {

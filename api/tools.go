@@ -4,8 +4,6 @@ import (
 	"net/http"
 
 	"mcpbridge/bridge/catalog"
-	"mcpbridge/bridge/config"
-	"mcpbridge/bridge/rawjson"
 )
 
 const maxSearchResults = 50
@@ -49,18 +47,12 @@ func (s *Server) listTools(r *request) error {
 	}
 	view := all
 	if server != "" {
-		view = catalog.Derive(all, serverListKey(server), func() *catalog.Catalog {
-			return all.Filter(func(s *config.Server) bool { return s.Name == server }, func(catalog.Kind, *catalog.Item) bool { return true })
-		})
+		view = catalog.Derive(all, serverListKey(server), func() *catalog.Catalog { return all.Of(server) })
 	}
 	if query := r.QueryParam("q"); query != "" {
-		return r.replyCached(newDocument(toolList(view.Search(query, maxSearchResults))))
+		return r.replyCached(newDocument(catalog.ToolList(view.Search(query, maxSearchResults))))
 	}
-	return r.replyCached(catalog.Derive(view, toolListKey{}, func() *document { return newDocument(toolList(view.Items(catalog.Tools))) }))
-}
-
-func toolList(tools []*catalog.Item) []byte {
-	return rawjson.Build(rawjson.Field("tools", catalog.Definitions(tools)))
+	return r.replyCached(catalog.Derive(view, toolListKey{}, func() *document { return newDocument(catalog.ToolList(view.Items(catalog.Tools))) }))
 }
 
 // listToolsAlias is listTools under the name that MCP gives it.

@@ -45,9 +45,7 @@ func capabilities(view *catalog.Catalog, revision string) []byte {
 		return slices.ContainsFunc(view.Sources, func(source catalog.Source) bool { return source.Listing.Has(path...) })
 	}
 	// A client asks only once, so a server that has yet to list is taken to have everything.
-	pending := slices.ContainsFunc(view.Sources, func(source catalog.Source) bool {
-		return source.Listing == nil && !source.Server.Disabled && source.Server.Error == ""
-	})
+	pending := slices.ContainsFunc(view.Sources, func(source catalog.Source) bool { return source.Listing == nil && source.Server.Startable() })
 	merged := rawjson.Object{rawjson.Field("tools", []byte(`{"listChanged":true}`))}
 	offer := func(name, value string, available bool) {
 		if available {

@@ -2,9 +2,11 @@ package bridge
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"slices"
 	"sync"
 	"time"
 
@@ -41,10 +43,7 @@ func (l *links) linker(caller *Caller, uri string) string {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if server, found := l.newer[key]; found {
-		return server
-	}
-	return l.older[key]
+	return cmp.Or(l.newer[key], l.older[key])
 }
 
 // remember notes the resources that the result of a tool, a prompt or a task links to or embeds.
@@ -52,12 +51,8 @@ func (l *links) remember(caller *Caller, server *supervisor.Server, result mcp.R
 	if !bytes.Contains(result.Raw, []byte(`"uri"`)) {
 		return
 	}
-	var blocks [][]byte
-	for _, list := range [][]byte{result.Fields.Get("content"), rawjson.Get(result.Fields.Get("result"), "content")} {
-		for block := range rawjson.Elements(list) {
-			blocks = append(blocks, block)
-		}
-	}
+	blocks := slices.Collect(rawjson.Elements(result.Fields.Get("content")))
+	blocks = slices.AppendSeq(blocks, rawjson.Elements(rawjson.Get(result.Fields.Get("result"), "content")))
 	for message := range rawjson.Elements(result.Fields.Get("messages")) {
 		blocks = append(blocks, rawjson.Get(message, "content"))
 	}

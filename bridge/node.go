@@ -3,16 +3,12 @@ package bridge
 import (
 	"context"
 	"crypto/rand"
-	"crypto/sha256"
-	"encoding/hex"
-	"slices"
 	"time"
 
 	"mcpbridge/bridge/calls"
 	"mcpbridge/bridge/config"
 	"mcpbridge/bridge/gate"
 	"mcpbridge/bridge/store"
-	"mcpbridge/bridge/supervisor"
 )
 
 // Shared is what the nodes of a cluster have in common. Its zero value is a bridge that runs alone.
@@ -47,15 +43,10 @@ func (g *Gateway) local(id string) string {
 	return g.shared.Node + "." + id
 }
 
-func homeKey(kind string, caller *Caller, name string) string {
-	digest := sha256.Sum256([]byte(kind + "\x00" + caller.Principal.Owner() + "\x00" + name))
-	return hex.EncodeToString(digest[:])
-}
-
 // noteTaskHome tells the other nodes that a task is here. Its id is its server's, and cannot say so.
 func (g *Gateway) noteTaskHome(ctx context.Context, caller *Caller, id string) {
 	if g.shared.Node != "" {
-		key := homeKey("task", caller, id)
+		key := store.Key("task", caller.Principal.Owner(), id)
 		_, _ = g.homes.Take(ctx, key)
 		_, _ = g.homes.Add(ctx, key, []byte(g.shared.Node), taskLife) // it is still found through this node
 	}
@@ -63,7 +54,7 @@ func (g *Gateway) noteTaskHome(ctx context.Context, caller *Caller, id string) {
 
 // TaskHome returns the node that holds a stateless caller's task, or "".
 func (g *Gateway) TaskHome(ctx context.Context, caller *Caller, id string) (string, error) {
-	node, err := g.homes.Get(ctx, homeKey("task", caller, id))
+	node, err := g.homes.Get(ctx, store.Key("task", caller.Principal.Owner(), id))
 	return string(node), err
 }
 
@@ -71,15 +62,15 @@ func (g *Gateway) TaskHome(ctx context.Context, caller *Caller, id string) (stri
 // gone names a node that has just been found dead, whose connections move to this one.
 func (g *Gateway) ConnectionHome(ctx context.Context, caller *Caller, gone string) (string, error) {
 	var life time.Duration
-	for _, server := range slices.Backward(g.state.Load().servers) {
-		if sessionScoped(server) {
+	for _, server := range g.state.Load().servers {
+		if server.Config.Scope == config.ScopeSession {
 			life = max(life, server.Config.IdleTimeout+g.settings.Load().MaxCallTime)
 		}
 	}
 	if life == 0 || caller.Connection == "" {
 		return "", nil
 	}
-	key := homeKey("connection", caller, caller.Connection)
+	key := store.Key("connection", caller.Principal.Owner(), caller.Connection)
 	node, err := g.homes.Add(ctx, key, []byte(g.shared.Node), life)
 	if err != nil || node == nil {
 		return "", err
@@ -96,5 +87,3 @@ func (g *Gateway) ConnectionHome(ctx context.Context, caller *Caller, gone strin
 	}
 	return string(node), g.homes.Renew(ctx, key, life)
 }
-
-func sessionScoped(server *supervisor.Server) bool { return server.Config.Scope == config.ScopeSession }

@@ -137,13 +137,11 @@ func (g *Gateway) awaitOwnListings(ctx context.Context, caller *Caller) error {
 	var first sync.Once
 	var failure error
 	for _, server := range g.reachable(caller) {
-		if !server.Startable() || !listsPerCaller(server.Config, caller) {
+		if !server.Config.Startable() || !listsPerCaller(server.Config, caller) {
 			continue
 		}
 		starts.Go(func() {
-			if lease, err := server.Acquire(ctx, caller.tenant()); err == nil {
-				lease.Release()
-			} else {
+			if err := awaitListing(ctx, caller, server); err != nil {
 				first.Do(func() { failure = err })
 			}
 		})

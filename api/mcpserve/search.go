@@ -52,7 +52,7 @@ func (s *Server) search(ctx context.Context, r *Request) (mcp.Result, error) {
 	if err != nil {
 		return mcp.Result{}, err
 	}
-	return mcp.DataResult(rawjson.Build(rawjson.Field("tools", catalog.Definitions(view.Search(query, maxFound))))), nil
+	return mcp.DataResult(catalog.ToolList(view.Search(query, maxFound))), nil
 }
 
 // unwrapCall turns a call of call_tool into the call that it names, which then passes every gate like any other.

@@ -2,6 +2,7 @@
 package oauth
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"log/slog"
@@ -57,10 +58,7 @@ type Server struct {
 
 // New checks the settings. It contacts no provider.
 func New(options Options) (*Server, error) {
-	address := options.Settings.PublicURL
-	if address == "" {
-		address = options.ListenerURL
-	}
+	address := cmp.Or(options.Settings.PublicURL, options.ListenerURL)
 	parsed, err := url.Parse(address)
 	if err != nil || parsed.Host == "" {
 		return nil, fmt.Errorf("OAuth cannot use %q as the bridge's address: set --public-url", address)

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"mcpbridge/bridge/rawjson"
 )
 
 // form is what a keyword's value must be.
@@ -159,8 +161,7 @@ func (n *node) number() (value float64, finite bool) {
 	if !n.is('0') {
 		return 0, false
 	}
-	value, err := strconv.ParseFloat(string(n.raw), 64)
-	return value, err == nil
+	return rawjson.Number(n.raw)
 }
 
 // holdsRef reports whether data holds what a careless reader would take for a reference.

@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"mcpbridge/bridge/rawjson"
 )
 
 // maxDepth bounds the nesting of a tool's definition.
@@ -32,10 +34,7 @@ func literal(json string) *node {
 	return &node{kind: jsontext.Value(json).Kind(), raw: []byte(json)}
 }
 
-func text(s string) *node {
-	quoted, _ := jsontext.AppendQuote(nil, s) // it fails only on invalid UTF-8, which it replaces
-	return &node{kind: '"', raw: quoted}
-}
+func text(s string) *node { return &node{kind: '"', raw: rawjson.Quote(s)} }
 
 func reference(section, name string) *node {
 	return object(member{"$ref", text("#/components/" + section + "/" + name)})
@@ -105,8 +104,7 @@ func (n *node) str() string {
 	if !n.is('"') {
 		return ""
 	}
-	s, _ := jsontext.AppendUnquote(nil, n.raw)
-	return string(s)
+	return rawjson.String(n.raw)
 }
 
 func (n *node) fields() []member {
@@ -179,8 +177,7 @@ func (n *node) appendTo(out []byte) []byte {
 		if i > 0 {
 			out = append(out, ',')
 		}
-		out, _ = jsontext.AppendQuote(out, m.name)
-		out = m.value.appendTo(append(out, ':'))
+		out = m.value.appendTo(append(rawjson.AppendQuote(out, m.name), ':'))
 	}
 	for i, item := range n.items {
 		if i > 0 {

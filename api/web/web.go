@@ -9,6 +9,9 @@ import (
 	"net/http"
 	"path"
 	"strings"
+
+	"mcpbridge/api/httpio"
+	"mcpbridge/bridge/fault"
 )
 
 //go:embed client.js pages playground static third_party
@@ -68,8 +71,6 @@ func assets(folders ...string) http.Handler {
 			found.ServeHTTP(w, r)
 			return
 		}
-		w.Header().Set("Content-Type", "application/problem+json")
-		w.WriteHeader(http.StatusNotFound)
-		_, _ = w.Write([]byte(`{"title":"Not Found","status":404,"code":"not_found","detail":"There is no such asset."}`))
+		httpio.Reply(w, http.StatusNotFound, "application/problem+json", fault.New(fault.NotFound, "there is no such asset").Problem().Bytes())
 	})
 }

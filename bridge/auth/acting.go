@@ -1,6 +1,7 @@
 package auth
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -12,20 +13,16 @@ import (
 
 const (
 	// AnyOrg is the Org of a credential that may name any organisation.
-	AnyOrg      = "*"
-	serviceRole = "service"
+	AnyOrg = "*"
+	// ServiceRole lets a credential act for users.
+	ServiceRole = "service"
 	maxNameSize = 256
 	// actingGrant starts the Grant of a principal that ActFor made.
 	actingGrant = "act:"
 )
 
 // Owner is what a principal's calls, streams, sessions and limits are kept under. One user in two orgs is two owners.
-func (p *Principal) Owner() string {
-	if p.owner != "" {
-		return p.owner
-	}
-	return p.ID
-}
+func (p *Principal) Owner() string { return cmp.Or(p.owner, p.ID) }
 
 // SameOrg reports whether an owner belongs to the principal's organisation.
 func (p *Principal) SameOrg(owner string) bool {
@@ -42,7 +39,7 @@ func (p *Principal) IsActing() bool { return p.owner != "" }
 func (p *Principal) Label() string { return strings.Replace(p.Owner(), "\x00", ":", 1) }
 
 // IsService reports whether the principal may act for users.
-func (p *Principal) IsService() bool { return slices.Contains(p.Roles, serviceRole) }
+func (p *Principal) IsService() bool { return slices.Contains(p.Roles, ServiceRole) }
 
 // ActFor returns the principal within an organisation, and as a user if one is named. An empty org means its own.
 func (p *Principal) ActFor(org, user string) (*Principal, error) {
@@ -53,7 +50,7 @@ func (p *Principal) ActFor(org, user string) (*Principal, error) {
 	case org != "" && p.Org != org && p.Org != AnyOrg:
 		return nil, fault.New(fault.Forbidden, "this credential does not belong to the organisation %q", org)
 	case user != "" && !p.IsService():
-		return nil, fault.New(fault.Forbidden, "only a credential with the role %q may act for a user", serviceRole)
+		return nil, fault.New(fault.Forbidden, "only a credential with the role %q may act for a user", ServiceRole)
 	case org != "" || p.Org == AnyOrg:
 		acting.Org = org
 	}

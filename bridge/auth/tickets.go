@@ -3,8 +3,6 @@ package auth
 import (
 	"context"
 	"crypto/rand"
-	"crypto/sha256"
-	"encoding/hex"
 	"sync"
 	"time"
 
@@ -30,10 +28,7 @@ func NewTickets(auth *Authenticator, tables store.Tables) *Tickets {
 }
 
 // ticketKey binds a ticket to its stream, and keeps the ticket itself out of the table.
-func ticketKey(ticket, stream string) string {
-	digest := sha256.Sum256([]byte(stream + "\x00" + ticket))
-	return hex.EncodeToString(digest[:])
-}
+func ticketKey(ticket, stream string) string { return store.Key(stream, ticket) }
 
 // Issue makes a ticket for one of a principal's streams.
 func (t *Tickets) Issue(ctx context.Context, principal *Principal, stream string) (string, error) {

@@ -2,13 +2,12 @@ package calls
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"strings"
 	"time"
 
 	"mcpbridge/bridge/fault"
 	"mcpbridge/bridge/rawjson"
+	"mcpbridge/bridge/store"
 )
 
 const (
@@ -46,16 +45,11 @@ func (r *Registry) Claimed(ctx context.Context, origin Origin, key string, argum
 }
 
 func keyDigests(origin Origin, key string, arguments []byte) (name, request string) {
-	return digest(origin.Owner, key), digest(origin.Tool, string(rawjson.Canonical(arguments)))
+	return store.Key(origin.Owner, key), store.Key(origin.Tool, string(rawjson.Canonical(arguments)))
 }
 
 func (r *Registry) release(call *Call) {
 	if call.key != "" {
 		_, _ = r.keys.Take(context.Background(), call.key) // at worst a repeat is refused
 	}
-}
-
-func digest(first, second string) string {
-	sum := sha256.Sum256([]byte(first + "\x00" + second))
-	return hex.EncodeToString(sum[:])
 }

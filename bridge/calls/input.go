@@ -3,7 +3,6 @@ package calls
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"mcpbridge/bridge/fault"
 	"mcpbridge/bridge/rawjson"
@@ -84,7 +83,7 @@ func match(open []*question, responses rawjson.Object) ([]*question, error) {
 	var answered []*question
 	var violations []schema.Violation
 	for _, response := range responses {
-		at := "/responses/" + strings.NewReplacer("~", "~0", "/", "~1").Replace(response.Name)
+		at := schema.Pointer("responses", response.Name)
 		i := slices.IndexFunc(open, func(q *question) bool { return q.key == response.Name })
 		if i < 0 {
 			violations = append(violations, schema.Violation{Pointer: at, Message: "no open question has this key; " + open[0].key + " is one that does"})

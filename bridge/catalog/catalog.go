@@ -129,9 +129,14 @@ func (c *Catalog) Filter(keepServer func(*config.Server) bool, keep func(Kind, *
 	return part
 }
 
-// Alone returns one server's part of the catalogue, under that server's own names.
+// Of returns one server's part of the catalogue, under the same names.
+func (c *Catalog) Of(server string) *Catalog {
+	return c.Filter(func(s *config.Server) bool { return s.Name == server }, func(Kind, *Item) bool { return true })
+}
+
+// Alone is Of under that server's own names.
 func (c *Catalog) Alone(server string) *Catalog {
-	part := c.Filter(func(s *config.Server) bool { return s.Name == server }, func(Kind, *Item) bool { return true })
+	part := c.Of(server)
 	for kind := range kinds {
 		clear(part.byName[kind])
 		for i, item := range part.items[kind] {
@@ -143,11 +148,11 @@ func (c *Catalog) Alone(server string) *Catalog {
 	return part
 }
 
-// Definitions encodes items as an array.
-func Definitions(items []*Item) []byte {
+// ToolList encodes tools as {"tools": [...]}.
+func ToolList(items []*Item) []byte {
 	definitions := make([][]byte, len(items))
 	for i, item := range items {
 		definitions[i] = item.Exposed
 	}
-	return rawjson.Array(definitions)
+	return rawjson.Build(rawjson.Field("tools", rawjson.Array(definitions)))
 }

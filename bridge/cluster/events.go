@@ -5,7 +5,9 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"maps"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -136,10 +138,7 @@ func (e *Events) catchUp() {
 			e.Add(queued.key, queued.event)
 		case <-tick:
 			e.mu.Lock()
-			owed := make([]sse.Key, 0, len(e.lost))
-			for key := range e.lost {
-				owed = append(owed, key)
-			}
+			owed := slices.Collect(maps.Keys(e.lost))
 			e.mu.Unlock()
 			for _, key := range owed {
 				e.Add(key, nil)

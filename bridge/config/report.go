@@ -28,9 +28,9 @@ type Report struct {
 // Report masks the server's secrets and looks for its command and folder. It starts nothing.
 func (s *Server) Report() Report {
 	r := Report{
-		Command: s.maskedPath(s.Command), Cwd: s.maskedPath(s.Cwd), URL: hide(s.URL, s.expanded[s.URL]),
+		Command: s.Mask(s.Command), Cwd: s.Mask(s.Cwd), URL: hide(s.URL, s.expanded[s.URL]),
 		Args: s.maskedArgs(), Env: map[string]string{}, Headers: map[string]string{}, Disabled: s.Disabled, Error: s.Error,
-		Wasm: s.maskedPath(s.Wasm), Sandbox: s.sandboxReport(),
+		Wasm: s.Mask(s.Wasm), Sandbox: s.sandboxReport(),
 	}
 	if s.MaxMemory != 0 {
 		r.MaxMemory = s.MaxMemory.String()
@@ -44,7 +44,7 @@ func (s *Server) Report() Report {
 	for name := range s.Headers {
 		r.Headers[name] = mask
 	}
-	if r.Error == "" && !s.Disabled && s.Command != "" {
+	if s.Startable() && s.Command != "" {
 		if info, err := os.Stat(cmp.Or(s.Cwd, ".")); err != nil || !info.IsDir() {
 			r.Error = fmt.Sprintf("cwd %s is not a folder: create it, or correct cwd", r.Cwd)
 		} else if _, err := s.findCommand(); err != nil {
@@ -53,9 +53,6 @@ func (s *Server) Report() Report {
 	}
 	return r
 }
-
-// Mask hides the server's secrets in a message that may name its paths.
-func (s *Server) Mask(message string) string { return s.maskedPath(message) }
 
 // defaultPath is what the launcher searches when a process has no PATH.
 const defaultPath = "/usr/local/bin:/usr/bin:/bin"
@@ -85,5 +82,5 @@ func (s *Server) findCommand() (string, error) {
 	if strings.Contains(s.Command, " ") {
 		problem += "; no shell runs it, so arguments belong in args"
 	}
-	return "", fmt.Errorf("command %q %s", s.maskedPath(s.Command), problem)
+	return "", fmt.Errorf("command %q %s", s.Mask(s.Command), problem)
 }

@@ -79,10 +79,10 @@ func (s *Server) sandboxReport() *SandboxReport {
 	box := cmp.Or(s.Sandbox, &Sandbox{})
 	r := &SandboxReport{Read: []string{}, Write: []string{}, Connect: append([]int{}, box.Connect...)}
 	for _, path := range box.Read {
-		r.Read = append(r.Read, s.maskedPath(path))
+		r.Read = append(r.Read, s.Mask(path))
 	}
 	for _, path := range box.Write {
-		r.Write = append(r.Write, s.maskedPath(path))
+		r.Write = append(r.Write, s.Mask(path))
 	}
 	if s.Wasm != "" {
 		r.Memory = s.ModuleMemory().String()

@@ -83,9 +83,10 @@ func (s *Server) maskedArgs() []string {
 	return args
 }
 
-// maskedPath hides every expanded secret, since a resolved path is no longer the text that was expanded.
-func (s *Server) maskedPath(path string) string {
-	return hide(path, slices.Concat(slices.Collect(maps.Values(s.expanded))...))
+// Mask hides the server's secrets in a path, or in a message that may name one. It hides every expanded secret, since a
+// resolved path is no longer the text that was expanded.
+func (s *Server) Mask(text string) string {
+	return hide(text, slices.Concat(slices.Collect(maps.Values(s.expanded))...))
 }
 
 // hide masks the given secrets, and whatever has the form of one, where it stands in text.

@@ -73,3 +73,6 @@ type Server struct {
 	// MaxRequest is 0 when unset. See RequestLimit.
 	MaxRequest Size `key:"maxRequest" is:"zero"`
 }
+
+// Startable reports whether the settings let the server run at all.
+func (s *Server) Startable() bool { return !s.Disabled && s.Error == "" }

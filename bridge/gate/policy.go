@@ -8,6 +8,7 @@ import (
 
 	"cel.dev/cel-go/cel"
 	"cel.dev/cel-go/common/types"
+	"cel.dev/cel-go/common/types/ref"
 	"cel.dev/cel-go/ext"
 
 	"mcpbridge/bridge/auth"
@@ -104,13 +105,15 @@ func (p *policy) check(principal *auth.Principal, tool *catalog.Item, arguments 
 }
 
 func (r *rule) evaluate(call *variables) (bool, error) {
-	evaluate := r.program.Eval
+	var value ref.Val
+	var err error
 	if r.loops {
 		ctx, cancel := context.WithTimeout(context.Background(), maxRuleTime)
 		defer cancel()
-		evaluate = withContext(ctx, r.program)
+		value, _, err = r.program.ContextEval(ctx, call)
+	} else {
+		value, _, err = r.program.Eval(call)
 	}
-	value, _, err := evaluate(call)
 	if holds, ok := value.(types.Bool); ok || err != nil {
 		return bool(holds), err
 	}

@@ -1,13 +1,11 @@
 package gate
 
 import (
-	"context"
 	"strconv"
 	"strings"
 
 	"cel.dev/cel-go/cel"
 	"cel.dev/cel-go/common/types"
-	"cel.dev/cel-go/common/types/ref"
 
 	"mcpbridge/bridge/auth"
 	"mcpbridge/bridge/catalog"
@@ -91,8 +89,4 @@ func (v *variables) decodeObject(text, schema []byte) map[string]any {
 		object[name] = v.decode(value, property)
 	}
 	return object
-}
-
-func withContext(ctx context.Context, program cel.Program) func(any) (ref.Val, *cel.EvalDetails, error) {
-	return func(call any) (ref.Val, *cel.EvalDetails, error) { return program.ContextEval(ctx, call) }
 }

@@ -8,6 +8,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"mcpbridge/bridge/auth"
 	"mcpbridge/bridge/config"
 	"mcpbridge/bridge/fault"
 	"mcpbridge/bridge/rawjson"
@@ -18,7 +19,6 @@ const (
 	maxListLength = 256
 	// latestExpiry is in the year 5138 as seconds, and in 1973 as milliseconds.
 	latestExpiry = 100_000_000_000
-	serviceRole  = "service"
 )
 
 // Terms are what the operator chooses for a key.
@@ -62,8 +62,8 @@ func (t Terms) check(settings *config.Settings, now time.Time) error {
 		}
 	}
 	for _, name := range t.Roles {
-		if _, defined := settings.Roles[name]; !defined && len(settings.Roles) > 0 && name != serviceRole {
-			return unknown("role", name, append(slices.Collect(maps.Keys(settings.Roles)), serviceRole))
+		if _, defined := settings.Roles[name]; !defined && len(settings.Roles) > 0 && name != auth.ServiceRole {
+			return unknown("role", name, append(slices.Collect(maps.Keys(settings.Roles)), auth.ServiceRole))
 		}
 	}
 	return nil

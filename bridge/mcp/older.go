@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"bytes"
+	"slices"
 
 	"mcpbridge/bridge/rawjson"
 )
@@ -21,10 +22,7 @@ func ResultForRevision(result Result, revision string) Result {
 	fields, changed := result.Fields, false
 	if structured := fields.Get("structuredContent"); structured != nil && !rawjson.IsObject(structured) {
 		if fields, changed = fields.Without("structuredContent"), true; len(result.Texts()) == 0 && !rawjson.Absent(structured) {
-			blocks := [][]byte{textBlock(string(structured))}
-			for block := range rawjson.Elements(fields.Get("content")) {
-				blocks = append(blocks, block)
-			}
+			blocks := slices.AppendSeq([][]byte{textBlock(string(structured))}, rawjson.Elements(fields.Get("content")))
 			fields = fields.With("content", rawjson.Array(blocks))
 		}
 	}

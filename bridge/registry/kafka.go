@@ -6,12 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 	"github.com/twmb/franz-go/pkg/sasl/scram"
+	"golang.org/x/time/rate"
 
 	"mcpbridge/bridge/config"
 	"mcpbridge/bridge/rawjson"
@@ -59,7 +59,7 @@ func kafkaOptions(settings config.Kafka) ([]kgo.Opt, error) {
 // kafkaTrouble logs the failures that the client retries in silence, one a minute at most.
 type kafkaTrouble struct {
 	registry *Registry
-	last     atomic.Int64
+	seldom   rate.Sometimes
 }
 
 func (k *kafkaTrouble) OnBrokerConnect(_ kgo.BrokerMetadata, _ time.Duration, _ net.Conn, err error) {
@@ -67,14 +67,13 @@ func (k *kafkaTrouble) OnBrokerConnect(_ kgo.BrokerMetadata, _ time.Duration, _ 
 }
 
 func (k *kafkaTrouble) report(err error) {
-	last := k.last.Load()
-	if err != nil && k.registry.ctx.Err() == nil && time.Since(time.Unix(last, 0)) > complaintPause && k.last.CompareAndSwap(last, time.Now().Unix()) {
-		k.registry.log.Warn("cannot read Kafka; trying again", "error", err)
+	if err != nil && k.registry.ctx.Err() == nil {
+		k.seldom.Do(func() { k.registry.log.Warn("cannot read Kafka; trying again", "error", err) })
 	}
 }
 
 func (r *Registry) consume() {
-	trouble := &kafkaTrouble{registry: r}
+	trouble := &kafkaTrouble{registry: r, seldom: rate.Sometimes{Interval: complaintPause}}
 	client, err := kgo.NewClient(append(r.kafka, kgo.WithHooks(trouble), kgo.WithContext(r.ctx))...)
 	if err != nil {
 		r.log.Error("cannot start the Kafka client", "error", err)

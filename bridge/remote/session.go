@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -28,12 +29,7 @@ type session struct {
 	endpoint *url.URL
 }
 
-func (s *session) target(c *client) *url.URL {
-	if s.endpoint != nil {
-		return s.endpoint
-	}
-	return c.url
-}
+func (s *session) target(c *client) *url.URL { return cmp.Or(s.endpoint, c.url) }
 
 func (s *session) header() http.Header {
 	header := http.Header{}

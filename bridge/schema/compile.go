@@ -70,7 +70,7 @@ func (s *survey) walk(value any, path []string) {
 	case map[string]any:
 		s.subschemas++
 		if _, ok := value["$dynamicAnchor"].(string); ok && s.subschemas <= maxSubschemas {
-			s.dynamicAnchors = append(s.dynamicAnchors, pointer(path))
+			s.dynamicAnchors = append(s.dynamicAnchors, Pointer(path...))
 		}
 		for name, member := range value {
 			s.walk(member, append(path, name))

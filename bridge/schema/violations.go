@@ -34,7 +34,7 @@ func violations(failure *jsonschema.ValidationError) []Violation {
 		if f.name != nil {
 			path = append(slices.Clip(path), *f.name)
 		}
-		if v := (Violation{pointer(path), message(f.kind)}); !slices.Contains(list, v) {
+		if v := (Violation{Pointer(path...), message(f.kind)}); !slices.Contains(list, v) {
 			if list = append(list, v); len(list) == MaxViolations {
 				break
 			}
@@ -117,7 +117,8 @@ func isReference(e *jsonschema.ValidationError) bool {
 	return ok
 }
 
-func pointer(path []string) string {
+// Pointer spells a path as a JSON pointer.
+func Pointer(path ...string) string {
 	var b strings.Builder
 	for _, name := range path {
 		b.WriteByte('/')

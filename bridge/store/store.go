@@ -3,6 +3,9 @@ package store
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"strings"
 	"time"
 )
 
@@ -20,3 +23,9 @@ type Store interface {
 
 // Tables opens the table of a name. limit is how many values it may hold in memory.
 type Tables func(name string, limit int) Store
+
+// Key makes one key of several parts. It has a fixed size, and shows no secret.
+func Key(parts ...string) string {
+	digest := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
+	return hex.EncodeToString(digest[:])
+}

@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -28,7 +29,7 @@ type Lease struct {
 
 // Acquire returns the process for a tenant, starting it or waiting for its restart if need be. A shared server needs no tenant.
 func (s *Server) Acquire(ctx context.Context, tenant *Tenant) (Lease, error) {
-	if !s.Startable() {
+	if !s.Config.Startable() {
 		return Lease{}, s.Unavailable()
 	}
 	owner, env, err := s.identify(tenant)
@@ -148,11 +149,7 @@ func (i *Instance) release() {
 // Unavailable says why the server cannot take a call now.
 func (s *Server) Unavailable() error {
 	status := s.Status()
-	reason := status.LastExit
-	if reason == "" {
-		reason = "it is " + string(status.State)
-	}
-	return unavailable(s.Config.Name, reason, time.Until(status.NextRestart))
+	return unavailable(s.Config.Name, cmp.Or(status.LastExit, "it is "+string(status.State)), time.Until(status.NextRestart))
 }
 
 func unavailable(server, reason string, retryAfter time.Duration) error {

@@ -2,6 +2,7 @@ package supervisor
 
 import (
 	"log/slog"
+	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -48,7 +49,7 @@ func (s *Supervisor) newServer(settings *config.Server, old *Server) *Server {
 		s.nextSeniority++
 	}
 	switch {
-	case !server.Startable() || settings.PerUser():
+	case !settings.Startable() || settings.PerUser():
 		server.settle()
 		return server
 	case server.OnDemand():
@@ -98,15 +99,8 @@ func (s *Server) retire() (ends predecessors) {
 
 // instances returns the live processes. The caller holds s.mu.
 func (s *Server) instances() []*Instance {
-	all := slices.Clone(s.replicas)
-	for _, instance := range s.owned {
-		all = append(all, instance)
-	}
-	return all
+	return slices.AppendSeq(slices.Clone(s.replicas), maps.Values(s.owned))
 }
-
-// Startable reports whether the settings let the server run at all.
-func (s *Server) Startable() bool { return !s.Config.Disabled && s.Config.Error == "" }
 
 // OnDemand reports whether each user or session gets a process of its own.
 func (s *Server) OnDemand() bool { return s.Config.Scope != config.ScopeShared }

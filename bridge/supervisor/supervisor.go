@@ -83,7 +83,7 @@ func (s *Supervisor) Apply(wanted []config.Server, publish func()) {
 			next[i] = old
 			continue
 		}
-		if old != nil && old.Startable() && wanted[i].Error != "" && !wanted[i].Disabled {
+		if old != nil && old.Config.Startable() && wanted[i].Error != "" && !wanted[i].Disabled {
 			old.log.Error("server keeps its previous settings", "error", wanted[i].Error)
 			next[i] = old
 			continue

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -18,10 +19,7 @@ const announceWithin = 10 * time.Second
 
 // announce tells a person where the bridge is, and then how its servers came up.
 func announce(ctx context.Context, settings *config.Settings, url string, gateway *bridge.Gateway, log logger) {
-	public := url
-	if settings.PublicURL != "" {
-		public = settings.PublicURL
-	}
+	public := cmp.Or(settings.PublicURL, url)
 	// With JSON logs every line of stderr must be JSON. Each server logs its own start.
 	if settings.Log.Format == "json" {
 		log.Info("MCP Bridge is at "+url, "url", url, "docs", public+"/docs")

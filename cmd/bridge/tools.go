@@ -43,7 +43,7 @@ func newToolsCommand() *cobra.Command {
 
 func printTools(out io.Writer, tools []*catalog.Item, asJSON bool) error {
 	if asJSON {
-		_, err := fmt.Fprintf(out, "%s\n", rawjson.Build(rawjson.Field("tools", catalog.Definitions(tools))))
+		_, err := fmt.Fprintf(out, "%s\n", catalog.ToolList(tools))
 		return err
 	}
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
