@@ -19,7 +19,7 @@ type Description struct {
 
 // Describe merges what the caller's servers declare, leaving out what the bridge could not route.
 func (g *Gateway) Describe(ctx context.Context, caller *Caller) Description {
-	g.AwaitStart(ctx, caller)
+	g.awaitStart(ctx, caller)
 	view := g.View(caller)
 	description := Description{Capabilities: capabilities(view, caller.Revision), Info: mcp.Identity()}
 	var instructions []string

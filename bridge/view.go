@@ -78,7 +78,7 @@ func (s *state) withOwnListings(caller *Caller) *catalog.Catalog {
 
 // Catalog returns what the caller may see, once the servers that are about to list the given kind have.
 func (g *Gateway) Catalog(ctx context.Context, caller *Caller, kind catalog.Kind) (*catalog.Catalog, error) {
-	g.AwaitStart(ctx, caller)
+	g.awaitStart(ctx, caller)
 	ownErr := g.awaitOwnListings(ctx, caller)
 	maxAge := unannouncedAge
 	if kind == catalog.Tools {
@@ -117,8 +117,8 @@ func (g *Gateway) reachable(caller *Caller) []*supervisor.Server {
 	return slices.DeleteFunc(slices.Clone(g.state.Load().servers), func(server *supervisor.Server) bool { return !g.reaches(caller, server.Config) })
 }
 
-// AwaitStart returns when the servers have started or failed, or when one has started and the rest are slow.
-func (g *Gateway) AwaitStart(ctx context.Context, caller *Caller) {
+// awaitStart returns when the servers have started or failed, or when one has started and the rest are slow.
+func (g *Gateway) awaitStart(ctx context.Context, caller *Caller) {
 	for {
 		starting, listed := g.registry != nil && !g.registry.Settled(), false
 		for _, server := range g.reachable(caller) {

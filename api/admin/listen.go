@@ -21,12 +21,6 @@ const (
 	maxConnections = 256
 )
 
-// Options are what Listen needs.
-type Options struct {
-	Settings *config.Settings
-	Log      *slog.Logger
-}
-
 // Server is the admin listener.
 type Server struct {
 	listener *httpio.Listener
@@ -35,23 +29,23 @@ type Server struct {
 }
 
 // Listen binds admin.listen. An address beyond loopback needs an admin token, and uses the bridge's certificate if it has one.
-func Listen(o Options) (*Server, error) {
-	listen := o.Settings.Admin.Listen
+func Listen(settings *config.Settings, log *slog.Logger) (*Server, error) {
+	listen := settings.Admin.Listen
 	address, err := net.ResolveTCPAddr("tcp", listen)
 	if err != nil {
 		return nil, fmt.Errorf("--admin-listen (admin.listen) must be a host and a port, such as 127.0.0.1:7558: %w", err)
 	}
-	s := &Server{log: o.Log, loopback: address.IP.IsLoopback()}
+	s := &Server{log: log, loopback: address.IP.IsLoopback()}
 	port := httpio.Port{
 		Address: address.String(), Flag: "--admin-listen", ReadTimeout: requestTimeout, WriteTimeout: requestTimeout, MaxConnections: maxConnections,
 	}
 	if !s.loopback {
-		if o.Settings.Auth.AdminToken == "" {
+		if settings.Auth.AdminToken == "" {
 			return nil, fmt.Errorf("--admin-listen %s would show the servers' logs and the audit ledger to the network: set --admin-token, or use 127.0.0.1:%d", listen, address.Port)
 		}
-		port.Cert, port.Key = o.Settings.TLS.Cert, o.Settings.TLS.Key
+		port.Cert, port.Key = settings.TLS.Cert, settings.TLS.Key
 	}
-	if s.listener, err = httpio.Listen(port, o.Log); err != nil {
+	if s.listener, err = httpio.Listen(port, log); err != nil {
 		return nil, err
 	}
 	return s, nil

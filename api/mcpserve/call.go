@@ -28,7 +28,7 @@ func (s *Server) callTool(ctx context.Context, r *Request) (mcp.Result, error) {
 	case arguments != nil && !rawjson.IsObject(arguments):
 		return mcp.Result{}, jsonrpc.Errorf(jsonrpc.CodeInvalidParams, "params.arguments must be an object")
 	}
-	result, err := s.named(ctx, r, "name", s.gateway.CallTool)
+	result, err := named(ctx, r, "name", s.gateway.CallTool)
 	if err == nil && r.Session != nil {
 		result = mcp.ResultForRevision(result, r.Session.Revision)
 	}
@@ -36,7 +36,7 @@ func (s *Server) callTool(ctx context.Context, r *Request) (mcp.Result, error) {
 }
 
 // named performs a request that one string of its params addresses.
-func (*Server) named(ctx context.Context, r *Request, param string, perform performer) (mcp.Result, error) {
+func named(ctx context.Context, r *Request, param string, perform performer) (mcp.Result, error) {
 	call := newCall(r)
 	if call.Name = r.params.Text(param); call.Name == "" {
 		return mcp.Result{}, jsonrpc.Errorf(jsonrpc.CodeInvalidParams, "%s needs a string as params.%s", r.Method, param)

@@ -60,7 +60,7 @@ func (s *Server) dispatchOlder(ctx context.Context, r *Request) (mcp.Result, err
 		}
 		return empty(), r.Session.change(ctx, r)
 	case mcp.TaskResult:
-		return s.named(ctx, r, "taskId", s.taskRequest(r.Method))
+		return named(ctx, r, "taskId", s.taskRequest(r.Method))
 	case mcp.ListTasks:
 		return s.gateway.ListTasks(ctx, &r.Caller, r.params.Text("cursor"))
 	}
@@ -81,15 +81,15 @@ func (s *Server) dispatch(ctx context.Context, r *Request) (mcp.Result, error) {
 	case mcp.ListTemplates:
 		return s.list(ctx, r, catalog.Templates)
 	case mcp.GetPrompt:
-		result, err := s.named(ctx, r, "name", s.gateway.GetPrompt)
+		result, err := named(ctx, r, "name", s.gateway.GetPrompt)
 		if err == nil && r.Session != nil {
 			result = mcp.PromptForRevision(result, r.Session.Revision)
 		}
 		return result, err
 	case mcp.ReadResource:
-		return s.named(ctx, r, "uri", s.gateway.ReadResource)
+		return named(ctx, r, "uri", s.gateway.ReadResource)
 	case mcp.GetTask, mcp.CancelTask:
-		return s.named(ctx, r, "taskId", s.taskRequest(r.Method))
+		return named(ctx, r, "taskId", s.taskRequest(r.Method))
 	case mcp.Complete:
 		return s.gateway.Complete(ctx, newCall(r))
 	}

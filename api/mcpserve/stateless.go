@@ -53,7 +53,7 @@ func (s *Server) handleStateless(ctx context.Context, r *Request) Reply {
 	case mcp.Listen:
 		result, err = s.listen(ctx, r)
 	case mcp.UpdateTask:
-		result, err = s.named(ctx, r, "taskId", s.taskRequest(r.Method))
+		result, err = named(ctx, r, "taskId", s.taskRequest(r.Method))
 	default:
 		result, err = s.dispatch(ctx, r)
 	}

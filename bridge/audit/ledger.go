@@ -1,7 +1,6 @@
 package audit
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -14,20 +13,12 @@ import (
 )
 
 const (
-	defaultMaxSize = 256 << 20
-	syncEvery      = time.Second
+	syncEvery = time.Second
 	// maxBacklog is how many entries wait for a ledger that cannot be written. Later ones are only counted.
 	maxBacklog = 16384
 )
 
 var errClosed = errors.New("the audit ledger is closed")
-
-// Options configure a Ledger.
-type Options struct {
-	// MaxSize is the size at which the file is rotated.
-	MaxSize int64
-	Log     *slog.Logger
-}
 
 // Ledger appends to a file that other processes may append to as well.
 type Ledger struct {
@@ -55,10 +46,9 @@ type batch struct {
 	err    error
 }
 
-// Open continues the ledger at path, or starts one. A full disk is no error here: Ready reports it.
-func Open(path string, options Options) (*Ledger, error) {
-	log := cmp.Or(options.Log, slog.New(slog.DiscardHandler))
-	chain, err := openChain(path, cmp.Or(options.MaxSize, defaultMaxSize), log)
+// Open continues the ledger at path, or starts one, and rotates it at maxSize. A full disk is no error here: Ready reports it.
+func Open(path string, maxSize int64, log *slog.Logger) (*Ledger, error) {
+	chain, err := openChain(path, maxSize, log)
 	if err != nil {
 		return nil, fmt.Errorf("audit ledger: %w", err)
 	}

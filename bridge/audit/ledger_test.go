@@ -1,7 +1,9 @@
 package audit
 
 import (
+	"cmp"
 	"errors"
+	"log/slog"
 	"math"
 	"os"
 	"strings"
@@ -10,9 +12,10 @@ import (
 	"time"
 )
 
+// open rotates at maxSize, or with 0 never.
 func open(t testing.TB, path string, maxSize int64) *Ledger {
 	t.Helper()
-	l, err := Open(path, Options{MaxSize: maxSize})
+	l, err := Open(path, cmp.Or(maxSize, math.MaxInt64), slog.New(slog.DiscardHandler))
 	check(t, err)
 	t.Cleanup(func() { _ = l.Close() })
 	return l
@@ -83,7 +86,7 @@ func TestRecoveryHidesNoEdit(t *testing.T) {
 func TestAnotherKindOfFileIsLeftAlone(t *testing.T) {
 	for _, text := range []string{"port: 1\n", "port: 1", "text\n{"} {
 		path := saved(t, text)
-		if _, err := Open(path, Options{}); !errors.Is(err, errForeign) || read(t, path) != text {
+		if _, err := Open(path, math.MaxInt64, slog.New(slog.DiscardHandler)); !errors.Is(err, errForeign) || read(t, path) != text {
 			t.Fatalf("%q gave %v", text, err)
 		}
 	}

@@ -40,10 +40,7 @@ func (s *Server) UserEnv(principal string, header func(name string) string) (map
 			if part.Principal {
 				text = principal
 			} else if part.Header != "" {
-				if header != nil {
-					text = header(part.Header)
-				}
-				if text == "" {
+				if text = header(part.Header); text == "" {
 					return nil, fmt.Errorf("server %q needs the request header %s", s.Name, part.Header)
 				}
 			}

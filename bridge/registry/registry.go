@@ -3,7 +3,6 @@ package registry
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"net/http"
 	"sync"
@@ -70,9 +69,6 @@ type Registry struct {
 
 // New checks the options. It starts nothing.
 func New(options Options) (*Registry, error) {
-	if options.Settings.Timeout <= 0 || options.Settings.Refresh <= 0 {
-		return nil, errors.New("registry.timeout and registry.refresh must be above zero")
-	}
 	apis, err := newAPIClient(options.Settings.AllowedHosts, options.MaxResult)
 	if err != nil {
 		return nil, err

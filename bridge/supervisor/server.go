@@ -40,7 +40,7 @@ func (s *Supervisor) newServer(settings *config.Server, old *Server) *Server {
 		Config: settings, supervisor: s, log: s.log.With("server", settings.Name),
 		settled: make(chan struct{}), owned: map[string]*Instance{},
 	}
-	server.stderr = newStderrTail(server.log)
+	server.stderr = &stderrTail{log: server.log}
 	server.settle = sync.OnceFunc(func() { close(server.settled) })
 	if old != nil {
 		server.Seniority = old.Seniority

@@ -1,10 +1,6 @@
 package supervisor
 
-import (
-	"time"
-
-	"mcpbridge/bridge/catalog"
-)
+import "time"
 
 // State is where a server stands.
 type State string
@@ -27,9 +23,10 @@ func (s State) Usable() bool { return s == Ready || s == Idle }
 
 // Status is a snapshot of a server.
 type Status struct {
-	Name        string
-	State       State
-	Protocol    string
+	Name     string
+	State    State
+	Protocol string
+	// Tools depends on who asks, so it is the Gateway's to fill in.
 	Tools       int
 	Processes   int
 	Restarts    int
@@ -41,14 +38,8 @@ type Status struct {
 // Status describes the server now.
 func (s *Server) Status() Status {
 	status := Status{Name: s.Config.Name, Stderr: s.stderr.lines()}
-	listing := s.listing.Load()
-	if listing != nil {
+	if listing := s.listing.Load(); listing != nil {
 		status.Protocol = listing.Revision
-	}
-	for _, tool := range listing.Items(catalog.Tools) {
-		if s.Config.Exposes(tool.Own) {
-			status.Tools++
-		}
 	}
 	if s.Config.Disabled {
 		status.State = Disabled

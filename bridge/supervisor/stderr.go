@@ -29,8 +29,6 @@ type stderrTail struct {
 	inWindow    int
 }
 
-func newStderrTail(log *slog.Logger) *stderrTail { return &stderrTail{log: log} }
-
 func (t *stderrTail) add(line string) {
 	if strings.TrimSpace(line) == "" {
 		return

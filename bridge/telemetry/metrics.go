@@ -58,9 +58,8 @@ func NewMetrics() *Metrics {
 		Buckets: latencyBounds(),
 	}, []string{"server"})
 	m.registry.MustRegister(m.latency, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	m.Export("bridge_http_requests_total", "HTTP requests answered.", prometheus.CounterValue, []string{"status"}, m.exportRequests)
-	m.Export("bridge_tool_calls_total", "Calls, by how they ended.", prometheus.CounterValue,
-		[]string{"server", "tool", "decision", "rule", "outcome"}, m.exportCalls)
+	m.Counter("bridge_http_requests_total", "HTTP requests answered.", []string{"status"}, m.exportRequests)
+	m.Counter("bridge_tool_calls_total", "Calls, by how they ended.", []string{"server", "tool", "decision", "rule", "outcome"}, m.exportCalls)
 	return m
 }
 
@@ -111,8 +110,8 @@ func (m *Metrics) Prometheus() http.Handler {
 // Sample gives one value of an exported metric.
 type Sample func(value float64, labels ...string)
 
-// Export adds a metric whose values are read at each scrape.
-func (m *Metrics) Export(name, help string, kind prometheus.ValueType, labels []string, read func(Sample)) {
+// export adds a metric whose values are read at each scrape.
+func (m *Metrics) export(name, help string, kind prometheus.ValueType, labels []string, read func(Sample)) {
 	description := prometheus.NewDesc(name, help, labels, nil)
 	m.registry.MustRegister(collector{description, func(out chan<- prometheus.Metric) {
 		read(func(value float64, labels ...string) {
@@ -123,14 +122,14 @@ func (m *Metrics) Export(name, help string, kind prometheus.ValueType, labels []
 	}})
 }
 
-// Gauge is Export for a value that goes up and down.
+// Gauge adds a metric that goes up and down.
 func (m *Metrics) Gauge(name, help string, labels []string, read func(Sample)) {
-	m.Export(name, help, prometheus.GaugeValue, labels, read)
+	m.export(name, help, prometheus.GaugeValue, labels, read)
 }
 
-// Counter is Export for a value that only goes up.
+// Counter adds a metric that only goes up.
 func (m *Metrics) Counter(name, help string, labels []string, read func(Sample)) {
-	m.Export(name, help, prometheus.CounterValue, labels, read)
+	m.export(name, help, prometheus.CounterValue, labels, read)
 }
 
 type collector struct {

@@ -108,7 +108,7 @@ func newCreateKeyCommand() *cobra.Command {
 	flags.StringVar(&expires, "expires", "", "a length such as 12h or 90d, a date (UTC), an RFC 3339 time or Unix seconds (default never)")
 	flags.StringSliceVar(&terms.Toolsets, "toolsets", nil, `toolsets or servers that it may use; "" for none (default all)`)
 	flags.StringSliceVar(&terms.Roles, "roles", nil, "its roles")
-	flags.StringVar(&terms.Org, "org", "", "its organization")
+	flags.StringVar(&terms.Org, "org", "", "its organisation")
 	return cmd
 }
 

@@ -42,7 +42,7 @@ func assemble(ctx context.Context, settings *config.Settings, listener *api.List
 	}
 	var status *admin.Server
 	if settings.Admin.Listen != "" {
-		if status, err = admin.Listen(admin.Options{Settings: settings, Log: log.Logger}); err != nil {
+		if status, err = admin.Listen(settings, log.Logger); err != nil {
 			return nil, nil, err
 		}
 		opened.add(status.Close)
@@ -87,7 +87,7 @@ func share(ctx context.Context, nodes *cluster.Cluster, options *bridge.Options)
 func openRecords(settings *config.Settings, log logger, opened *closers) (options bridge.Options, err error) {
 	options.Log = log.Logger
 	if settings.Audit.Path != "" {
-		if options.Ledger, err = audit.Open(settings.Audit.Path, audit.Options{MaxSize: int64(settings.Audit.MaxSize), Log: log.Logger}); err != nil {
+		if options.Ledger, err = audit.Open(settings.Audit.Path, int64(settings.Audit.MaxSize), log.Logger); err != nil {
 			return options, err
 		}
 		opened.add(func() {

@@ -3,7 +3,7 @@
 const root = new URL("../", import.meta.url);
 
 /** @param {string} text */
-export function notify(text) {
+function notify(text) {
   document.getElementById("notice").textContent = text;
 }
 
