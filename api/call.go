@@ -2,11 +2,14 @@ package api
 
 import (
 	"net/http"
+	"strings"
 
+	"mcpbridge/bridge"
 	"mcpbridge/bridge/fault"
 	"mcpbridge/bridge/mcp"
-	"mcpbridge/bridge/rawjson"
 )
+
+const maxIdempotencyKey = 255
 
 // ToolResult is an MCP result, as the server wrote it.
 type ToolResult struct {
@@ -58,90 +61,53 @@ func replyWithResult(r *request, result mcp.Result) error {
 	return r.reply(http.StatusOK, result.Raw)
 }
 
-const namedCallPath = "/tools/call"
-
-// NamedCall is the body of /tools/call.
-type NamedCall struct {
-	ToolName string         `json:"tool_name" validate:"required"`
-	Args     map[string]any `json:"args" extensions:"x-nullable"`
-} // @name NamedCall
-
-// NamedCallReply is the reply of /tools/call, whether the call succeeded or not.
-type NamedCallReply struct {
-	Content []map[string]any `json:"content" validate:"required"`
-	// The result's _meta. A failure adds error_type, which is the code of a problem document.
-	Meta              map[string]any `json:"meta" validate:"required"`
-	IsError           bool           `json:"isError" validate:"required"`
-	StructuredContent any            `json:"structured_content"`
-	// The structured content, or a lone text block that is JSON.
-	Data any `json:"data"`
-	// With a failure, as in a problem document, so that one error handler serves every route.
-	Code   string `json:"code"`
-	Detail string `json:"detail"`
-} // @name NamedCallReply
-
-// callByName runs the tool that the body names.
-//
-//	@Summary		Call a tool by name
-//	@Description	Every reply has one shape. A tool's own error is 200, with `isError`.
-//	@ID				bridge:callByName
-//	@Tags			Tools
-//	@Security		BearerAuth
-//	@Accept			json
-//	@Produce		json
-//	@Param			X-Connection-Id									header		string		false	"Report progress and the result to `/events/{id}` too"
-//	@Param			Prefer	header	string	false	"`respond-async` runs the call in the background"
-//	@Param			Idempotency-Key	header	string	false	"A repeat with this key gives the first call's outcome, and runs nothing"
-//	@Param			call											body		NamedCall	true	"The tool and its arguments"
-//	@Success		200												{object}	NamedCallReply
-//	@Success		202	{object}	CallDocument	"With Prefer: respond-async"
-//	@Failure		400,401,403,404,409,413,422,424,429,499,500,502,503,504	{object}	NamedCallReply
-//	@Router			/tools/call [post]
-func (s *Server) callByName(r *request) error {
-	name, arguments, err := readNamedCall(r)
+// runTool makes a REST call in the way that its headers ask for. finish writes the reply of one that is waited for.
+func (s *Server) runTool(r *request, name string, arguments []byte, finish func(*request, mcp.Result) error) error {
+	call, err := bridge.WebCall(r.caller, name, arguments)
 	if err != nil {
 		return err
 	}
-	return s.runTool(r, name, arguments, func(r *request, result mcp.Result) error { return r.reply(http.StatusOK, namedCallReply(result)) })
-}
+	header := r.Request().Header
+	call.Background = prefersAsync(header["Prefer"])
+	if !call.Background && header["Idempotency-Key"] == nil {
+		result, err := s.gateway.CallTool(r.ctx(), call)
+		if err != nil {
+			return err
+		}
+		return finish(r, result)
+	}
 
-func readNamedCall(r *request) (name string, arguments []byte, err error) {
-	body, err := r.json()
+	key := header.Get("Idempotency-Key")
+	if len(key) > maxIdempotencyKey || key == "" && header["Idempotency-Key"] != nil {
+		return fault.New(fault.BadRequest, "an Idempotency-Key has 1 to %d characters", maxIdempotencyKey)
+	}
+	// A call with a key outlives a lost connection too, so that its retry finds the outcome.
+	started, err := s.gateway.StartTool(r.ctx(), call, key)
 	if err != nil {
-		return "", nil, err
+		return err
 	}
-	fields := rawjson.Split(body)
-	if name = fields.Text("tool_name"); name == "" {
-		return "", nil, fault.New(fault.BadRequest, `the body needs a tool_name: send {"tool_name": "...", "args": {...}}`)
+	if !call.Background {
+		result, err := started.Outcome(r.ctx())
+		if err != nil {
+			return err
+		}
+		return finish(r, result)
 	}
-	// "arguments" in place of "args" would otherwise run the tool with none.
-	if others := fields.Without("tool_name", "args"); len(others) > 0 {
-		return "", nil, fault.New(fault.BadRequest, `the body has the unknown key %.60q: send {"tool_name": "...", "args": {...}}`, others[0].Name)
+	if err := started.AwaitAdmission(r.ctx()); err != nil {
+		return err
 	}
-	if arguments = fields.Get("args"); rawjson.Absent(arguments) {
-		arguments = []byte("{}")
-	}
-	return name, arguments, nil
+	r.Response().Header().Set("Location", started.URL())
+	r.Response().Header().Set("Preference-Applied", "respond-async")
+	return r.replyFresh(http.StatusAccepted, started.Document())
 }
 
-func namedCallReply(result mcp.Result) []byte {
-	content, structured := result.Fields.Get("content"), result.Fields.Get("structuredContent")
-	if rawjson.Absent(content) {
-		content = []byte("[]")
+func prefersAsync(headers []string) bool {
+	for _, header := range headers {
+		for preference := range strings.SplitSeq(header, ",") {
+			if name, _, _ := strings.Cut(preference, ";"); strings.EqualFold(strings.TrimSpace(name), "respond-async") {
+				return true
+			}
+		}
 	}
-	if rawjson.Absent(structured) {
-		structured = nil
-	}
-	meta := rawjson.Split(result.Fields.Get("_meta"))
-	if result.IsError() {
-		meta = meta.With("error_type", rawjson.Quote(string(fault.ToolError)))
-	}
-	return rawjson.Build(rawjson.Field("content", content), rawjson.Field("meta", meta.Bytes()), rawjson.Field("isError", rawjson.Marshal(result.IsError())),
-		rawjson.Field("structured_content", structured), rawjson.Field("data", result.Data()))
-}
-
-func namedCallFailure(failure *fault.Error) []byte {
-	meta := append(rawjson.Object{rawjson.Text("error_type", string(failure.Code))}, failure.Extras()...)
-	return rawjson.Build(rawjson.Field("content", mcp.TextContent(failure.Detail)), rawjson.Field("meta", meta.Bytes()), rawjson.Field("isError", []byte("true")),
-		rawjson.Text("code", string(failure.Code)), rawjson.Text("detail", failure.Detail))
+	return false
 }

@@ -39,14 +39,6 @@ func (g *Gateway) ownSources() (sources []catalog.Source, records map[*catalog.D
 	return append(sources, catalog.Source{Server: &config.Server{Name: config.RegistryServer}, Seniority: math.MaxInt, Listing: listing}), records
 }
 
-// registryChanged tells the organisations whose tools have changed, and no others.
-func (g *Gateway) registryChanged() {
-	if before, after := g.rebuild(); before != nil {
-		changed := viewChanged(before, after, config.RegistryServer)
-		g.tellAll(Notice{Method: mcp.ToolsChanged, Server: config.RegistryServer}, changed)
-	}
-}
-
 // lookUp asks the registry for a tool that the caller names and the bridge does not know yet.
 func (g *Gateway) lookUp(ctx context.Context, caller *Caller, name string) error {
 	if g.registry == nil || caller.Server != "" {

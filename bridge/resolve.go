@@ -10,7 +10,6 @@ import (
 	"mcpbridge/bridge/jsonrpc"
 	"mcpbridge/bridge/registry"
 	"mcpbridge/bridge/supervisor"
-	"mcpbridge/bridge/wait"
 )
 
 // target is where a request goes.
@@ -72,23 +71,6 @@ func (g *Gateway) resolve(ctx context.Context, caller *Caller, kind catalog.Kind
 		return target{}, unavailable
 	}
 	return target{}, g.unknown(caller, kind, name)
-}
-
-func awaitListing(ctx context.Context, caller *Caller, server *supervisor.Server) error {
-	if listsPerCaller(server.Config, caller) {
-		lease, err := server.Acquire(ctx, caller.tenant())
-		if err == nil {
-			lease.Release()
-		}
-		return err
-	}
-	if err := wait.For(ctx, server.Settled()); err != nil {
-		return err
-	}
-	if server.Listing("") == nil {
-		return server.Unavailable()
-	}
-	return nil
 }
 
 // unknown suggests only names that the caller may see.

@@ -83,6 +83,15 @@ func (l *Listing) Items(kind Kind) []*Definition {
 	return l.items[kind]
 }
 
+// Has reports whether the listing's server declared the capability at path. The listing may be nil.
+func (l *Listing) Has(path ...string) bool {
+	if l == nil {
+		return false
+	}
+	value := rawjson.Get(l.Capabilities, path...)
+	return rawjson.IsObject(value) || rawjson.IsTrue(value)
+}
+
 // Differs reports whether two listings, either of which may be nil, differ in one kind.
 func (l *Listing) Differs(other *Listing, kind Kind) bool {
 	if len(l.Items(kind)) == 0 || len(other.Items(kind)) == 0 {

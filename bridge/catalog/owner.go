@@ -4,17 +4,7 @@ import (
 	"strings"
 
 	"mcpbridge/bridge/config"
-	"mcpbridge/bridge/rawjson"
 )
-
-// Has reports whether the listing's server declared the capability at path. The listing may be nil.
-func (l *Listing) Has(path ...string) bool {
-	if l == nil {
-		return false
-	}
-	value := rawjson.Get(l.Capabilities, path...)
-	return rawjson.IsObject(value) || rawjson.IsTrue(value)
-}
 
 // Owner returns the server that a URI belongs to, or nil. linker names the server whose result linked to it, if any did.
 //

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"fmt"
 	"net/netip"
 	"net/url"
 	"strings"
@@ -41,4 +42,11 @@ func LowerHost(host string) string {
 func isWebURL(text string) bool {
 	address, err := url.Parse(text)
 	return err == nil && address.Host != "" && (address.Scheme == "http" || address.Scheme == "https")
+}
+
+func checkOptionalURL(key, text string) error {
+	if text != "" && !isWebURL(text) {
+		return fmt.Errorf("%s must be an http or https URL", key)
+	}
+	return nil
 }

@@ -51,7 +51,8 @@ func Load(fs *pflag.FlagSet, command []string) (*Settings, error) {
 	if l.Pins != "" {
 		l.Files = append(l.Files, l.Pins)
 	}
-	if err := errors.Join(l.Auth.check(), l.checkGates(), l.checkScale()); err != nil {
+	if err := errors.Join(l.Auth.check(), l.checkGates(), l.checkTenancy(), l.Registry.check(),
+		checkOptionalURL("redis.advertise", l.Redis.Advertise), checkGlobs(l.ToolSearch.AlwaysVisible)); err != nil {
 		return nil, err
 	}
 	return l.Settings, nil
@@ -96,6 +97,9 @@ func (l *loader) readFiles(fs *pflag.FlagSet) ([]*file, error) {
 func (l *loader) add(s Server, source string) error {
 	if earlier, taken := l.definedIn[s.Name]; taken {
 		return fmt.Errorf("server %q is defined twice, by %s and by %s: rename or remove one", s.Name, earlier, source)
+	}
+	if s.Name == BuiltinServer && l.Tenancy.Enabled || s.Name == RegistryServer && l.Registry.URL != "" {
+		return fmt.Errorf("the name %q is taken by the bridge's own tools: rename that server", s.Name)
 	}
 	l.definedIn[s.Name] = source
 	l.Servers = append(l.Servers, s)

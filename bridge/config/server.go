@@ -12,6 +12,12 @@ const (
 	ScopeSession Scope = "session"
 )
 
+// The servers that the bridge makes of its own tools and of the registry's. Their names are toolsets too.
+const (
+	BuiltinServer  = "bridge"
+	RegistryServer = "registry"
+)
+
 // Server is one tool server, with variables expanded and defaults filled in.
 // It is plain data: a reload restarts a server when reflect.DeepEqual finds a difference.
 type Server struct {

@@ -76,3 +76,36 @@ type Log struct {
 	Level  string `key:"level" default:"info" oneof:"debug,info,warn,error" is:"live"`
 	Format string `key:"format" default:"text" oneof:"text,json"`
 }
+
+// Audit is the ledger. It is off when Path is empty.
+type Audit struct {
+	Path string `key:"path" is:"path"`
+	// MaxSize is the size at which the file is rotated.
+	MaxSize Size `key:"maxSize" default:"256MiB"`
+}
+
+// Admin is the read-only listener for operators. It is off when Listen is empty.
+type Admin struct {
+	Listen string `key:"listen"`
+}
+
+// Tracing sends OpenTelemetry traces. It is off when Endpoint is empty and no OTEL_EXPORTER_OTLP_* variable names one.
+type Tracing struct {
+	Endpoint string `key:"endpoint"`
+}
+
+// ToolSearch makes /mcp list a way to search and call tools, in place of the tools.
+type ToolSearch struct {
+	Enabled bool `key:"enabled" is:"live"`
+	// AlwaysVisible are globs on the tools that are listed all the same.
+	AlwaysVisible []string `key:"alwaysVisible" is:"live"`
+}
+
+// Redis joins a cluster. It is off when URL is empty.
+type Redis struct {
+	URL string `key:"url" is:"secret"`
+	// Prefix starts every key, so that clusters can share a Redis.
+	Prefix string `key:"prefix" default:"mcpbridge:"`
+	// Advertise is the URL at which other nodes reach this one, where it cannot be worked out.
+	Advertise string `key:"advertise"`
+}

@@ -11,23 +11,6 @@ import (
 	"strings"
 )
 
-// Audit is the ledger. It is off when Path is empty.
-type Audit struct {
-	Path string `key:"path" is:"path"`
-	// MaxSize is the size at which the file is rotated.
-	MaxSize Size `key:"maxSize" default:"256MiB"`
-}
-
-// Admin is the read-only listener for operators. It is off when Listen is empty.
-type Admin struct {
-	Listen string `key:"listen"`
-}
-
-// Tracing sends OpenTelemetry traces. It is off when Endpoint is empty and no OTEL_EXPORTER_OTLP_* variable names one.
-type Tracing struct {
-	Endpoint string `key:"endpoint"`
-}
-
 // defaultStateDir gives each settings file a folder of its own, so that one bridge's keys do not open another. It is empty if the user has no home.
 func defaultStateDir(files []*file) string {
 	base := os.Getenv("XDG_STATE_HOME")
