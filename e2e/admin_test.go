@@ -3,7 +3,6 @@ package e2e
 import (
 	"crypto/tls"
 	"crypto/x509"
-	"net"
 	"net/http"
 	"path/filepath"
 	"regexp"
@@ -132,9 +131,7 @@ func TestAdminListenerBeyondLoopbackUsesTLSAndClosesWithoutItsToken(t *testing.T
 
 func TestABadAdminAddressIsToldAtOnce(t *testing.T) {
 	t.Parallel()
-	taken, err := net.Listen("tcp", "127.0.0.1:0")
-	h.Check(t, err)
-	defer func() { _ = taken.Close() }()
+	taken := holdPort(t)
 	for address, cause := range map[string]string{
 		taken.Addr().String(): "already in use", "0.0.0.0:0": "--admin-token", ":0": "--admin-token", "7558": "a host and a port",
 	} {

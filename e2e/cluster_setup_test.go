@@ -26,19 +26,10 @@ type clusterRedis struct {
 	address, dir string
 }
 
-func holdPort(t *testing.T) net.Listener {
-	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	h.Check(t, err)
-	return listener
-}
-
 func startClusterRedis(t *testing.T) *clusterRedis {
 	t.Helper()
 	needUnix(t)
-	held := holdPort(t)
-	r := &clusterRedis{address: held.Addr().String(), dir: t.TempDir()}
-	h.Check(t, held.Close())
+	r := &clusterRedis{address: freeAddress(t).String(), dir: t.TempDir()}
 	r.start(t)
 	return r
 }

@@ -137,9 +137,7 @@ func TestWrongSettingNamesTheFileAndTheKey(t *testing.T) {
 
 func TestPortInUseIsExplainedAndLeavesNoServer(t *testing.T) {
 	t.Parallel()
-	taken, err := net.Listen("tcp", "127.0.0.1:0")
-	h.Check(t, err)
-	defer func() { _ = taken.Close() }()
+	taken := holdPort(t)
 	_, port, _ := net.SplitHostPort(taken.Addr().String())
 	pids := newPIDFile(t)
 	h.Run(t, "serve", "--port", port, "--", h.FaultServer(t), "-pid-file", pids).Fails(port, "in use", "--port")

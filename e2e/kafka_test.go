@@ -11,13 +11,6 @@ import (
 	h "mcpbridge/e2e/harness"
 )
 
-func unusedKafkaAddress(t *testing.T) *net.TCPAddr {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	h.Check(t, err)
-	h.Check(t, listener.Close())
-	return listener.Addr().(*net.TCPAddr)
-}
-
 func TestKafkaEventsReachEveryNodeInAnyOrder(t *testing.T) {
 	t.Parallel()
 	checkKafkaEvents(t, func(address *net.TCPAddr) {
@@ -29,7 +22,7 @@ func TestKafkaEventsReachEveryNodeInAnyOrder(t *testing.T) {
 
 // checkKafkaEvents starts one bridge while the broker is down, and one after it has events.
 func checkKafkaEvents(t *testing.T, startBroker func(*net.TCPAddr)) {
-	address := unusedKafkaAddress(t)
+	address := freeAddress(t)
 	stale := []any{countRecord("acme", "gone", M{"revision": 1}), countRecord("acme", "kept", M{"description": "listed"})}
 	s := startRegistry(t, stale...)
 	settings := s.settings(M{"kafka": M{"brokers": []string{address.String()}}})

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"net"
 	"net/url"
 	"path/filepath"
 	"regexp"
@@ -25,8 +24,7 @@ http {
 func startNginx(t *testing.T, start func(publicURL string) *h.Bridge) *h.Client {
 	t.Helper()
 	nginx := h.Program(t, "nginx")
-	reserved, err := net.Listen("tcp", "127.0.0.1:0")
-	h.Check(t, err)
+	reserved := holdPort(t)
 	address := reserved.Addr().String()
 	public := "http://" + address + "/tools-api"
 	config := h.File(t, "nginx.conf", fmt.Sprintf(nginxConfig, address, start(public).URL))

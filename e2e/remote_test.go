@@ -10,6 +10,7 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"os"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -35,11 +36,7 @@ type remoteProgram struct {
 
 func startRemote(t *testing.T, command func(port string) []string) *remoteProgram {
 	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	h.Check(t, err)
-	_, port, _ := net.SplitHostPort(listener.Addr().String())
-	h.Check(t, listener.Close())
-	p := &remoteProgram{port: port, command: command}
+	p := &remoteProgram{port: strconv.Itoa(freeAddress(t).Port), command: command}
 	p.start(t)
 	return p
 }

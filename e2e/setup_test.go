@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"net"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -84,4 +85,21 @@ func wantEqual[T comparable](t *testing.T, what string, got, want T) {
 	if got != want {
 		t.Fatalf("%s: got %v, want %v", what, got, want)
 	}
+}
+
+// holdPort takes a loopback port until the listener is closed or the test ends.
+func holdPort(t *testing.T) net.Listener {
+	t.Helper()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	h.Check(t, err)
+	t.Cleanup(func() { _ = listener.Close() })
+	return listener
+}
+
+// freeAddress is for a program that cannot pick a port by itself.
+func freeAddress(t *testing.T) *net.TCPAddr {
+	t.Helper()
+	held := holdPort(t)
+	h.Check(t, held.Close())
+	return held.Addr().(*net.TCPAddr)
 }
