@@ -150,7 +150,7 @@ func TestEachUserBringsTheirOwnEnvironment(t *testing.T) {
 	// Several people may share one token, so the first value keeps its process.
 	user.Call("pid", nil).Says(pid)
 	admin.Call("pid", nil).Says(kept)
-	h.Contains(t, b.As(userToken).Post("/tools/pid", nil).Want(400).Body, "X-Upstream")
+	b.As(userToken).Post("/tools/pid", nil).Want(400).Is("detail", `server "old" needs the request header X-Upstream`)
 	admin.Post("/tools/exit", nil).Want(502)
 	h.Lacks(t, b.Logs()+admin.Get("/servers").Body+admin.Get("/metrics?format=prometheus").Body, "s3cret")
 }

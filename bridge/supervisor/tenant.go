@@ -48,7 +48,7 @@ func (s *Server) identify(tenant *Tenant) (owner string, env map[string]string, 
 		return tenant.Principal, nil, nil
 	}
 	if env, err = s.Config.UserEnv(tenant.Label, tenant.Header.Get); err != nil {
-		return "", nil, fault.New(fault.BadRequest, "server %q: %v", s.Config.Name, err)
+		return "", nil, fault.New(fault.BadRequest, "%v", err)
 	}
 	digest := sha256.Sum256(rawjson.Marshal(env))
 	return tenant.Principal + "\x00" + hex.EncodeToString(digest[:]), env, nil
