@@ -57,6 +57,8 @@ type Events struct {
 	rewind, empty *redis.Script
 	budget        streamBudget
 	notices       chan notice
+	// addingGap keeps an event from overtaking the gap that belongs before it.
+	addingGap sync.Mutex
 
 	mu      sync.Mutex
 	cursors map[string]map[*eventCursor]struct{}
@@ -94,14 +96,24 @@ func (e *Events) arguments(more ...any) []any {
 
 // Add implements sse.Store. An event that Redis does not take becomes a gap once it is back.
 func (e *Events) Add(key sse.Key, event []byte) {
+	if e.addOwedGap(key) && event != nil && !e.append(key, event) {
+		e.markLost(key)
+	}
+}
+
+// addOwedGap reports whether the stream can take events. If not, it is owed a gap.
+func (e *Events) addOwedGap(key sse.Key) bool {
+	e.addingGap.Lock()
+	defer e.addingGap.Unlock()
 	e.mu.Lock()
 	_, owed := e.lost[key]
 	delete(e.lost, key)
 	e.mu.Unlock()
-	if e.cluster.Up() && (!owed || e.append(key, sse.Gap())) && (event == nil || e.append(key, event)) {
-		return
+	if e.cluster.Up() && (!owed || e.append(key, sse.Gap())) {
+		return true
 	}
 	e.markLost(key)
+	return false
 }
 
 // AddLater implements sse.Store.

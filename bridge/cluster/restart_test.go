@@ -2,8 +2,12 @@ package cluster_test
 
 import (
 	"context"
+	"strings"
+	"sync"
 	"testing"
 	"time"
+
+	"github.com/redis/go-redis/v9"
 
 	"mcpbridge/bridge/calls"
 	"mcpbridge/bridge/cluster"
@@ -104,4 +108,24 @@ func TestKeysThatRedisLostAreNoLongerTrusted(t *testing.T) {
 	equal(t, fresh.Add(ctx, keys.Key{}), nil) // as many writes as before the restart
 	equal(t, must(fresh.Revision(ctx)) == before, false)
 	eventually(t, "the lost key is refused", func() bool { return fault.Is(errorOf(ring.Verify(ctx, secret)), fault.Forbidden) })
+}
+
+func TestNoEventOvertakesTheGapThatItsStreamIsOwed(t *testing.T) {
+	t.Parallel()
+	server := startRedis(t)
+	admin := redis.NewClient(&redis.Options{Addr: "127.0.0.1:" + server.port})
+	defer func() { _ = admin.Close() }()
+	store := server.node().Events(sse.DefaultLimits())
+	const writers = 8
+	for range 30 {
+		equal(t, admin.ConfigSet(t.Context(), "maxmemory", "1").Err(), nil)
+		add(store, "refused")
+		equal(t, admin.ConfigSet(t.Context(), "maxmemory", "0").Err(), nil)
+		var writing sync.WaitGroup
+		for range writers {
+			writing.Go(func() { add(store, "after") })
+		}
+		writing.Wait()
+		equal(t, visit(t, store, ""), "gap"+strings.Repeat(" after", writers))
+	}
 }
