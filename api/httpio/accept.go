@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"mcpbridge/bridge/alarm"
+	"mcpbridge/bridge/nonblock"
 )
 
 const makeRoomEvery = 500 * time.Millisecond
@@ -29,13 +30,16 @@ func (a *acceptor) Accept() (net.Conn, error) {
 	if !a.takePlace() {
 		return nil, net.ErrClosed
 	}
-	leave := sync.OnceFunc(func() { <-a.places })
+	vacate := sync.OnceFunc(func() { <-a.places })
 	accepted, err := a.Listener.Accept()
 	if err != nil {
-		leave()
+		vacate()
 		return nil, err
 	}
-	return &conn{TCPConn: accepted.(*net.TCPConn), clock: &a.clock, wake: make(chan struct{}, 1), leave: leave}, nil
+	socket := accepted.(*net.TCPConn)
+	c := &conn{TCPConn: socket, direct: nonblock.Direct(socket), vacate: vacate}
+	c.leaving.source, c.leaving.clock = c.readSocket, &a.clock
+	return c, nil
 }
 
 func (a *acceptor) takePlace() bool {

@@ -2,45 +2,48 @@ package httpio
 
 import (
 	"errors"
+	"io"
 	"net"
 	"os"
 	"sync"
 	"time"
-
-	"mcpbridge/bridge/alarm"
 )
 
-// watchAfter is how long a request runs before its connection is watched for the client's leaving.
-const watchAfter = 20 * time.Millisecond
-
-// conn spares net/http two costs that a short request never needs. net/http moves the read deadline six times in each
-// request: the socket's own is moved only to make it sooner, or when it passes too soon. And it
-// watches for a disconnect with a read of one byte: that read first waits for watchAfter.
+// conn spares net/http the costs that a short request never needs. One is the watch for a client's leaving: see leaving.go.
+// The other is the read deadline, which net/http moves six times in each request: the socket's own is moved only to make it
+// sooner, or when it passes too soon.
 type conn struct {
 	*net.TCPConn
-	clock *alarm.Clock
-	alarm alarm.Alarm
-	wake  chan struct{}
-	// leave gives the connection's place back to the listener.
-	leave func()
+	direct io.ReadWriter
+	// vacate gives the connection's place back to the listener.
+	vacate  func()
+	leaving leaving
 
 	mu sync.Mutex
 	// wanted is the deadline that was asked for, and armed the socket's. Zero is none.
 	wanted, armed time.Time
 	onSocket      bool
+	// lifted is set from the lifting of the deadline to the next read.
+	lifted bool
 }
 
 func (c *conn) Close() error {
-	defer c.leave()
+	defer c.vacate()
 	return c.TCPConn.Close()
 }
 
-// Wake implements alarm.Sleeper.
-func (c *conn) Wake() {
-	select {
-	case c.wake <- struct{}{}:
-	default:
+func (c *conn) Write(p []byte) (int, error) { return c.direct.Write(p) }
+
+func (c *conn) Read(p []byte) (int, error) {
+	c.mu.Lock()
+	watches := c.lifted && len(p) == 1
+	c.lifted = false
+	c.mu.Unlock()
+	if watches { // net/http takes an empty read as no news
+		c.leaving.watchSoon()
+		return 0, nil
 	}
+	return c.leaving.read(p)
 }
 
 func (c *conn) SetDeadline(t time.Time) error {
@@ -50,17 +53,11 @@ func (c *conn) SetDeadline(t time.Time) error {
 func (c *conn) SetReadDeadline(t time.Time) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.wanted = t; c.onSocket {
+	if c.wanted, c.lifted = t, t.IsZero(); c.onSocket {
 		return c.tighten()
-	}
-	if isLongPast(t) {
-		c.Wake()
 	}
 	return nil
 }
-
-// isLongPast recognises the deadline by which net/http aborts a read.
-func isLongPast(t time.Time) bool { return !t.IsZero() && t.Unix() <= 1 }
 
 func (c *conn) tighten() error {
 	if c.wanted.IsZero() || !c.armed.IsZero() && !c.wanted.Before(c.armed) {
@@ -70,19 +67,17 @@ func (c *conn) tighten() error {
 	return c.TCPConn.SetReadDeadline(c.armed)
 }
 
-func (c *conn) Read(p []byte) (n int, err error) {
-	if len(p) == 1 {
-		c.holdBack()
-	}
+// readSocket reads until the wanted deadline. It takes one caller at a time.
+func (c *conn) readSocket(p []byte) (n int, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for !isLongPast(c.wanted) {
+	for {
 		if err := c.tighten(); err != nil {
 			return 0, err
 		}
 		c.onSocket = true
 		c.mu.Unlock()
-		n, err = c.TCPConn.Read(p)
+		n, err = c.direct.Read(p)
 		c.mu.Lock()
 		c.onSocket = false
 		if err == nil || !errors.Is(err, os.ErrDeadlineExceeded) || !c.wanted.IsZero() && !c.wanted.After(time.Now()) {
@@ -92,21 +87,5 @@ func (c *conn) Read(p []byte) (n int, err error) {
 		if err := c.TCPConn.SetReadDeadline(c.armed); err != nil {
 			return 0, err
 		}
-	}
-	return 0, os.ErrDeadlineExceeded
-}
-
-func (c *conn) holdBack() {
-	c.mu.Lock()
-	select {
-	case <-c.wake: // left by an earlier request
-	default:
-	}
-	aborted := isLongPast(c.wanted)
-	c.mu.Unlock()
-	if !aborted {
-		c.clock.Set(&c.alarm, time.Now().Add(watchAfter), c)
-		<-c.wake
-		c.clock.Stop(&c.alarm)
 	}
 }

@@ -42,7 +42,7 @@ type Listener struct {
 func Listen(port Port, log *slog.Logger) (*Listener, error) {
 	l := &Listener{server: &http.Server{
 		ReadTimeout: port.ReadTimeout, WriteTimeout: port.WriteTimeout, IdleTimeout: IdleTimeout, MaxHeaderBytes: maxHeaderBytes,
-		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelDebug),
+		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelDebug), ConnContext: cancelOnLeaving,
 	}}
 	if port.Cert != "" {
 		pair, err := tls.LoadX509KeyPair(port.Cert, port.Key)

@@ -6,6 +6,8 @@ import (
 	"os/exec"
 	"sync"
 	"time"
+
+	"mcpbridge/bridge/nonblock"
 )
 
 const (
@@ -24,6 +26,7 @@ type Process struct {
 	cmd            *exec.Cmd
 	tree           *tree
 	pipes          pipes
+	stdin          input
 	stdout, stderr *output
 	onStderr       func(string)
 	cleanup        func()
@@ -36,20 +39,24 @@ type Process struct {
 	exit     error // set before done closes
 }
 
+type input struct {
+	io.Writer
+	io.Closer
+}
+
 func newProcess(cmd *exec.Cmd, tree *tree, ends pipes, onStderr func(string)) *Process {
 	if onStderr == nil {
 		onStderr = func(string) {}
 	}
 	return &Process{
 		cmd: cmd, tree: tree, pipes: ends, onStderr: onStderr,
-		stdout: &output{file: ends.stdout}, stderr: &output{file: ends.stderr},
+		stdin: input{nonblock.Direct(ends.stdin), ends.stdin}, stdout: newOutput(ends.stdout), stderr: newOutput(ends.stderr),
 		stop: make(chan struct{}), done: make(chan struct{}),
 	}
 }
 
-// Stdin is the child's standard input, an *os.File. A blocked write fails once
-// the child exits or Stop is called.
-func (p *Process) Stdin() io.WriteCloser { return p.pipes.stdin }
+// Stdin is the child's standard input. A blocked write fails once the child exits or Stop is called.
+func (p *Process) Stdin() io.WriteCloser { return p.stdin }
 
 // Stdout is the child's standard output, for one reader. After the child has
 // exited it yields all that was written and then io.EOF, whoever holds the pipe.
