@@ -12,13 +12,22 @@ import (
 )
 
 const (
-	// headroom is the garbage allowed between collections of a small heap, which Go would otherwise collect a hundred times a second under load.
-	headroom = 16 << 20
+	// headroom is the garbage allowed between collections of a small heap. With less, they slow over one call in a hundred under load.
+	headroom = 48 << 20
 	// A large heap, as of many streams or a huge result, may grow by minGCPercent instead of doubling.
-	minGCPercent, maxGCPercent = 50, 400
+	minGCPercent, maxGCPercent = 50, 1200
 	// settleAfter keeps the tidying up after the start out of the way of a first call.
 	settleAfter = 50 * time.Millisecond
+	// The bridge is at rest when it allocates less than restingBytes in a restPeriod. It tidies up if it has allocated worthTidying since it last did.
+	restPeriod                 = 2 * time.Second
+	restingBytes, worthTidying = 256 << 10, 8 << 20
 )
+
+func readMetric(name string) uint64 {
+	sample := []metrics.Sample{{Name: name}}
+	metrics.Read(sample)
+	return sample[0].Value.Uint64()
+}
 
 // tuneCollector fits GOGC to the heap after each collection, unless the operator has set it.
 func tuneCollector() {
@@ -29,9 +38,7 @@ func tuneCollector() {
 }
 
 func retune(previous int) {
-	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/stack:bytes"}}
-	metrics.Read(samples)
-	live := max(1, samples[0].Value.Uint64()+samples[1].Value.Uint64())
+	live := max(1, readMetric("/gc/heap/live:bytes")+readMetric("/gc/scan/stack:bytes"))
 	percent := int(min(max(100*headroom/live/minGCPercent*minGCPercent, minGCPercent), maxGCPercent))
 	if percent != previous {
 		debug.SetGCPercent(percent)
@@ -39,10 +46,26 @@ func retune(previous int) {
 	runtime.AddCleanup(new([32]byte), retune, percent)
 }
 
-// settleMemory gives back what only the start needed, once the servers are up.
-func settleMemory(ctx context.Context, gateway *bridge.Gateway) {
+// tidyMemory gives memory back once the servers are up, and then whenever the bridge comes to rest after work.
+func tidyMemory(ctx context.Context, gateway *bridge.Gateway) {
 	gateway.AwaitSettled(ctx)
 	time.Sleep(settleAfter)
-	debug.FreeOSMemory()
-	releaseStartupPages()
+	for ctx.Err() == nil {
+		debug.FreeOSMemory()
+		releaseProgramPages()
+		awaitRestAfterWork(ctx)
+	}
+}
+
+func awaitRestAfterWork(ctx context.Context) {
+	const allocated = "/gc/heap/allocs:bytes"
+	start := readMetric(allocated)
+	for before := start; ctx.Err() == nil; {
+		time.Sleep(restPeriod)
+		now := readMetric(allocated)
+		if now-before < restingBytes && now-start >= worthTidying {
+			return
+		}
+		before = now
+	}
 }

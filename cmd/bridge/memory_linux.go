@@ -8,9 +8,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// releaseStartupPages unmaps the binary's code and constants. Initialising the libraries of features that are
+// releaseProgramPages unmaps the binary's code and constants. Initialising the libraries of features that are
 // off touches most of those pages once; the ones in use come back from the page cache as they are needed.
-func releaseStartupPages() {
+func releaseProgramPages() {
 	mappings, _ := os.ReadFile("/proc/self/smaps")
 	binary, _ := os.Executable()
 	var start, end uintptr

@@ -2,4 +2,4 @@
 
 package main
 
-func releaseStartupPages() {}
+func releaseProgramPages() {}
