@@ -17,7 +17,7 @@ func (r *rig) calls(ctx context.Context) (section, error) {
 	s.line("Server", "Callers", "Calls/s", "p99 (ms)", "Calls/s over the relay's")
 	for _, callers := range []int{manyCallers, 1} {
 		rows := slices.Concat([]row{{bare(), session(), callers}, {relay(), session(), callers}}, everyRoute(bridge(), "echo", callers))
-		got, err := interleave(r.rounds, rows, func(row row) (sample, error) { return r.sample(ctx, row) })
+		got, err := r.rates(ctx, rows, nil)
 		if err != nil {
 			return s, err
 		}
@@ -45,7 +45,7 @@ func (r *rig) gates(ctx context.Context) (section, error) {
 	for _, plain := range everyRoute(bridge(), "echo", manyCallers) {
 		rows = append(rows, plain, row{gatedBridge(), plain.route, plain.callers})
 	}
-	got, err := interleave(r.rounds, rows, func(row row) (sample, error) { return r.sample(ctx, row) })
+	got, err := r.rates(ctx, rows, nil)
 	if err != nil {
 		return s, err
 	}

@@ -42,19 +42,19 @@ func TestRoundsGoBackAndForth(t *testing.T) {
 
 // Only the relay is built, since the end-to-end tests already pay for a build of the bridge.
 func TestRealCallsAreMeasuredAndAWrongReplyFailsTheRun(t *testing.T) {
-	r := &rig{options: options{duration: 300 * time.Millisecond}, bin: t.TempDir(), launcher: process.NewLauncher()}
+	r := &rig{options: options{rounds: 1, duration: 300 * time.Millisecond}, bin: t.TempDir(), launcher: process.NewLauncher()}
 	defer r.launcher.Close()
 	if err := build(t.Context(), r.bin, relay()); err != nil {
 		t.Fatal(err)
 	}
-	if got, err := r.sample(t.Context(), row{relay(), session(), 2}); err != nil || got.P99 <= 0 {
+	if got, err := r.rates(t.Context(), []row{{relay(), session(), 2}, {relay(), session(), 1}}, nil); err != nil || got[0][0].P99 <= 0 || got[1][0].P99 <= 0 {
 		t.Errorf("sample = %+v, %v", got, err)
 	}
 	for want, way := range map[string]route{
 		"HTTP 404":            {path: "/tools/echo", loadgen: []string{"-rest"}},
 		"not a complete 2026": {path: "/mcp", loadgen: []string{"-modern"}},
 	} {
-		if _, err := r.sample(t.Context(), row{relay(), way, 1}); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := r.rates(t.Context(), []row{{relay(), way, 1}}, nil); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("want %q, got %v", want, err)
 		}
 	}

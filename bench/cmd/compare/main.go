@@ -29,7 +29,7 @@ type options struct {
 func main() {
 	var o options
 	flag.IntVar(&o.rounds, "rounds", 7, "how many times each row is measured")
-	flag.DurationVar(&o.duration, "duration", time.Second, "length of one measurement of calls")
+	flag.DurationVar(&o.duration, "duration", 2*time.Second, "how long a row is called in each round")
 	flag.StringVar(&o.sections, "sections", "calls,gated,peers,large,idle,streams", "what to measure")
 	flag.IntVar(&o.streams, "streams", 10_000, "how many event streams to open")
 	flag.StringVar(&o.peers, "peers", ".tools/peers", "where bench/peers/install.sh put the peers")
@@ -77,8 +77,8 @@ func run(ctx context.Context, o options) (err error) {
 	if err := r.provide(ctx); err != nil {
 		return err
 	}
-	fmt.Printf("%s\n%d interleaved rounds on loopback, default settings, every reply verified; a rate is taken over %s. "+
-		"Figures are medians, with the range in brackets; ratios are taken within each round.\n", describeMachine(), o.rounds, o.duration)
+	fmt.Printf("%s\n%d interleaved rounds on loopback, default settings, every reply verified; a rate is taken over %s, in turns of %s. "+
+		"Figures are medians, with the range in brackets; ratios are taken within each round.\n", describeMachine(), o.rounds, o.duration, turn)
 	var goals []goal
 	for _, name := range names {
 		fmt.Fprintln(os.Stderr, name)

@@ -69,7 +69,7 @@ func (r *rig) againstPeers(ctx context.Context) (s section, err error) {
 }
 
 func (r *rig) isolatedPeers(ctx context.Context) (section, error) {
-	warmUp := 3 * r.duration
+	warmUp := 2 * r.duration
 	s := section{Title: peersTitle, Method: fmt.Sprintf("%d callers, all in a network namespace that has only loopback, since supergateway listens on every interface. "+
 		"Each peer logs no calls, is warmed for %s and keeps running, so that its compiled code lasts; the bridge is fresh each time.", manyCallers, warmUp)}
 	interfaces, err := net.Interfaces()
@@ -92,12 +92,7 @@ func (r *rig) isolatedPeers(ctx context.Context) (section, error) {
 		}
 	}
 	rows := slices.Concat(peers, everyRoute(bridge(), "echo", manyCallers))
-	got, err := interleave(r.rounds, rows, func(row row) (sample, error) {
-		if server := running[row.target]; server != nil {
-			return r.warmLoad(ctx, server, row)
-		}
-		return r.sample(ctx, row)
-	})
+	got, err := r.rates(ctx, rows, running)
 	if err != nil {
 		return s, err
 	}

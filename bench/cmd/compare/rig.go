@@ -4,12 +4,12 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"iter"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
-	"time"
 
 	"mcpbridge/bridge/process"
 )
@@ -57,19 +57,23 @@ func (r *rig) provide(ctx context.Context) error {
 	return build(ctx, r.bin, bare(), relay())
 }
 
+// backAndForth reverses every other pass, so that a drifting machine favours no item.
+func backAndForth[I any](pass int, items []I) iter.Seq2[int, I] {
+	if pass%2 == 1 {
+		return slices.Backward(items)
+	}
+	return slices.All(items)
+}
+
 // interleave measures every item once in each round, and returns each item's measurements by round.
 func interleave[I, M any](rounds int, items []I, measure func(I) (M, error)) ([][]M, error) {
 	all := make([][]M, len(items))
 	for round := range rounds {
 		fmt.Fprintf(os.Stderr, "  round %d of %d\n", round+1, rounds)
-		for turn := range items {
-			i := turn
-			if round%2 == 1 { // back and forth, so that a drifting machine favours no item
-				i = len(items) - 1 - turn
-			}
-			m, err := measure(items[i])
+		for i, item := range backAndForth(round, items) {
+			m, err := measure(item)
 			if err != nil {
-				return nil, fmt.Errorf("%v: %w", items[i], err)
+				return nil, fmt.Errorf("%v: %w", item, err)
 			}
 			all[i] = append(all[i], m)
 		}
@@ -77,33 +81,23 @@ func interleave[I, M any](rounds int, items []I, measure func(I) (M, error)) ([]
 	return all, nil
 }
 
-// sample measures a row on a fresh server, so that no other target's timers or
-// garbage collection take a share of the processors.
-func (r *rig) sample(ctx context.Context, row row) (sample, error) {
-	s, err := r.start(ctx, row.target)
-	if err != nil {
-		return sample{}, err
-	}
-	defer s.stop()
-	return r.warmLoad(ctx, s, row)
-}
-
-func (r *rig) warmLoad(ctx context.Context, s *server, row row) (sample, error) {
-	if _, err := r.load(ctx, s, row, "-d", max(r.duration/10, 50*time.Millisecond).String()); err != nil {
-		return sample{}, err
-	}
-	return r.load(ctx, s, row, "-d", r.duration.String())
+func (r *rig) loadgen(ctx context.Context, s *server, row row, flags ...string) *exec.Cmd {
+	args := slices.Concat([]string{"-url", s.url + row.route.path, "-c", strconv.Itoa(row.callers), "-token", s.key}, row.route.loadgen, flags)
+	return exec.CommandContext(ctx, filepath.Join(r.bin, "loadgen"), args...)
 }
 
 func (r *rig) load(ctx context.Context, s *server, row row, flags ...string) (sample, error) {
-	args := slices.Concat([]string{"-url", s.url + row.route.path, "-c", strconv.Itoa(row.callers), "-token", s.key}, row.route.loadgen, flags)
-	out, err := exec.CommandContext(ctx, filepath.Join(r.bin, "loadgen"), args...).CombinedOutput()
-	if err != nil {
-		return sample{}, s.explain(fmt.Errorf("loadgen: %w: %s", err, out))
+	out, err := r.loadgen(ctx, s, row, flags...).CombinedOutput()
+	return s.readSample(out, err)
+}
+
+// readSample takes what loadgen printed, and how it ended.
+func (s *server) readSample(out []byte, exit error) (got sample, _ error) {
+	if exit != nil {
+		return got, s.explain(fmt.Errorf("loadgen: %w: %s", exit, out))
 	}
-	var got sample
 	if json.Unmarshal(out, &got) != nil || got.PerSecond == 0 {
-		return sample{}, fmt.Errorf("loadgen measured no call; lengthen -duration: %s", out)
+		return got, fmt.Errorf("loadgen measured no call; lengthen -duration: %s", out)
 	}
 	return got, nil
 }

@@ -59,58 +59,71 @@ func (a *audience) leave() {
 	}
 }
 
-type streamCost struct {
-	kibEach float64
-	rates   []float64 // by route
+// streamRound is one round's memory for each stream, and its rates by route.
+type streamRound struct {
+	kibEach       float64
+	without, with []sample
 }
 
-func (r *rig) besideStreams(ctx context.Context, rows []row, count int) (cost streamCost, err error) {
-	s, before, err := r.startIdle(ctx, bridge())
-	if err != nil {
-		return cost, err
-	}
-	defer s.stop()
-	var a audience
-	defer a.leave()
+// admit opens streams, and returns the growth in memory for each.
+func (a *audience) admit(ctx context.Context, s *server, count int, before memory) (kibEach float64, err error) {
 	for len(a.conns) < count && ctx.Err() == nil {
 		if err := a.join(s.address); err != nil {
-			return cost, s.explain(err)
+			return 0, s.explain(err)
 		}
 	}
-	if count > 0 {
-		time.Sleep(settle)
-		after, err := s.memory()
-		if err != nil {
-			return cost, err
-		}
-		cost.kibEach = (after.resident - before.resident) * 1024 / float64(count)
+	time.Sleep(settle)
+	after, err := s.memory()
+	return (after.resident - before.resident) * 1024 / float64(count), err
+}
+
+func (r *rig) besideStreams(ctx context.Context, rows []row) (round streamRound, err error) {
+	alone, _, err := r.startIdle(ctx, bridge())
+	if err != nil {
+		return round, err
 	}
-	for _, row := range rows {
-		got, err := r.warmLoad(ctx, s, row)
-		if err != nil {
-			return cost, err
+	defer alone.stop()
+	watched, idle, err := r.startIdle(ctx, bridge())
+	if err != nil {
+		return round, err
+	}
+	defer watched.stop()
+	var a audience
+	defer a.leave()
+	if round.kibEach, err = a.admit(ctx, watched, r.streams, idle.memory); err != nil {
+		return round, err
+	}
+	var lanes []*lane
+	for _, s := range []*server{alone, watched} {
+		for _, row := range rows {
+			lanes = append(lanes, &lane{row: row, server: s})
 		}
-		cost.rates = append(cost.rates, got.PerSecond)
+	}
+	got, err := r.race(ctx, lanes)
+	if err != nil {
+		return round, err
 	}
 	if ended := a.ended.Load(); ended > 0 {
-		return cost, s.explain(fmt.Errorf("%d streams ended early", ended))
+		return round, watched.explain(fmt.Errorf("%d streams ended early", ended))
 	}
-	return cost, nil
+	round.without, round.with = got[:len(rows)], got[len(rows):]
+	return round, nil
 }
 
 func (r *rig) openStreams(ctx context.Context) (section, error) {
 	s := section{Title: "Open event streams", Method: fmt.Sprintf("%d callers on a fresh bridge, with and without %d quiet streams at `/events/{id}`. "+
 		"A stream's memory is its share of the growth in RSS, half a second after the last one opened.", manyCallers, r.streams)}
 	rows := everyRoute(bridge(), "echo", manyCallers)
-	got, err := interleave(r.rounds, []int{0, r.streams}, func(count int) (streamCost, error) { return r.besideStreams(ctx, rows, count) })
+	got, err := interleave(r.rounds, []string{"streams"}, func(string) (streamRound, error) { return r.besideStreams(ctx, rows) })
 	if err != nil {
 		return s, err
 	}
-	s.atMost(fmt.Sprintf("Memory for each of %d streams (KiB)", r.streams), pick(got[1], func(c streamCost) float64 { return c.kibEach }), 64)
+	rounds := got[0]
+	s.atMost(fmt.Sprintf("Memory for each of %d streams (KiB)", r.streams), pick(rounds, func(c streamRound) float64 { return c.kibEach }), 64)
 	s.line("Route", "Calls/s without", "Calls/s with", "With over without")
 	for i, row := range rows {
-		speed := func(c streamCost) float64 { return c.rates[i] }
-		without, with := pick(got[0], speed), pick(got[1], speed)
+		without := pick(rounds, func(c streamRound) float64 { return c.without[i].PerSecond })
+		with := pick(rounds, func(c streamRound) float64 { return c.with[i].PerSecond })
 		s.line(row.route.name, without.format(0), with.format(0), with.over(without).format(2))
 		s.atLeast(fmt.Sprintf("Calls/s beside %d streams over without, %s", r.streams, row.route.name), with.over(without), 0.9)
 	}

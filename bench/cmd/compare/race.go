@@ -1,0 +1,112 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"time"
+)
+
+// turn is how long a lane has the machine to itself. A shared machine's speed drifts within a second, and short turns share the drift out.
+const turn = 100 * time.Millisecond
+
+// lane is a row on a running server, with the load generator that calls it.
+type lane struct {
+	row
+	server *server
+
+	loadgen *exec.Cmd
+	in      io.WriteCloser
+	out     *bufio.Reader
+	stderr  bytes.Buffer
+}
+
+// rates measures the rows in every round, and returns each row's samples by round. A target that is not running is started afresh for each.
+func (r *rig) rates(ctx context.Context, rows []row, running map[*target]*server) ([][]sample, error) {
+	all := make([][]sample, len(rows))
+	for round := range r.rounds {
+		fmt.Fprintf(os.Stderr, "  round %d of %d\n", round+1, r.rounds)
+		got, err := r.startAndRace(ctx, rows, running)
+		if err != nil {
+			return nil, err
+		}
+		for i := range rows {
+			all[i] = append(all[i], got[i])
+		}
+	}
+	return all, nil
+}
+
+func (r *rig) startAndRace(ctx context.Context, rows []row, running map[*target]*server) (_ []sample, err error) {
+	var lanes []*lane
+	for _, row := range rows {
+		s := running[row.target]
+		if s == nil {
+			if s, err = r.start(ctx, row.target); err != nil {
+				return nil, fmt.Errorf("%v: %w", row, err)
+			}
+			defer s.stop()
+		}
+		lanes = append(lanes, &lane{row: row, server: s})
+	}
+	return r.race(ctx, lanes)
+}
+
+// race warms each lane and then gives them turns. A server is suspended between its turns, so that its garbage collection falls in its own.
+func (r *rig) race(ctx context.Context, lanes []*lane) ([]sample, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	for _, l := range lanes {
+		defer l.server.resume()
+		if err := l.start(r.loadgen(ctx, l.server, l.row, "-turns", "-d", turn.String(), "-warm", (r.duration / 4).String())); err != nil {
+			return nil, err
+		}
+		l.takeTurn("")
+	}
+	for pass := range int(max(1, r.duration/turn)) {
+		for _, l := range backAndForth(pass, lanes) {
+			l.takeTurn("\n")
+		}
+	}
+	samples := make([]sample, len(lanes))
+	for i, l := range lanes {
+		var err error
+		if samples[i], err = l.finish(); err != nil {
+			return nil, fmt.Errorf("%v: %w", l.row, err)
+		}
+	}
+	return samples, nil
+}
+
+func (l *lane) start(loadgen *exec.Cmd) (err error) {
+	l.loadgen, loadgen.Stderr = loadgen, &l.stderr
+	if l.in, err = loadgen.StdinPipe(); err != nil {
+		return err
+	}
+	out, err := loadgen.StdoutPipe()
+	if err != nil {
+		return err
+	}
+	l.out = bufio.NewReader(out)
+	return loadgen.Start()
+}
+
+// takeTurn leaves it to finish to report a load generator that has ended.
+func (l *lane) takeTurn(signal string) {
+	l.server.resume()
+	_, _ = io.WriteString(l.in, signal)
+	_, _ = l.out.ReadString('\n')
+	l.server.suspend()
+}
+
+func (l *lane) finish() (sample, error) {
+	l.server.resume()
+	_ = l.in.Close()
+	report, _ := io.ReadAll(l.out)
+	exit := l.loadgen.Wait()
+	return l.server.readSample(append(report, l.stderr.Bytes()...), exit)
+}
