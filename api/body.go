@@ -15,9 +15,7 @@ import (
 )
 
 const (
-	// sharedBodyBytes is what the large bodies in flight may hold together.
-	sharedBodyBytes config.Size = 256 << 20
-	// smallBody is read outside that budget, so a flood of large bodies does not stop ordinary calls.
+	// smallBody is read outside the budget that large bodies share, so a flood of large bodies does not stop ordinary calls.
 	smallBody = 16 << 10
 	// ReadTimeout is the time that a client has for a request's head with a small body, and for each bodyStep of a large one.
 	ReadTimeout = 15 * time.Second

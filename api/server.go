@@ -50,7 +50,7 @@ type Server struct {
 	sites    atomic.Pointer[sites]
 
 	requests, streams, bodyBytes *httpio.Slots
-	backlog                      httpio.Backlog
+	backlog                      *httpio.Backlog
 	// noTools is the catalogue of a caller who is not let in.
 	noTools       *catalog.Catalog
 	digestSalt    string
@@ -60,7 +60,7 @@ type Server struct {
 
 // NewServer serves a gateway. events is the hub that the gateway publishes to.
 func NewServer(settings *config.Settings, gateway *bridge.Gateway, events *sse.Hub, identity Identity, log *slog.Logger) *Server {
-	bodyBudget := max(sharedBodyBytes, settings.MaxBody)
+	bodyBudget := max(config.Budget(), settings.MaxBody)
 	// Streams last, so they must leave connections for calls.
 	maxStreams := min(settings.MaxStreams, httpio.SpareFiles()/4*3)
 	s := &Server{
@@ -68,6 +68,7 @@ func NewServer(settings *config.Settings, gateway *bridge.Gateway, events *sse.H
 		requests:  httpio.NewSlots(int64(settings.MaxInflight), "%d requests are in flight: try again, or raise --max-inflight", settings.MaxInflight),
 		streams:   httpio.NewSlots(int64(maxStreams), "%d streams are open: close one, or raise maxStreams and the limit on open files", maxStreams),
 		bodyBytes: httpio.NewSlots(int64(bodyBudget), "large request bodies have filled their shared %s: try again", bodyBudget),
+		backlog:   httpio.NewBacklog(int(2 * config.Budget())),
 		noTools:   catalog.Build(nil), digestSalt: rand.Text(), requestPrefix: rand.Text()[:10] + "-",
 	}
 	s.life, s.end = context.WithCancel(context.Background())

@@ -18,7 +18,11 @@ import (
 	h "mcpbridge/e2e/harness"
 )
 
-const floodBody = 16 << 20 // the default maxBody
+const (
+	floodBody = 16 << 20 // the default maxBody
+	// The kernel refuses a flooded bridge more than floodCap MiB of data, and it would crash. The bridge is told of half, as in a container of that size.
+	floodCap = 512
+)
 
 func wireAddress(b *h.Bridge) string { return strings.TrimPrefix(b.URL, "http://") }
 
@@ -41,8 +45,12 @@ func dialAndSend(t *testing.T, b *h.Bridge, text string) net.Conn {
 
 // serveForFlood has a second server for ordinary calls, so that the test is of the bridge and not of one busy child.
 func serveForFlood(t *testing.T) *h.Bridge {
-	config := h.Config(t, M{"mcpServers": M{"sink": h.Server(h.Fault(t)), "calm": h.Server(h.Fault(t))}})
-	b := h.Launch(t, h.Options{Args: []string{"--config", config}, NoRace: true})
+	uncapped := h.Server(append([]string{"sh", "-c", `ulimit -S -d unlimited && exec "$@"`, "sh"}, h.Fault(t)...))
+	config := h.Config(t, M{"mcpServers": M{"sink": uncapped, "calm": uncapped}})
+	b := h.Launch(t, h.Options{
+		Args: []string{"--config", config}, NoRace: true,
+		Ulimit: fmt.Sprint("-S -d ", floodCap<<10), Env: []string{fmt.Sprintf("GOMEMLIMIT=%dMiB", floodCap/2)},
+	})
 	b.WaitState("sink", "ready")
 	b.WaitState("calm", "ready")
 	return b
@@ -63,7 +71,6 @@ func callThroughout(b *h.Bridge, flood *sync.WaitGroup) {
 	}
 }
 
-// wantPeakUnder stands in for a cgroup's cap, which a test has no right to set.
 func wantPeakUnder(t *testing.T, b *h.Bridge, mebibytes int) {
 	t.Helper()
 	peak := b.PeakMemory(t) >> 20
@@ -75,7 +82,7 @@ func wantPeakUnder(t *testing.T, b *h.Bridge, mebibytes int) {
 
 func TestFloodOfLargestBodiesIsRefusedWhileCallsGoOn(t *testing.T) {
 	t.Parallel()
-	const senders = 64 // 1 GiB, four times the budget for bodies
+	const senders = 64 // 1 GiB, twice the cap
 	b := serveForFlood(t)
 	body := []byte(`{"padding":"` + strings.Repeat("x", floodBody-len(`{"padding":""}`)) + `"}`)
 	var sending, reading sync.WaitGroup
@@ -108,7 +115,7 @@ func TestFloodOfLargestBodiesIsRefusedWhileCallsGoOn(t *testing.T) {
 		t.Errorf("want some 200, some 503 and nothing else, and got %v", counts)
 	}
 	b.Post("/tools/sink__echo", body).Want(200)
-	wantPeakUnder(t, b, 1024) // what the senders offer; when the collector runs decides how far below it the peak stays
+	wantPeakUnder(t, b, floodCap*3/4)
 }
 
 func TestFloodOfSlowSendersIsDroppedWhileCallsGoOn(t *testing.T) {
@@ -150,7 +157,7 @@ func trickleUntilClosed(conn net.Conn, send bool) bool {
 
 func TestFloodOfClientsThatNeverReadIsDroppedWhileCallsGoOn(t *testing.T) {
 	t.Parallel()
-	const streams, posts = 32, 4
+	const streams, chatty, large = 32, 4, 64
 	b := serveForFlood(t)
 	b.Call("calm__echo", nil)
 	before := readUsage(t, b)
@@ -164,8 +171,10 @@ func TestFloodOfClientsThatNeverReadIsDroppedWhileCallsGoOn(t *testing.T) {
 	request, headers := statelessRequest("tools/call", M{"name": "sink__work", "arguments": chatter})
 	request["params"].(M)["_meta"].(M)["progressToken"] = "token"
 	progress, big := h.JSON(t, request), h.JSON(t, M{"bytes": 16 << 20})
-	for range posts {
+	for range chatty {
 		dialAndSend(t, b, wireHead(b, "POST /mcp", len(progress), headers...)+progress)
+	}
+	for range large {
 		dialAndSend(t, b, wireHead(b, "POST /tools/sink__big", len(big))+big)
 	}
 	b.Call("sink__work", chatter, "X-Connection-Id: deaf")
@@ -181,13 +190,13 @@ func TestFloodOfClientsThatNeverReadIsDroppedWhileCallsGoOn(t *testing.T) {
 		}
 	}
 	awaitUsage(t, b, before)
-	wantPeakUnder(t, b, 512)
+	wantPeakUnder(t, b, floodCap*3/4)
 }
 
 func TestFloodOfStreamsAndIdleConnectionsLeavesRoomForCalls(t *testing.T) {
 	t.Parallel()
 	const files, streams = 256, 144
-	b := h.Launch(t, h.Options{Args: append([]string{"--"}, h.Fault(t)...), OpenFiles: files}).Ready()
+	b := h.Launch(t, h.Options{Args: append([]string{"--"}, h.Fault(t)...), Ulimit: fmt.Sprint("-n ", files)}).Ready()
 	status := func(line string) int {
 		response, err := http.ReadResponse(bufio.NewReader(dialAndSend(t, b, wireHead(b, line, 0))), nil)
 		h.Check(t, err)

@@ -121,7 +121,8 @@ func (s *soak) settings(edition int) M {
 		return h.Server(h.Fault(s.t, append(flags, "-mark-file", s.marks, "-pid-file", s.pids)...), keys)
 	}
 	changed := M{"env": M{"EDITION": strconv.Itoa(edition)}}
-	return M{"mcpServers": M{
+	// What is kept on purpose expires soon after the last call, so that the heap can be compared with its start.
+	return M{"maxRetention": "20s", "mcpServers": M{
 		soakSteady: server(changed),
 		"older":    server(nil),
 		"newer":    server(changed, "-library", "newer", "-stateless"),

@@ -14,6 +14,9 @@ import (
 	h "mcpbridge/e2e/harness"
 )
 
+// heapSlack is for what is made on first use, and for tables that stay at their largest size. It is the same for any number of calls.
+const heapSlack = 2 << 20
+
 // bridgeUsage is what a bridge holds.
 type bridgeUsage struct {
 	goroutines, descriptors, calls, streams, sessions, heap, collections int
@@ -70,10 +73,13 @@ func (s *soak) checkUsage(before bridgeUsage) {
 	h.Eventually(s.t, "one process for each of the four servers", func() bool {
 		return len(slices.DeleteFunc(recordedPIDs(s.pids), func(pid int) bool { return !s.isChild(pid) })) == 4
 	})
-	after, allowed := settledUsage(s.t, s.b), s.heapKeptOnPurpose()
-	s.t.Logf("before %+v; after %+v; the heap may grow by %d; %d processes ran", before, after, allowed, len(recordedPIDs(s.pids)))
-	if after.heap-before.heap > allowed {
-		s.t.Errorf("the heap grew by %d bytes, and what is kept on purpose explains %d", after.heap-before.heap, allowed)
+	after := settledUsage(s.t, s.b)
+	for began := time.Now(); after.heap > before.heap+heapSlack && time.Since(began) < 2*h.Patience; after = settledUsage(s.t, s.b) {
+		time.Sleep(5 * time.Second)
+	}
+	s.t.Logf("before %+v; after %+v; %d processes ran", before, after, len(recordedPIDs(s.pids)))
+	if after.heap > before.heap+heapSlack {
+		s.t.Errorf("the heap grew by %d bytes", after.heap-before.heap)
 	}
 }
 
@@ -81,21 +87,4 @@ func (s *soak) checkUsage(before bridgeUsage) {
 func (s *soak) isChild(pid int) bool {
 	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
 	return strings.Contains(string(status), fmt.Sprintf("\nPPid:\t%d\n", s.b.PID()))
-}
-
-// heapKeptOnPurpose allows for what docs/limits.md says is kept for longer than the test lasts.
-func (s *soak) heapKeptOnPurpose() int {
-	const (
-		slack                     = 2 << 20
-		perKey, perCall, perEvent = 400, 1500, 400
-		eventsPerCall             = 3
-	)
-	ways := map[string]int{}
-	for n := range s.calls {
-		ways[s.calls[n].way]++
-	}
-	keys := min(ways["background"], 100_000)
-	calls := min(ways["background"], 10_000) + min(ways["events"], 1000)
-	events := min(ways["events"]*eventsPerCall, soakStreams*16_384)
-	return slack + keys*perKey + calls*perCall + events*perEvent
 }

@@ -27,6 +27,12 @@ func DefaultLimits() Limits {
 	}
 }
 
+// Within lowers the total of bytes, and the time for which an unread stream is kept.
+func (l Limits) Within(totalBytes int, linger time.Duration) Limits {
+	l.TotalBytes, l.Linger = min(l.TotalBytes, totalBytes), min(l.Linger, linger)
+	return l
+}
+
 // Hub serves a Store's streams to this bridge's readers. It is safe for concurrent use.
 type Hub struct {
 	store   Store

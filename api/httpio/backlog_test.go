@@ -3,40 +3,68 @@ package httpio
 import (
 	"net/http"
 	"net/http/httptest"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
 )
 
-// deafClient takes nothing until its deadline.
-type deafClient struct {
+// slowClient takes each write after a pause, unless its deadline passes first.
+type slowClient struct {
 	http.ResponseWriter
-	deadline time.Time
+	pause    time.Duration
+	deadline *time.Timer
+	taken    atomic.Int64
+	dropped  atomic.Bool
 }
 
-func (d *deafClient) SetWriteDeadline(t time.Time) error { d.deadline = t; return nil }
-
-func (d *deafClient) Write([]byte) (int, error) {
-	time.Sleep(time.Until(d.deadline))
-	return 0, http.ErrHandlerTimeout
+func replyTo(backlog *Backlog, pause time.Duration, size int) *slowClient {
+	c := &slowClient{ResponseWriter: httptest.NewRecorder(), pause: pause, deadline: time.NewTimer(time.Hour)}
+	go Reply(backlog.Watch(c), http.StatusOK, JSON, make([]byte, size))
+	synctest.Wait()
+	return c
 }
 
-func TestUnreadRepliesBeyondTheBudgetAreDroppedFirst(t *testing.T) {
+func (c *slowClient) SetWriteDeadline(t time.Time) error { c.deadline.Reset(time.Until(t)); return nil }
+
+func (c *slowClient) Write(data []byte) (int, error) {
+	select {
+	case <-time.After(c.pause):
+		c.taken.Add(int64(len(data)))
+		return len(data), nil
+	case <-c.deadline.C:
+		c.dropped.Store(true)
+		return 0, http.ErrHandlerTimeout
+	}
+}
+
+func TestAFullBacklogDropsClientsThatDoNotReadAndKeepsOneThatDoes(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var backlog Backlog
-		result := make([]byte, 8<<20)
-		for range 100 {
-			go Reply(backlog.Watch(&deafClient{ResponseWriter: httptest.NewRecorder()}), http.StatusOK, JSON, result)
-			synctest.Wait()
+		const size = 8 << 20
+		backlog := NewBacklog(4 * size)
+		reader := replyTo(backlog, time.Second, size)
+		var deaf []*slowClient
+		for range 10 {
+			deaf = append(deaf, replyTo(backlog, time.Hour, size))
+			time.Sleep(700 * time.Millisecond)
 		}
-		for _, want := range []struct {
-			after time.Duration
-			bytes int64
-		}{{0, 800 << 20}, {crowdedTimeout, backlogBytes}, {writeTimeout, 0}} {
-			time.Sleep(want.after)
-			if synctest.Wait(); backlog.bytes.Load() != want.bytes {
-				t.Errorf("after another %s, %d bytes wait, want %d", want.after, backlog.bytes.Load(), want.bytes)
+		for i, c := range deaf {
+			if want := i < len(deaf)-3; c.dropped.Load() != want {
+				t.Errorf("client %d was dropped: %t, want %t", i, !want, want)
 			}
+		}
+		time.Sleep(writeTimeout)
+		if synctest.Wait(); reader.taken.Load() != size || backlog.bytes != 0 {
+			t.Errorf("the reader got %d bytes of %d, and %d still wait", reader.taken.Load(), size, backlog.bytes)
+		}
+	})
+}
+
+func TestALoneReplyMayBeOverTheBacklogsLimit(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		reader := replyTo(NewBacklog(1<<20), time.Second, 3<<20)
+		if time.Sleep(time.Minute); reader.taken.Load() != 3<<20 {
+			t.Errorf("the reader got %d bytes", reader.taken.Load())
 		}
 	})
 }

@@ -29,7 +29,7 @@ func Reply(w http.ResponseWriter, status int, contentType string, parts ...[]byt
 	if size > smallReply {
 		header["Content-Length"] = []string{strconv.Itoa(size)}
 		w.WriteHeader(status)
-		_ = write(w, parts) // there is nobody left to tell
+		_ = write(w, parts, size) // there is nobody left to tell
 		return
 	}
 	w.WriteHeader(status)
@@ -45,21 +45,17 @@ func sizeOf(parts [][]byte) (size int) {
 	return size
 }
 
-func write(w http.ResponseWriter, parts [][]byte) error {
-	var backlog *Backlog
-	if size := int64(sizeOf(parts)); size > largeReply {
-		if backlog = backlogOf(w); backlog != nil {
-			backlog.bytes.Add(size)
-			defer backlog.bytes.Add(-size)
-		}
-	}
-	control := http.NewResponseController(w)
+func write(w http.ResponseWriter, parts [][]byte, size int) error {
+	delivery := beginDelivery(w, size)
+	defer delivery.end()
 	budget := 0
 	for _, part := range parts {
 		for len(part) > 0 {
 			if budget == 0 {
 				budget = writeChunk
-				_ = control.SetWriteDeadline(time.Now().Add(backlog.timeout()))
+				if err := delivery.advance(); err != nil {
+					return err
+				}
 			}
 			n, err := w.Write(part[:min(len(part), budget)])
 			if err != nil {
@@ -96,7 +92,7 @@ func BeginStream(w http.ResponseWriter) {
 
 // Flush sends part of a stream at once.
 func Flush(w http.ResponseWriter, parts ...[]byte) error {
-	if err := write(w, parts); err != nil {
+	if err := write(w, parts, sizeOf(parts)); err != nil {
 		return err
 	}
 	control := http.NewResponseController(w)

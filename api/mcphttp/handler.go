@@ -28,8 +28,9 @@ type Handler struct {
 
 // NewHandler serves a gateway.
 func NewHandler(gateway *bridge.Gateway, settings *config.Settings) *Handler {
-	backlog := sse.NewBuffer(sse.DefaultLimits())
-	return &Handler{server: mcpserve.NewServer(gateway), sessions: newSessions(settings, backlog), backlog: backlog, streams: sse.NewHub(backlog, sse.DefaultLimits())}
+	limits := sse.DefaultLimits().Within(int(config.Budget()), settings.MaxRetention)
+	backlog := sse.NewBuffer(limits)
+	return &Handler{server: mcpserve.NewServer(gateway), sessions: newSessions(settings, backlog), backlog: backlog, streams: sse.NewHub(backlog, limits)}
 }
 
 // Sessions counts the open sessions.

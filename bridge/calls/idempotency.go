@@ -3,23 +3,18 @@ package calls
 import (
 	"context"
 	"strings"
-	"time"
 
 	"mcpbridge/bridge/fault"
 	"mcpbridge/bridge/rawjson"
 	"mcpbridge/bridge/store"
 )
 
-const (
-	maxKeys = 100_000
-	// keyLife is longer than an outcome is kept, so a late repeat is refused rather than run.
-	keyLife = 24 * time.Hour
-)
+const maxKeys = 100_000
 
 // Claim makes a new call the one that an idempotency key stands for. If the key has one already, it returns that call's id.
 func (r *Registry) Claim(ctx context.Context, call *Call, key string, arguments []byte) (firstID string, err error) {
 	name, request := keyDigests(call.origin, key, arguments)
-	existing, err := r.keys.Add(ctx, name, []byte(request+" "+call.ID), keyLife)
+	existing, err := r.keys.Add(ctx, name, []byte(request+" "+call.ID), r.options.Retention)
 	if err != nil {
 		return "", err
 	}

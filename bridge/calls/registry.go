@@ -14,12 +14,8 @@ import (
 	"mcpbridge/bridge/store"
 )
 
-const (
-	// MaxListed bounds a list of calls.
-	MaxListed = 1000
-	// maxDetachedBytes bounds the arguments of the calls that run with no request to hold them.
-	maxDetachedBytes = 256 << 20
-)
+// MaxListed bounds a list of calls.
+const MaxListed = 1000
 
 // Publisher puts an event on a principal's stream.
 type Publisher interface {
@@ -35,7 +31,11 @@ type Options struct {
 	Tables  store.Tables
 	// MaxDetached bounds the calls that outlive their request.
 	MaxDetached int
-	NewID       func() string
+	// MaxBytes bounds the arguments of those calls, and again the results that are kept.
+	MaxBytes int
+	// Retention is the life of an idempotency key. No outcome is kept for longer, so a late repeat is refused rather than run.
+	Retention time.Duration
+	NewID     func() string
 	// Archive is nil for a bridge that runs alone.
 	Archive Archive
 }
@@ -61,7 +61,8 @@ type Registry struct {
 func NewRegistry(options Options) *Registry {
 	return &Registry{
 		options: options, keys: options.Tables("idempotency", maxKeys), byOwner: map[string]map[string]*Call{},
-		wanted: newShelf(time.Hour, 10_000, 256<<20), incidental: newShelf(5*time.Minute, 1000, 16<<20),
+		wanted:     newShelf(min(time.Hour, options.Retention), 10_000, options.MaxBytes),
+		incidental: newShelf(min(5*time.Minute, options.Retention), 1000, options.MaxBytes/16),
 	}
 }
 
@@ -82,7 +83,7 @@ func (r *Registry) Begin(ctx context.Context, origin Origin) (context.Context, *
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if origin.Detached {
-		if r.detached >= r.options.MaxDetached || r.detached > 0 && r.detachedBytes+origin.Bytes > maxDetachedBytes {
+		if r.detached >= r.options.MaxDetached || r.detached > 0 && r.detachedBytes+origin.Bytes > r.options.MaxBytes {
 			return nil, nil, fault.New(fault.Overloaded, "%d background calls are running: try again, or raise --max-inflight", r.detached)
 		}
 		r.detached++

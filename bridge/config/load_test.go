@@ -17,7 +17,7 @@ func TestDefaults(t *testing.T) {
 		StateDir: filepath.Join("state", "mcp-bridge", "default"), Inspect: Inspect{Mode: "off"}, Audit: Audit{MaxSize: 256 << 20},
 		Redis: Redis{Prefix: "mcpbridge:"}, Registry: Registry{AutoSync: true, Timeout: 5 * time.Second, Refresh: 5 * time.Minute, Kafka: Kafka{Topic: "mcp-tools", SASL: "plain"}},
 		Host: "127.0.0.1", Port: 7557, Scope: ScopeShared, Log: Log{Level: "info", Format: "text"},
-		CallTimeout: 5 * time.Minute, MaxCallTime: time.Hour, InputTimeout: 5 * time.Minute, DrainTimeout: 30 * time.Second, SessionTimeout: 30 * time.Minute,
+		MaxRetention: 24 * time.Hour, CallTimeout: 5 * time.Minute, MaxCallTime: time.Hour, InputTimeout: 5 * time.Minute, DrainTimeout: 30 * time.Second, SessionTimeout: 30 * time.Minute,
 		MaxBody: 16 << 20, MaxResult: 64 << 20, MaxInflight: 4096, MaxStreams: 16384, MaxSessions: 10000,
 	})
 	a := named(t, loadYAML(t, "scope: user\nservers: {a: {command: x}}", "--call-timeout", "7s"), "a")

@@ -27,6 +27,8 @@ type Settings struct {
 	DrainTimeout time.Duration `key:"drainTimeout" default:"30s" is:"zero"`
 	// SessionTimeout ends a handshake session that nothing has used for this long.
 	SessionTimeout time.Duration `key:"sessionTimeout" default:"30m"`
+	// MaxRetention caps how long finished calls, idempotency keys and unread streams are kept.
+	MaxRetention time.Duration `key:"maxRetention" default:"24h"`
 
 	MaxBody     Size `key:"maxBody" default:"16MiB"`
 	MaxResult   Size `key:"maxResult" default:"64MiB"`

@@ -8,6 +8,8 @@ import (
 	"runtime/metrics"
 	"time"
 
+	"github.com/KimMachineGun/automemlimit/memlimit"
+
 	"mcpbridge/bridge"
 )
 
@@ -16,6 +18,8 @@ const (
 	headroom = 48 << 20
 	// A large heap, as of many streams or a huge result, may grow by minGCPercent instead of doubling.
 	minGCPercent, maxGCPercent = 50, 1200
+	// shareOfContainer leaves the rest of a container's memory to the servers.
+	shareOfContainer = 0.5
 	// settleAfter keeps the tidying up after the start out of the way of a first call.
 	settleAfter = 50 * time.Millisecond
 	// The bridge is at rest when it allocates less than restingBytes in a restPeriod. It tidies up if it has allocated worthTidying since it last did.
@@ -29,9 +33,10 @@ func readMetric(name string) uint64 {
 	return sample[0].Value.Uint64()
 }
 
-// tuneCollector fits GOGC to the heap after each collection, unless the operator has set it.
+// tuneCollector fits GOMEMLIMIT to the container, and GOGC to the heap after each collection, unless the operator has set them.
 func tuneCollector() {
-	runtime.MemProfileRate = 0 // nothing reads the samples
+	_, _ = memlimit.Set(memlimit.WithRatio(shareOfContainer)) // it fails where there are no cgroups
+	runtime.MemProfileRate = 0                                // nothing reads the samples
 	if os.Getenv("GOGC") == "" {
 		retune(0)
 	}

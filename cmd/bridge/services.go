@@ -47,7 +47,7 @@ func assemble(ctx context.Context, settings *config.Settings, listener *api.List
 		}
 		opened.add(status.Close)
 	}
-	events, err := share(ctx, nodes, &options)
+	events, err := share(ctx, settings, nodes, &options)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -73,8 +73,8 @@ func assemble(ctx context.Context, settings *config.Settings, listener *api.List
 }
 
 // share gives the gateway its stores, which are the cluster's if there is one, and returns the hub for its events.
-func share(ctx context.Context, nodes *cluster.Cluster, options *bridge.Options) (*sse.Hub, error) {
-	limits := sse.DefaultLimits()
+func share(ctx context.Context, settings *config.Settings, nodes *cluster.Cluster, options *bridge.Options) (*sse.Hub, error) {
+	limits := sse.DefaultLimits().Within(int(config.Budget()), settings.MaxRetention)
 	if nodes == nil {
 		return sse.NewHub(sse.NewBuffer(limits), limits), nil
 	}

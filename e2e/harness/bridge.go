@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -78,8 +77,8 @@ func (b *Bridge) WaitLog(text string) {
 func serving(t testing.TB, o Options) Options {
 	t.Helper()
 	o.Args = append([]string{bridgeBinary(t, raceEnabled() && !o.NoRace), "serve", "--port", "0"}, o.Args...)
-	if o.OpenFiles > 0 {
-		o.Args = append([]string{"sh", "-c", `ulimit -n "$0" && exec "$@"`, strconv.Itoa(o.OpenFiles)}, o.Args...)
+	if o.Ulimit != "" {
+		o.Args = append([]string{"sh", "-c", `ulimit $0 && exec "$@"`, o.Ulimit}, o.Args...)
 	}
 	return o
 }

@@ -15,16 +15,18 @@ import (
 )
 
 var (
-	plainBinary = sync.OnceValues(func() (string, error) {
-		watchSources()
-		return build("cmd/bridge", false)
-	})
-	raceBinary = sync.OnceValues(func() (string, error) {
-		watchSources()
-		return build("cmd/bridge", true)
-	})
-	faultBinary = sync.OnceValues(func() (string, error) { return build("e2e/faultserver", false) })
+	plainBinary = builtOnce("cmd/bridge", false)
+	raceBinary  = builtOnce("cmd/bridge", true)
+	faultBinary = builtOnce("e2e/faultserver", false)
+	watchOnce   sync.Once
 )
+
+func builtOnce(pkg string, race bool) func() (string, error) {
+	return sync.OnceValues(func() (string, error) {
+		watchOnce.Do(watchSources)
+		return build(pkg, race)
+	})
+}
 
 // Binary is the bridge, built once per run, with the race detector when the tests have it.
 // E2E_BINARY names a ready one to test instead, such as a release's.
@@ -84,7 +86,9 @@ func build(pkg string, race bool) (string, error) {
 		path += ".exe"
 	}
 	cmd := exec.Command("go", "build", fmt.Sprintf("-race=%t", race), "-o", path, "./"+pkg)
-	cmd.Dir = Root()
+	if cmd.Dir = Root(); !race {
+		cmd.Env = append(os.Environ(), "CGO_ENABLED=0") // as a release is built
+	}
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building %s: %w\n%s", pkg, err, out)
 	}

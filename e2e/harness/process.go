@@ -29,8 +29,8 @@ type Options struct {
 	Stdin string
 	// NoRace serves without the race detector, which multiplies memory and takes minutes over compiling a large module.
 	NoRace bool
-	// OpenFiles, if set, is a bridge's limit on them.
-	OpenFiles int
+	// Ulimit, if set, is a limit that the kernel holds a bridge to, as the shell's command takes it: "-n 256".
+	Ulimit string
 }
 
 // Spawn starts a program; Args holds its whole command line.
