@@ -17,6 +17,8 @@ type Health struct {
 	Transport string `json:"transport" validate:"required" enums:"http"`
 	// In a cluster only. While Redis is down the status is degraded, and what depends on it gets 503.
 	Redis string `json:"redis,omitzero" enums:"up,down"`
+	// With a tool registry only. While it is down the status is degraded, and the known tools stay.
+	Registry string `json:"registry,omitzero" enums:"up,down"`
 	// The rest is for callers who are let in.
 	Version string         `json:"version,omitzero"`
 	Servers []ServerStatus `json:"servers,omitzero"`
@@ -27,7 +29,7 @@ type Health struct {
 // health reports whether the bridge can serve.
 //
 //	@Summary		Health
-//	@Description	503 when no server is usable, before the first start has settled, and while shutting down.
+//	@Description	503 when no server is usable, while the audit ledger cannot be written, before the first start has settled, and while shutting down.
 //	@ID				bridge:health
 //	@Tags			Status
 //	@Produce		json
@@ -36,7 +38,7 @@ type Health struct {
 //	@Router			/health [get]
 func (s *Server) health(r *request) error {
 	state := s.gateway.Health()
-	health := Health{Status: string(state), Transport: "http"}
+	health := Health{Status: string(state), Transport: "http", Registry: s.gateway.RegistryState()}
 	if s.forwarder != nil {
 		if health.Redis = "up"; !s.forwarder.cluster.Up() {
 			if health.Redis = "down"; state == bridge.Healthy {

@@ -31,9 +31,18 @@ func (s *Server) mcpRequest(r *request) mcphttp.Request {
 }
 
 // oneServer narrows an MCP route to the server that its path names.
+func (s *Server) oneServer(r *request, handle func(*request) error) error {
+	r.caller.Server = r.param("server")
+	if err := s.gateway.HasServer(&r.caller); err != nil {
+		return err
+	}
+	return handle(r)
+}
+
+// postServerMCP takes a JSON-RPC message for one server.
 //
 //	@Summary		Send a JSON-RPC message to one server
-//	@Description	The same as `/mcp`, with GET and DELETE too, for one server under its own names.
+//	@Description	The same as `/mcp`, for one server under its own names.
 //	@ID				bridge:serverMCP
 //	@Tags			MCP
 //	@Security		BearerAuth
@@ -45,15 +54,37 @@ func (s *Server) mcpRequest(r *request) mcphttp.Request {
 //	@Success		202							"A notification or a response was accepted"
 //	@Failure		400,401,403,404,413,429,500,502,503	{object}	RPCReply
 //	@Router			/servers/{name}/mcp [post]
-func (s *Server) oneServer(handle func(*request) error) func(*request) error {
-	return func(r *request) error {
-		r.caller.Server = r.param("server")
-		if err := s.gateway.HasServer(&r.caller); err != nil {
-			return err
-		}
-		return handle(r)
-	}
-}
+func (s *Server) postServerMCP(r *request) error { return s.oneServer(r, s.postMCP) }
+
+// getServerMCP opens the stream of a session with one server.
+//
+//	@Summary	Open or resume the stream of a session with one server
+//	@ID			bridge:serverMCPStream
+//	@Tags		MCP
+//	@Security	BearerAuth
+//	@Produce	text/event-stream,json
+//	@Param		name					path		string	true	"The server's name"
+//	@Param		Mcp-Session-Id			header		string	true	"From the reply to initialize"
+//	@Param		Last-Event-ID			header		string	false	"Resume after this event"
+//	@Success	200						{string}	string	"The stream"
+//	@Failure	400,401,403,404,405,500,503	{object}	RPCReply
+//	@Success	204	"The stream that Last-Event-ID names has ended: do not reconnect"
+//	@Router		/servers/{name}/mcp [get]
+func (s *Server) getServerMCP(r *request) error { return s.oneServer(r, s.getMCP) }
+
+// deleteServerMCP ends a session with one server.
+//
+//	@Summary	End a session with one server
+//	@ID			bridge:serverMCPEnd
+//	@Tags		MCP
+//	@Security	BearerAuth
+//	@Produce	json
+//	@Param		name					path	string	true	"The server's name"
+//	@Param		Mcp-Session-Id			header	string	true	"From the reply to initialize"
+//	@Success	204						"The session has ended"
+//	@Failure	400,401,403,404,405,500,502,503	{object}	RPCReply
+//	@Router		/servers/{name}/mcp [delete]
+func (s *Server) deleteServerMCP(r *request) error { return s.oneServer(r, s.deleteMCP) }
 
 // postMCP takes a JSON-RPC message.
 //

@@ -43,9 +43,9 @@ func (s *Server) addRoutes() {
 	e.POST(mcpPath, s.route(access{tools: true, body: true}, s.atHome(s.mcpHome, s.postMCP)))
 	e.GET(mcpPath, s.route(access{tools: true, stream: true}, s.atHome(s.mcpHome, s.getMCP)))
 	e.DELETE(mcpPath, s.route(access{tools: true}, s.atHome(s.mcpHome, s.deleteMCP)))
-	e.POST(serverMCPPath, s.route(access{tools: true, body: true}, s.atHome(s.mcpHome, s.oneServer(s.postMCP))))
-	e.GET(serverMCPPath, s.route(access{tools: true, stream: true}, s.atHome(s.mcpHome, s.oneServer(s.getMCP))))
-	e.DELETE(serverMCPPath, s.route(access{tools: true}, s.atHome(s.mcpHome, s.oneServer(s.deleteMCP))))
+	e.POST(serverMCPPath, s.route(access{tools: true, body: true}, s.atHome(s.mcpHome, s.postServerMCP)))
+	e.GET(serverMCPPath, s.route(access{tools: true, stream: true}, s.atHome(s.mcpHome, s.getServerMCP)))
+	e.DELETE(serverMCPPath, s.route(access{tools: true}, s.atHome(s.mcpHome, s.deleteServerMCP)))
 
 	e.Match(read, "/openapi.json", s.route(access{open: true}, s.openAPI))
 	for path, page := range web.Routes() {

@@ -56,6 +56,17 @@ func (g *Gateway) Health() Health {
 	return Healthy
 }
 
+// RegistryState is "up" or "down" by the latest read of the registry's list, and "" when there is no registry.
+func (g *Gateway) RegistryState() string {
+	switch {
+	case g.registry == nil:
+		return ""
+	case g.registry.Err() != nil:
+		return "down"
+	}
+	return "up"
+}
+
 // AwaitSettled returns when every server has started or failed, or when ctx ends.
 func (g *Gateway) AwaitSettled(ctx context.Context) {
 	for g.registry != nil && !g.registry.Settled() && wait.Sleep(ctx, 5*time.Millisecond) == nil {

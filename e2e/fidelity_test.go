@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
@@ -72,6 +73,29 @@ func fidelityRoutes() map[string]func(*testing.T, *h.Client) fidelityRoute {
 				return waitStatus(t, c, startCall(c, tool, args), "completed").At("result")
 			}
 		},
+		"events": func(_ *testing.T, c *h.Client) fidelityRoute {
+			stream := c.Events("fidelity")
+			return func(tool, args string) h.Value {
+				c.Call(tool, args, "X-Connection-Id: fidelity")
+				return stream.Type("tool_result").At("data.result")
+			}
+		},
+		"streamed": func(t *testing.T, c *h.Client) fidelityRoute {
+			session := c.Session()
+			return func(tool, args string) h.Value {
+				reply := session.Post("/mcp", message(tool, args, `,"_meta":{"progressToken":1}`)).Want(200)
+				wantEqual(t, "whether the reply was a stream", len(reply.Events) > 1, tool == "raw")
+				return reply.At("result")
+			}
+		},
+		"envelope": func(t *testing.T, c *h.Client) fidelityRoute {
+			return func(tool, args string) h.Value {
+				reply := c.Post("/tools/call", `{"args":`+args+`,"tool_name":"`+tool+`"}`).Want(200)
+				// The envelope has no place for a result's unknown fields, and gives the structured content twice.
+				return h.Parse(t, fmt.Sprintf(`{"content":%s,"structuredContent":%s,"unknown":%s}`,
+					reply.At("content").Raw, cmp.Or(reply.At("structured_content").Raw, "null"), cmp.Or(reply.At("data").Raw, "null")))
+			}
+		},
 		"plain": func(_ *testing.T, c *h.Client) fidelityRoute {
 			return func(tool, args string) h.Value { return c.Post("/mcp", message(tool, args, "")).Want(200).At("result") }
 		},
@@ -108,7 +132,7 @@ func TestRandomJSONArrivesAndReturnsByteForByte(t *testing.T) {
 				line := call("request", sent).Str("content.0.text")
 				wantSameBytes(t, seed, "the arguments", h.Parse(t, line).At("params.arguments").Raw, sent)
 
-				result := call("raw", `{"result":{"content":[{"type":"text","text":"","unknown":`+sent+`}],"structuredContent":`+sent+`,"unknown":`+sent+`}}`)
+				result := call("raw", `{"steps":1,"result":{"content":[{"type":"text","text":"","unknown":`+sent+`}],"structuredContent":`+sent+`,"unknown":`+sent+`}}`)
 				for _, path := range []string{"content.0.unknown", "structuredContent", "unknown"} {
 					wantSameBytes(t, seed, "the result's "+path, result.At(path).Raw, sent)
 				}

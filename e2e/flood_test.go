@@ -193,6 +193,19 @@ func TestFloodOfClientsThatNeverReadIsDroppedWhileCallsGoOn(t *testing.T) {
 	wantPeakUnder(t, b, floodCap*3/4)
 }
 
+func TestFloodOfResultsThatNobodyFetchesIsBoundedWhileCallsGoOn(t *testing.T) {
+	t.Parallel()
+	b := serveForFlood(t)
+	var last string
+	for i := range 128 { // 1 GiB of kept results, and 256 MiB of events on streams that nobody opens
+		last = startCall(b.Client, "sink__big", M{"bytes": 8 << 20})
+		b.Call("sink__work", M{"steps": 32, "bytes": 64 << 10}, fmt.Sprint("X-Connection-Id: unread", i))
+		b.Call("calm__echo", M{"text": "on"}).Says("on")
+	}
+	waitStatus(t, b.Client, last, "completed")
+	wantPeakUnder(t, b, floodCap*3/4)
+}
+
 func TestFloodOfStreamsAndIdleConnectionsLeavesRoomForCalls(t *testing.T) {
 	t.Parallel()
 	const files, streams = 256, 144

@@ -9,6 +9,7 @@ import (
 	"mcpbridge/bridge"
 	"mcpbridge/bridge/audit"
 	"mcpbridge/bridge/auth"
+	"mcpbridge/bridge/catalog"
 	"mcpbridge/bridge/fault"
 	"mcpbridge/bridge/rawjson"
 	"mcpbridge/bridge/supervisor"
@@ -38,6 +39,7 @@ type status struct {
 	Auth          bool          `json:"auth"`
 	Profile       string        `json:"profile"`
 	Inspect       string        `json:"inspect"`
+	Registry      string        `json:"registry,omitzero"`
 	// Audit is "off", "on" or "failing".
 	Audit string `json:"audit"`
 }
@@ -69,11 +71,8 @@ func (r *reports) status(*http.Request) (any, error) {
 	settings := r.gateway.Settings()
 	s := status{
 		Status: r.gateway.Health(), Version: version.Number, Started: r.started.UTC(), UptimeSeconds: int64(time.Since(r.started).Seconds()),
-		Auth: settings.Auth.Enabled(), Profile: settings.Profile, Inspect: settings.Inspect.Mode, Audit: "on",
-	}
-	for _, server := range r.allServers() {
-		s.Servers++
-		s.Tools += server.Tools
+		Auth: settings.Auth.Enabled(), Profile: settings.Profile, Inspect: settings.Inspect.Mode, Audit: "on", Registry: r.gateway.RegistryState(),
+		Servers: len(r.allServers()), Tools: len(r.gateway.View(&bridge.Caller{Principal: auth.Local()}).Items(catalog.Tools)),
 	}
 	if r.ledger == nil {
 		s.Audit = "off"

@@ -28,8 +28,8 @@ func (s *server) handlers() map[string]func(call) string {
 		"echo": func(c call) string { return text(c.args.Text) },
 		// request answers with the line that carried the call.
 		"request": func(c call) string { return text(c.line) },
-		// raw {result} answers with exactly that result.
-		"raw":   func(c call) string { return string(c.args.Result) },
+		// raw {result, steps} answers with exactly that result, after any progress.
+		"raw":   func(c call) string { s.work(c); return string(c.args.Result) },
 		"pid":   func(call) string { return text(fmt.Sprint(os.Getpid())) },
 		"env":   func(call) string { return text(strings.Join(os.Environ(), "\n")) },
 		"stats": s.stats,
