@@ -1,7 +1,6 @@
 package api
 
 import (
-	"bytes"
 	"errors"
 	"io"
 	"net/http"
@@ -37,7 +36,7 @@ func (s *Server) readBody(w http.ResponseWriter, r *http.Request) (body []byte, 
 		body, held, err = s.readLarge(w, r)
 	}
 	if err == nil {
-		return bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\uFEFF"))), held, nil
+		return rawjson.Trim(body), held, nil
 	}
 	if _, known := errors.AsType[*fault.Error](err); known {
 		return nil, held, err

@@ -54,6 +54,19 @@ func TestStderrIsForAdminsOnly(t *testing.T) {
 	h.Lacks(t, user.Get("/servers").Body+user.Get("/health").Body+user.Get("/metrics").Body, "private")
 }
 
+func TestASecretAtTheCutOfALongStderrLineIsMasked(t *testing.T) {
+	t.Parallel()
+	const secret = "opening-of-a-long-secret-and-its-closing"
+	b := h.Serve(t, M{"mcpServers": M{"f": h.Server(h.Fault(t), M{"env": M{"API_TOKEN": secret}})}})
+	for _, cut := range []int{4 << 10, 64 << 10} {
+		line := strings.Repeat("x", cut-len(secret)/2) + secret + strings.Repeat("y", 100) + "\n"
+		b.Call("f__stderr", M{"bytes": len(line), "text": line})
+	}
+	b.WaitLog("left out")
+	h.Contains(t, b.Logs(), "x***y")
+	h.Lacks(t, b.Logs()+b.Server("f").Raw, "opening-of")
+}
+
 func TestCookieCountsOnlyFromTrustedOrigins(t *testing.T) {
 	t.Parallel()
 	cookie := "Cookie: access_token=" + userToken

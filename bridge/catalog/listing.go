@@ -84,13 +84,7 @@ func (l *Listing) Items(kind Kind) []*Definition {
 }
 
 // Has reports whether the listing's server declared the capability at path. The listing may be nil.
-func (l *Listing) Has(path ...string) bool {
-	if l == nil {
-		return false
-	}
-	value := rawjson.Get(l.Capabilities, path...)
-	return rawjson.IsObject(value) || rawjson.IsTrue(value)
-}
+func (l *Listing) Has(path ...string) bool { return l != nil && mcp.Declares(l.Capabilities, path...) }
 
 // Differs reports whether two listings, either of which may be nil, differ in one kind.
 func (l *Listing) Differs(other *Listing, kind Kind) bool {

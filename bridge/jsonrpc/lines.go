@@ -6,6 +6,8 @@ import (
 	"errors"
 	"io"
 	"runtime"
+
+	"mcpbridge/bridge/rawjson"
 )
 
 const (
@@ -37,7 +39,7 @@ func NewLineReader(in io.Reader, limit int64) *LineReader {
 func (r *LineReader) Next() ([]byte, error) {
 	for {
 		line, err := r.read()
-		if line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\uFEFF"))); len(line) > 0 {
+		if line = rawjson.Trim(line); len(line) > 0 {
 			return line, nil
 		}
 		if err != nil {

@@ -38,3 +38,9 @@ func MissingCapability(capabilities []byte, method string, params []byte) []byte
 	}
 	return []byte(missing)
 }
+
+// Declares reports whether capabilities have the one at path.
+func Declares(capabilities []byte, path ...string) bool {
+	value := rawjson.Get(capabilities, path...)
+	return rawjson.IsObject(value) || rawjson.IsTrue(value)
+}

@@ -21,7 +21,7 @@ type Spec struct {
 	// Env is the child's whole environment: nothing is inherited.
 	Args, Env []string
 	Dir       string
-	// Stderr gets each line, cut at 4 KiB, from one goroutine. It must not
+	// Stderr gets each line, as ReadLines gives it, from one goroutine. It must not
 	// block, or call Wait or Stop. Nil discards the lines.
 	Stderr func(line string)
 	// MaxMemory is the bytes that the whole tree may hold before it is killed. 0 is no limit.

@@ -94,7 +94,7 @@ func (p *Process) run(shutdown <-chan struct{}) {
 	defer p.cleanup()
 	exited := make(chan struct{})
 	var background sync.WaitGroup
-	background.Go(func() { readLines(p.stderr, p.onStderr) })
+	background.Go(func() { ReadLines(p.stderr, p.onStderr) })
 	background.Go(func() {
 		defer close(exited)
 		if p.exit = p.cmd.Wait(); p.exit == nil {

@@ -97,7 +97,7 @@ func TestAFloodOfStderrArrivesAsBoundedLines(t *testing.T) {
 	var got []string
 	spec.Stderr = func(line string) { got = append(got, line) }
 	wantExit(t, start(t, newLauncher(t), spec), "exit status 0")
-	want := slices.Concat([]string{strings.Repeat("x", 4096)}, slices.Repeat([]string{"line"}, 100_000), []string{"crlf", "end"})
+	want := slices.Concat([]string{"(a line above 64KiB is left out)"}, slices.Repeat([]string{"line"}, 100_000), []string{"crlf", "end"})
 	if !slices.Equal(got, want) {
 		t.Errorf("got %d lines that differ from the %d expected", len(got), len(want))
 	}

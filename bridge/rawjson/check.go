@@ -17,6 +17,9 @@ import (
 // MaxDepth is how deeply a caller's JSON may nest.
 const MaxDepth = 256
 
+// Trim takes off the white space and the byte order mark that editors and shells put around a text.
+func Trim(text []byte) []byte { return bytes.TrimSpace(bytes.TrimPrefix(text, []byte("\uFEFF"))) }
+
 // CheckInput accepts one JSON value from a caller. Duplicate keys are refused,
 // because a gate and a server could each read a different one.
 func CheckInput(text []byte) error {

@@ -1,7 +1,6 @@
 package registry
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -43,7 +42,7 @@ func (r *Registry) fetchList() (records [][]byte, err error) {
 			return nil, err
 		}
 		room -= int64(len(page))
-		page = bytes.TrimSpace(bytes.TrimPrefix(page, []byte(byteOrder)))
+		page = rawjson.Trim(page)
 		if !rawjson.Valid(page) {
 			return nil, errors.New("its answer is not JSON")
 		}

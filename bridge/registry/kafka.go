@@ -1,7 +1,6 @@
 package registry
 
 import (
-	"bytes"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -98,7 +97,7 @@ func (r *Registry) consume() {
 }
 
 func (r *Registry) applyEvent(text []byte) error {
-	if text = bytes.TrimSpace(bytes.TrimPrefix(text, []byte(byteOrder))); !rawjson.Valid(text) {
+	if text = rawjson.Trim(text); !rawjson.Valid(text) {
 		return errors.New("it is not JSON")
 	}
 	fields := rawjson.Split(text)

@@ -1,13 +1,11 @@
 package remote
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
-	"strconv"
 	"time"
 
 	"mcpbridge/bridge/jsonrpc"
@@ -34,7 +32,7 @@ func (t *Transport) readReply(ctx context.Context, r *request, response *http.Re
 		return nil
 	}
 	// A page that is not JSON stays out of the log, since it may repeat the URL.
-	body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\uFEFF")))
+	body = rawjson.Trim(body)
 	if !rawjson.IsObject(body) && !rawjson.IsArray(body) || !t.deliver(r, rawjson.OneLine(body)) {
 		return &refusal{status: response.StatusCode}
 	}
@@ -66,7 +64,7 @@ func (t *Transport) refuseTooLarge(r *request, message jsonrpc.Message) (ended b
 		t.receiver.Fail(r.id, upstream.ResultTooLarge(t.maxResult))
 		return true
 	default:
-		t.receiver.Fail(numericID(message.ID), upstream.ResultTooLarge(t.maxResult))
+		t.receiver.Fail(upstream.OwnID(message.ID), upstream.ResultTooLarge(t.maxResult))
 	}
 	return false
 }
@@ -94,7 +92,7 @@ func (t *Transport) deliverOne(r *request, text []byte) (replied bool) {
 		t.fail(r, &refusal{status: http.StatusOK, rpc: jsonrpc.ParseError(message.Error)})
 		return true
 	}
-	replied = message.IsResponse() && numericID(message.ID) == r.id
+	replied = message.IsResponse() && upstream.OwnID(message.ID) == r.id
 	if replied && r.method == mcp.Initialize {
 		t.adoptRevision(message.Result)
 	}
@@ -114,9 +112,4 @@ func envelope(text []byte) jsonrpc.Message {
 		return jsonrpc.Message{}
 	}
 	return message
-}
-
-func numericID(raw []byte) uint64 {
-	id, _ := strconv.ParseUint(string(bytes.Trim(raw, `"`)), 10, 64)
-	return id
 }

@@ -12,7 +12,8 @@ import (
 )
 
 const (
-	tailLines = 50
+	tailLines  = 50
+	keptOfLine = 4 << 10
 	// loggedLinesPerSecond keeps a chatty server from filling the bridge's log.
 	loggedLinesPerSecond = 100
 	// minSecretLength keeps values such as "1" and "true" from blotting out ordinary text.
@@ -29,9 +30,13 @@ type stderrTail struct {
 	inWindow    int
 }
 
+// add takes a line whose secrets have been masked.
 func (t *stderrTail) add(line string) {
 	if strings.TrimSpace(line) == "" {
 		return
+	}
+	if len(line) > keptOfLine {
+		line = strings.Clone(strings.ToValidUTF8(line[:keptOfLine], ""))
 	}
 	t.mu.Lock()
 	t.tail = append(t.tail[max(0, len(t.tail)-tailLines+1):], line)

@@ -8,6 +8,7 @@ import (
 	"mcpbridge/bridge/jsonrpc"
 	"mcpbridge/bridge/mcp"
 	"mcpbridge/bridge/rawjson"
+	"mcpbridge/bridge/wait"
 )
 
 const (
@@ -60,13 +61,13 @@ func (c *Conn) newCall(request *Request, stateless bool) *Call {
 func (c *Conn) register(call *Call) {
 	if c.err != nil {
 		call.reply = Event{Kind: Reply, Err: ErrNotSent}
-		signal(call.wake)
+		wait.Wake(call.wake)
 		return
 	}
 	if limit := c.options.MaxRequest; limit > 0 && len(call.frame.storage) > int(limit) {
 		call.reply = Event{Kind: Reply, Err: fault.New(fault.TooLarge,
 			"server %q takes requests of up to %s: send less, or raise its maxRequest if it can take more", c.options.Name, limit)}
-		signal(call.wake)
+		wait.Wake(call.wake)
 		return
 	}
 	if call.org != "" && call.org != c.lastOrg {
@@ -155,7 +156,7 @@ func (c *Conn) finish(call *Call, reply Event) {
 	}
 	call.reply = reply
 	delete(c.calls, call.frame.ID)
-	signal(call.wake)
+	wait.Wake(call.wake)
 	if call.expiry != nil {
 		call.expiry.Stop()
 	}

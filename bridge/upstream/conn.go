@@ -84,10 +84,7 @@ type Peer struct {
 func (p *Peer) Stateless() bool { return p.Revision == mcp.Stateless }
 
 // Has reports whether the server declared the capability at path.
-func (p *Peer) Has(path ...string) bool {
-	value := rawjson.Get(p.Capabilities, path...)
-	return rawjson.IsObject(value) || rawjson.IsTrue(value)
-}
+func (p *Peer) Has(path ...string) bool { return mcp.Declares(p.Capabilities, path...) }
 
 // New starts reading from a transport. Open must follow.
 func New(transport Transport, options Options) *Conn {

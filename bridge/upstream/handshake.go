@@ -10,6 +10,7 @@ import (
 	"mcpbridge/bridge/jsonrpc"
 	"mcpbridge/bridge/mcp"
 	"mcpbridge/bridge/rawjson"
+	"mcpbridge/bridge/wait"
 )
 
 const (
@@ -102,13 +103,13 @@ func (c *Conn) probe(ctx context.Context, hello Hello) error {
 func (c *Conn) race(ctx context.Context, probe, handshake *Call) (discovery, greeting Event) {
 	select {
 	case <-probe.Ready():
-		signal(probe.wake)
+		wait.Wake(probe.wake)
 		if discovery = c.replyTo(ctx, probe); discovery.Err == nil {
 			return discovery, c.replyWithin(ctx, handshake, stragglerWait)
 		}
 		return discovery, c.replyTo(ctx, handshake)
 	case <-handshake.Ready():
-		signal(handshake.wake)
+		wait.Wake(handshake.wake)
 		greeting = c.replyTo(ctx, handshake)
 		return c.replyWithin(ctx, probe, stragglerWait), greeting
 	case <-ctx.Done():

@@ -2,6 +2,8 @@ package upstream
 
 import (
 	"slices"
+
+	"mcpbridge/bridge/wait"
 )
 
 const (
@@ -35,7 +37,7 @@ type Event struct {
 func (call *Call) Ready() <-chan struct{} { return call.wake }
 
 // Wake makes Ready signal with no event. It implements alarm.Sleeper.
-func (call *Call) Wake() { signal(call.wake) }
+func (call *Call) Wake() { wait.Wake(call.wake) }
 
 // Take returns the next event, or one of no kind if there is none.
 func (call *Call) Take() Event {
@@ -47,7 +49,7 @@ func (call *Call) Take() Event {
 	event := call.mailbox[0]
 	call.drop(0)
 	if len(call.mailbox) > 0 || call.reply.Kind == Reply {
-		signal(call.wake)
+		wait.Wake(call.wake)
 	}
 	return event
 }
@@ -66,7 +68,7 @@ func (call *Call) post(event Event) {
 	}
 	call.mailbox = append(call.mailbox, event)
 	call.mailboxBytes += len(event.Body)
-	signal(call.wake)
+	wait.Wake(call.wake)
 }
 
 func (call *Call) drop(i int) {

@@ -9,6 +9,7 @@ import (
 	"mcpbridge/bridge/config"
 	"mcpbridge/bridge/fault"
 	"mcpbridge/bridge/jsonrpc"
+	"mcpbridge/bridge/wait"
 )
 
 const (
@@ -53,7 +54,7 @@ func (p *Pipe) Send(frame *Frame) {
 		go p.child.Stop()
 	}
 	p.mu.Unlock()
-	signal(p.wake)
+	wait.Wake(p.wake)
 }
 
 // Stop implements Transport.
@@ -163,11 +164,4 @@ func (b *writeBatch) flush(text []byte) bool {
 		b.buffer, b.unsent = b.buffer[:0], b.unsent[:0]
 	}
 	return err == nil
-}
-
-func signal(wake chan struct{}) {
-	select {
-	case wake <- struct{}{}:
-	default:
-	}
 }

@@ -90,19 +90,19 @@ func replyID(outline []byte) uint64 {
 		return 0
 	}
 	if message, err := jsonrpc.Parse(outline); err == nil && message.IsResponse() {
-		return ownID(message.ID)
+		return OwnID(message.ID)
 	}
 	return 0
 }
 
-// ownID reads back an id or a progress token, which some servers return as a string.
-func ownID(raw []byte) uint64 {
+// OwnID reads back an id or a progress token, which some servers return as a string.
+func OwnID(raw []byte) uint64 {
 	id, _ := strconv.ParseUint(string(bytes.Trim(raw, `"`)), 10, 64)
 	return id
 }
 
 func (c *Conn) receiveReply(message *jsonrpc.Message, text []byte) {
-	id := ownID(message.ID)
+	id := OwnID(message.ID)
 	if id == 0 && message.ID == nil && message.Error != nil && rawjson.Get(text, "jsonrpc") != nil {
 		c.receiveUnaddressedError(message.Error)
 		return
@@ -159,7 +159,7 @@ func (c *Conn) receiveNotification(message *jsonrpc.Message, during uint64) {
 func (c *Conn) postTo(id []byte, event Event) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if call := c.calls[ownID(id)]; call != nil {
+	if call := c.calls[OwnID(id)]; call != nil {
 		call.post(event)
 	}
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/tetratelabs/wazero/sys"
 
 	"mcpbridge/bridge/config"
+	"mcpbridge/bridge/process"
 	"mcpbridge/bridge/sandbox"
 )
 
@@ -96,7 +97,7 @@ func (e *Engine) Start(ctx context.Context, spec Spec) (*Guest, error) {
 		defer close(g.done)
 		stderr, guestErr := io.Pipe()
 		var logging sync.WaitGroup
-		logging.Go(func() { readLines(stderr, spec.Stderr) })
+		logging.Go(func() { process.ReadLines(stderr, spec.Stderr) })
 		settings := g.moduleConfig(life).WithFSConfig(mounts.config()).WithStdout(output{guestOut, &g.pulse}).WithStderr(guestErr)
 		kill(g.run(life, host, p.code, settings, reserved))
 		g.exit = context.Cause(life)

@@ -1,7 +1,6 @@
 package wasm
 
 import (
-	"bufio"
 	"bytes"
 	"context"
 	"io"
@@ -9,8 +8,6 @@ import (
 
 	"github.com/tetratelabs/wazero/experimental/sys"
 )
-
-const maxStderrLine = 64 << 10
 
 // input is a guest's stdin. The bridge writes and closes it, and the guest reads and polls it.
 type input struct {
@@ -99,22 +96,4 @@ type output struct {
 func (out output) Write(text []byte) (int, error) {
 	defer out.pulse.mark(&out.pulse.wrote)
 	return out.Writer.Write(text)
-}
-
-// readLines leaves out a line that is too long, because a secret that is cut in two could not be masked.
-func readLines(from io.Reader, take func(string)) {
-	lines := bufio.NewReaderSize(from, maxStderrLine)
-	for skipping := false; ; {
-		line, cut, err := lines.ReadLine()
-		switch {
-		case err != nil:
-			return
-		case skipping:
-		case cut:
-			take("(a line above 64KiB is left out)")
-		default:
-			take(string(line))
-		}
-		skipping = cut
-	}
 }
