@@ -97,7 +97,7 @@ func (p *Process) run(shutdown <-chan struct{}) {
 	background.Go(func() { ReadLines(p.stderr, p.onStderr) })
 	background.Go(func() {
 		defer close(exited)
-		if p.exit = p.cmd.Wait(); p.exit == nil {
+		if p.exit = awaitExit(p.cmd); p.exit == nil {
 			p.exit = errors.New(p.cmd.ProcessState.String())
 		}
 	})

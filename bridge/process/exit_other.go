@@ -1,0 +1,7 @@
+//go:build !linux
+
+package process
+
+import "os/exec"
+
+func awaitExit(cmd *exec.Cmd) error { return cmd.Wait() }
