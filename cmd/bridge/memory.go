@@ -11,6 +11,7 @@ import (
 	"github.com/KimMachineGun/automemlimit/memlimit"
 
 	"mcpbridge/bridge"
+	_ "mcpbridge/cmd/bridge/quickstart" // spares the start a collection
 )
 
 const (
