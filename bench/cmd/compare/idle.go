@@ -11,12 +11,11 @@ import (
 // A server rests for settle before its memory is read, or after work for rest.
 const settle, rest = 500 * time.Millisecond, 5 * time.Second
 
-type startCost struct {
-	memory
-	ms float64
-	// worked is the memory just after calls at full speed, and rested some time later.
-	worked, rested memory
-}
+// startsPerRound makes up for the brevity of a start, which any hiccup of the machine doubles.
+const startsPerRound = 5
+
+// footprint is a server's memory after its first call, just after calls at full speed, and some time later.
+type footprint struct{ idle, worked, rested memory }
 
 // firstCall needs no handshake, and is made from this process so that no other program's start is timed.
 func (s *server) firstCall(ctx context.Context, t *target) error {
@@ -31,58 +30,71 @@ func (s *server) firstCall(ctx context.Context, t *target) error {
 	return err
 }
 
-// startIdle returns a server that has answered one call and rested. The caller must stop it.
-func (r *rig) startIdle(ctx context.Context, t *target) (s *server, cost startCost, err error) {
-	if s, err = r.start(ctx, t); err != nil {
-		return nil, cost, err
-	}
-	if err = s.firstCall(ctx, t); err == nil {
-		cost.ms = time.Since(s.began).Seconds() * 1000
-		time.Sleep(settle)
-		cost.memory, err = s.memory()
-	}
+// timeStart gives the milliseconds to the reply to a first call.
+func (r *rig) timeStart(ctx context.Context, t *target) (float64, error) {
+	s, err := r.start(ctx, t)
 	if err != nil {
-		return nil, cost, s.explain(err)
+		return 0, err
 	}
-	return s, cost, nil
+	defer s.stop()
+	err = s.firstCall(ctx, t)
+	return time.Since(s.began).Seconds() * 1000, err
 }
 
-func (r *rig) startWorkAndRest(ctx context.Context, t *target) (startCost, error) {
-	s, cost, err := r.startIdle(ctx, t)
+// startIdle returns a server that has answered one call and rested. The caller must stop it.
+func (r *rig) startIdle(ctx context.Context, t *target) (s *server, idle memory, err error) {
+	if s, err = r.start(ctx, t); err != nil {
+		return nil, idle, err
+	}
+	if err = s.firstCall(ctx, t); err == nil {
+		time.Sleep(settle)
+		idle, err = s.memory()
+	}
 	if err != nil {
-		return cost, err
+		return nil, idle, s.explain(err)
+	}
+	return s, idle, nil
+}
+
+func (r *rig) footprint(ctx context.Context, t *target) (f footprint, err error) {
+	var s *server
+	if s, f.idle, err = r.startIdle(ctx, t); err != nil {
+		return f, err
 	}
 	defer s.stop()
 	if _, err = r.load(ctx, s, row{t, session(), manyCallers}, "-d", r.duration.String()); err != nil {
-		return cost, err
+		return f, err
 	}
-	if cost.worked, err = s.memory(); err != nil {
-		return cost, err
+	if f.worked, err = s.memory(); err != nil {
+		return f, err
 	}
 	time.Sleep(rest)
-	cost.rested, err = s.memory()
-	return cost, err
+	f.rested, err = s.memory()
+	return f, err
 }
 
 func (r *rig) idle(ctx context.Context) (section, error) {
-	s := section{Title: "Start and idle memory", Method: "The time runs from starting the program to the reply to its first call. " +
-		fmt.Sprintf("Memory is that of the serving process, without its children: %s later, then after %s of %d callers, and after %s of rest. ", settle, r.duration, manyCallers, rest) +
-		"What is not anonymous is the program's own file, mapped."}
+	s := section{Title: "Start and idle memory", Method: fmt.Sprintf("The time runs from starting the program to the reply to its first call, in %d rounds. "+
+		"Memory is that of the serving process, without its children: %s later, then after %s of %d callers, and after %s of rest. "+
+		"What is not anonymous is the program's own file, mapped.", startsPerRound*r.rounds, settle, r.duration, manyCallers, rest)}
 	targets := []*target{relay(), bridge()}
-	got, err := interleave(r.rounds, targets, func(t *target) (startCost, error) { return r.startWorkAndRest(ctx, t) })
+	starts, err := interleave(startsPerRound*r.rounds, targets, func(t *target) (float64, error) { return r.timeStart(ctx, t) })
 	if err != nil {
 		return s, err
 	}
-	took := func(i int) series { return pick(got[i], func(c startCost) float64 { return c.ms }) }
-	resident := func(i int) series { return pick(got[i], func(c startCost) float64 { return c.resident }) }
-	rested := func(i int) series { return pick(got[i], func(c startCost) float64 { return c.rested.resident }) }
+	got, err := interleave(r.rounds, targets, func(t *target) (footprint, error) { return r.footprint(ctx, t) })
+	if err != nil {
+		return s, err
+	}
+	idle := func(i int) series { return pick(got[i], func(f footprint) float64 { return f.idle.resident }) }
+	rested := func(i int) series { return pick(got[i], func(f footprint) float64 { return f.rested.resident }) }
 	s.line("Server", "Start to first call (ms)", "RSS (MiB)", "Anonymous (MiB)", "RSS after work (MiB)", "RSS after rest (MiB)")
 	for i, t := range targets {
-		s.line(t.name, took(i).format(1), resident(i).format(1), pick(got[i], func(c startCost) float64 { return c.anonymous }).format(1),
-			pick(got[i], func(c startCost) float64 { return c.worked.resident }).format(1), rested(i).format(1))
+		s.line(t.name, series(starts[i]).format(1), idle(i).format(1), pick(got[i], func(f footprint) float64 { return f.idle.anonymous }).format(1),
+			pick(got[i], func(f footprint) float64 { return f.worked.resident }).format(1), rested(i).format(1))
 	}
-	s.atMost("Idle memory after the first call (MiB)", resident(1), 30)
+	s.atMost("Idle memory after the first call (MiB)", idle(1), 30)
 	s.atMost("Idle memory after work (MiB)", rested(1), 30)
-	s.atMost("Start to first call over the relay's", took(1).over(took(0)), 3)
+	s.atMost("Start to first call over the relay's", series(starts[1]).over(starts[0]), 3)
 	return s, nil
 }

@@ -90,7 +90,7 @@ func (r *rig) besideStreams(ctx context.Context, rows []row) (round streamRound,
 	defer watched.stop()
 	var a audience
 	defer a.leave()
-	if round.kibEach, err = a.admit(ctx, watched, r.streams, idle.memory); err != nil {
+	if round.kibEach, err = a.admit(ctx, watched, r.streams, idle); err != nil {
 		return round, err
 	}
 	var lanes []*lane
