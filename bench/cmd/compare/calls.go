@@ -14,7 +14,7 @@ func p99(s sample) float64  { return s.P99 }
 
 func (r *rig) calls(ctx context.Context) (section, error) {
 	s := section{Title: "Calls", Method: "Each figure is from a fresh process. `bare` has no child, and is the ceiling of HTTP; `relay` has no features."}
-	s.line("Server", "Callers", "Calls/s", "p99 (ms)", "Calls/s over the relay's")
+	s.line("Server", "Callers", "Calls/s", "p99 (ms)", "Calls/s over the relay's", "CPU for a call (µs): server", "its children", "load generator")
 	for _, callers := range []int{manyCallers, 1} {
 		rows := slices.Concat([]row{{bare(), session(), callers}, {relay(), session(), callers}}, everyRoute(bridge(), "echo", callers))
 		got, err := r.rates(ctx, rows, nil)
@@ -24,7 +24,11 @@ func (r *rig) calls(ctx context.Context) (section, error) {
 		baseline := got[1]
 		for i, row := range rows {
 			ratio := pick(got[i], rate).over(pick(baseline, rate))
-			s.line(row.String(), strconv.Itoa(callers), pick(got[i], rate).format(0), pick(got[i], p99).format(2), ratio.format(2))
+			cells := []string{row.String(), strconv.Itoa(callers), pick(got[i], rate).format(0), pick(got[i], p99).format(2), ratio.format(2)}
+			for who := range len(cpuTimes{}) {
+				cells = append(cells, fmt.Sprintf("%.1f", pick(got[i], func(s sample) float64 { return s.cpu[who] }).median()))
+			}
+			s.line(cells...)
 			switch {
 			case row.target.name != bridge().name:
 			case callers == 1:

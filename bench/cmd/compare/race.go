@@ -23,6 +23,7 @@ type lane struct {
 	in      io.WriteCloser
 	out     *bufio.Reader
 	stderr  bytes.Buffer
+	warmed  cpuTimes
 }
 
 // rates measures the rows in every round, and returns each row's samples by round. A target that is not running is started afresh for each.
@@ -66,6 +67,7 @@ func (r *rig) race(ctx context.Context, lanes []*lane) ([]sample, error) {
 			return nil, err
 		}
 		l.takeTurn("")
+		l.warmed = l.cpuTimes()
 	}
 	for pass := range int(max(1, r.duration/turn)) {
 		for _, l := range backAndForth(pass, lanes) {
@@ -104,9 +106,14 @@ func (l *lane) takeTurn(signal string) {
 }
 
 func (l *lane) finish() (sample, error) {
+	used := l.cpuTimes()
 	l.server.resume()
 	_ = l.in.Close()
 	report, _ := io.ReadAll(l.out)
 	exit := l.loadgen.Wait()
-	return l.server.readSample(append(report, l.stderr.Bytes()...), exit)
+	got, err := l.server.readSample(append(report, l.stderr.Bytes()...), exit)
+	for i := range used {
+		got.cpu[i] = (used[i] - l.warmed[i]) / float64(got.Calls)
+	}
+	return got, err
 }

@@ -19,6 +19,9 @@ type sample struct {
 	PerSecond float64 `json:"calls_per_s"`
 	P50       float64 `json:"p50_ms"`
 	P99       float64 `json:"p99_ms"`
+	Calls     int     `json:"calls"`
+	// cpu is set for a sample that was taken in turns.
+	cpu cpuTimes
 }
 
 // rig runs the built programs.
