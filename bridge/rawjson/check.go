@@ -60,7 +60,7 @@ func explain(text []byte) error {
 }
 
 func tooDeep(text []byte) bool {
-	if len(text) <= MaxDepth {
+	if bytes.Count(text, []byte("{"))+bytes.Count(text, []byte("[")) <= MaxDepth {
 		return false
 	}
 	for i, depth := 0, 0; i < len(text); i++ {

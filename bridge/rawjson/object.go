@@ -65,11 +65,17 @@ func (o Object) With(name string, value []byte) Object {
 
 // Without returns the object less the named members.
 func (o Object) Without(names ...string) Object {
-	named := func(m Member) bool { return slices.Contains(names, m.Name) }
-	if !slices.ContainsFunc(o, named) {
+	first := slices.IndexFunc(o, func(m Member) bool { return slices.Contains(names, m.Name) })
+	if first < 0 {
 		return o
 	}
-	return slices.DeleteFunc(slices.Clone(o), named)
+	kept := o[:first:first] // so nothing is copied unless a later member stays
+	for _, m := range o[first+1:] {
+		if !slices.Contains(names, m.Name) {
+			kept = append(kept, m)
+		}
+	}
+	return kept
 }
 
 // Size is the length of the encoded object, or a little more, unless a name needs escapes.

@@ -20,6 +20,8 @@ const maxSeries = 4096
 type Metrics struct {
 	started  time.Time
 	registry *prometheus.Registry
+	// addRuntime puts off until a scrape what would slow every start.
+	addRuntime sync.Once
 
 	// byClass counts replies by the first digit of their status.
 	byClass   [6]atomic.Uint64
@@ -57,7 +59,7 @@ func NewMetrics() *Metrics {
 		Name: "bridge_call_duration_seconds", Help: "How long the calls that were not denied took.",
 		Buckets: latencyBounds(),
 	}, []string{"server"})
-	m.registry.MustRegister(m.latency, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	m.registry.MustRegister(m.latency)
 	m.Counter("bridge_http_requests_total", "HTTP requests answered.", []string{"status"}, m.exportRequests)
 	m.Counter("bridge_tool_calls_total", "Calls, by how they ended.", []string{"server", "tool", "decision", "rule", "outcome"}, m.exportCalls)
 	return m
@@ -104,6 +106,9 @@ func (m *Metrics) addSeries(outcome Outcome) *series {
 
 // Prometheus serves the text format.
 func (m *Metrics) Prometheus() http.Handler {
+	m.addRuntime.Do(func() {
+		m.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	})
 	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{})
 }
 
