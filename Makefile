@@ -30,12 +30,13 @@ SOAK_CALLS ?= 1000000
 soak:
 	SOAK_CALLS=$(SOAK_CALLS) go test -count=1 -timeout 30m -v -run '^TestSoak$$' ./e2e
 
-# Runs each fuzz target for FUZZTIME. make test runs only their seeds.
+# Runs each fuzz target for FUZZTIME, and schemathesis at length. make test runs only their seeds, and a few examples.
 FUZZTIME ?= 10s
-fuzz:
+fuzz: $(VENV)
 	git grep '^func Fuzz' -- '*_test.go' | sed -E 's|/[^/]*:func ([A-Za-z0-9]*).*| \1|' | while read -r package target; do \
 		go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) ./$$package || exit 1; \
 	done
+	SCHEMATHESIS_EXAMPLES=100 go test -count=1 -v -run '^TestEveryReplyToGeneratedRequestsIsDocumented$$' ./e2e
 
 # Runs the registry's events through a real broker. It needs Maven and Java 17 or later.
 test-kafka: .tools/kafka/.installed
