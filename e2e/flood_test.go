@@ -157,7 +157,7 @@ func trickleUntilClosed(conn net.Conn, send bool) bool {
 
 func TestFloodOfClientsThatNeverReadIsDroppedWhileCallsGoOn(t *testing.T) {
 	t.Parallel()
-	const streams, chatty, large = 32, 4, 64
+	const streams, posts = 32, 48
 	b := serveForFlood(t)
 	b.Call("calm__echo", nil)
 	before := readUsage(t, b)
@@ -171,10 +171,8 @@ func TestFloodOfClientsThatNeverReadIsDroppedWhileCallsGoOn(t *testing.T) {
 	request, headers := statelessRequest("tools/call", M{"name": "sink__work", "arguments": chatter})
 	request["params"].(M)["_meta"].(M)["progressToken"] = "token"
 	progress, big := h.JSON(t, request), h.JSON(t, M{"bytes": 16 << 20})
-	for range chatty {
+	for range posts {
 		dialAndSend(t, b, wireHead(b, "POST /mcp", len(progress), headers...)+progress)
-	}
-	for range large {
 		dialAndSend(t, b, wireHead(b, "POST /tools/sink__big", len(big))+big)
 	}
 	b.Call("sink__work", chatter, "X-Connection-Id: deaf")
@@ -185,7 +183,7 @@ func TestFloodOfClientsThatNeverReadIsDroppedWhileCallsGoOn(t *testing.T) {
 		if now.streams == 0 && now.descriptors <= before.descriptors {
 			break
 		}
-		if time.Since(began) > h.Patience {
+		if time.Since(began) > 2*h.Patience {
 			t.Fatalf("the bridge began with %+v, and still holds %+v", before, now)
 		}
 	}

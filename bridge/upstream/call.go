@@ -102,15 +102,15 @@ func (call *Call) await(ctx context.Context, kind EventKind) (Event, bool) {
 	}
 }
 
-// Abandon gives up on the call and tells the server. It does nothing once the server has replied.
+// Abandon gives up on the call and its waiting events, and tells the server unless it has replied.
 func (call *Call) Abandon(reason string) {
 	c := call.conn
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if call.reply.Kind == Reply || call.abandoned {
+	if call.emptyMailbox(); call.reply.Kind == Reply || call.abandoned {
 		return
 	}
-	call.abandoned, call.mailbox = true, nil
+	call.abandoned = true
 	if call.frame.Claim() != nil {
 		c.finish(call, Event{Kind: Reply, Err: ErrNotSent})
 		return

@@ -65,6 +65,8 @@ type Conn struct {
 	questions map[string]*Question
 	undecided map[*Question]struct{}
 	turns     turns
+	// mailBytes is what all mailboxes hold, those of ended calls too.
+	mailBytes, mailBudget int
 	// manyOrgs is set once more than one organisation has used the server.
 	manyOrgs   bool
 	lastOrg    string
@@ -91,7 +93,7 @@ func New(transport Transport, options Options) *Conn {
 	c := &Conn{
 		options: options, transport: transport, identity: mcp.Identity(), done: make(chan struct{}),
 		calls: map[uint64]*Call{}, questions: map[string]*Question{}, undecided: map[*Question]struct{}{},
-		turns: newTurns(),
+		turns: newTurns(), mailBudget: int(config.Budget()),
 	}
 	go func() { c.end(transport.Run(c)) }()
 	return c

@@ -137,3 +137,36 @@ func TestALogLineReachesNobodyOnceTwoOrganisationsShareTheServer(t *testing.T) {
 		}
 	})
 }
+
+func TestCallersThatDoNotReadShareABudgetAndOneThatReadsLosesNothing(t *testing.T) {
+	scripted(t, func(t *testing.T, conn *Conn, _ *script) {
+		conn.mailBudget = 1 << 20
+		progress := func(call *Call) {
+			conn.say(`{"jsonrpc":"2.0","method":"notifications/progress","params":{"progressToken":%d,"message":%q}}`, call.frame.ID, strings.Repeat("x", 1000))
+		}
+		var deaf []*Call
+		reader := conn.tool("t", "")
+		for range 20 {
+			call := conn.tool("t", "")
+			for range 500 {
+				progress(call)
+			}
+			conn.say(reply, call.frame.ID)
+			deaf = append(deaf, call)
+			progress(reader)
+			progress(reader)
+			if reader.Take().Kind != Progress || reader.Take().Kind != Progress {
+				t.Fatal("the reader lost an event")
+			}
+		}
+		if conn.mailBytes > conn.mailBudget+len(deaf)*2*crowdedMailboxBytes {
+			t.Errorf("the mailboxes hold %d bytes", conn.mailBytes)
+		}
+		for _, call := range deaf {
+			call.Abandon("left")
+		}
+		if conn.mailBytes != 0 {
+			t.Errorf("%d bytes are still counted", conn.mailBytes)
+		}
+	})
+}

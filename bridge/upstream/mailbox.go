@@ -10,6 +10,8 @@ const (
 	// A caller who falls this far behind loses its oldest progress and log lines.
 	maxMailboxEvents = 16384
 	maxMailboxBytes  = 8 << 20
+	// crowdedMailboxBytes takes its place while a connection's mailboxes together are over their budget.
+	crowdedMailboxBytes = 8 << 10
 )
 
 // EventKind says what an Event carries.
@@ -59,7 +61,7 @@ func (call *Call) post(event Event) {
 	if call.abandoned {
 		return
 	}
-	for len(call.mailbox) >= maxMailboxEvents || call.mailboxBytes > maxMailboxBytes {
+	for call.isFarBehind() {
 		oldest := slices.IndexFunc(call.mailbox, func(e Event) bool { return e.Kind != Asked })
 		if oldest < 0 {
 			break
@@ -67,12 +69,27 @@ func (call *Call) post(event Event) {
 		call.drop(oldest)
 	}
 	call.mailbox = append(call.mailbox, event)
-	call.mailboxBytes += len(event.Body)
+	call.weigh(len(event.Body))
 	wait.Wake(call.wake)
 }
 
+func (call *Call) isFarBehind() bool {
+	return len(call.mailbox) >= maxMailboxEvents || call.mailboxBytes > maxMailboxBytes ||
+		call.mailboxBytes > crowdedMailboxBytes && call.conn.mailBytes > call.conn.mailBudget
+}
+
+func (call *Call) weigh(change int) {
+	call.mailboxBytes += change
+	call.conn.mailBytes += change
+}
+
+func (call *Call) emptyMailbox() {
+	call.weigh(-call.mailboxBytes)
+	call.mailbox = nil
+}
+
 func (call *Call) drop(i int) {
-	call.mailboxBytes -= len(call.mailbox[i].Body)
+	call.weigh(-len(call.mailbox[i].Body))
 	copy(call.mailbox[1:i+1], call.mailbox[:i])
 	call.mailbox[0] = Event{}
 	call.mailbox = call.mailbox[1:]
