@@ -98,7 +98,7 @@ func (s *Server) runTool(r *request, name string, arguments []byte, finish func(
 	}
 	r.Response().Header().Set("Location", started.URL())
 	r.Response().Header().Set("Preference-Applied", "respond-async")
-	return r.replyFresh(http.StatusAccepted, started.Document())
+	return r.replyFresh(http.StatusAccepted, started.Document()...)
 }
 
 func prefersAsync(headers []string) bool {

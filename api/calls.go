@@ -73,9 +73,9 @@ func (s *Server) findCall(r *request) (*calls.Call, error) {
 	return s.gateway.FindCall(r.ctx(), &r.caller, r.param("id"))
 }
 
-func (r *request) replyFresh(status int, body []byte) error {
+func (r *request) replyFresh(status int, parts ...[]byte) error {
 	r.Response().Header().Set("Cache-Control", "no-store")
-	return r.reply(status, body)
+	return r.reply(status, parts...)
 }
 
 // getCall gives a call's document.
@@ -108,7 +108,7 @@ func (s *Server) getCall(r *request) error {
 		defer cancel()
 		call.AwaitChange(ctx, after)
 	}
-	return r.replyFresh(http.StatusOK, call.Document())
+	return r.replyFresh(http.StatusOK, call.Document()...)
 }
 
 func readWait(waitText, afterText string) (wait time.Duration, after int64, err error) {
@@ -150,7 +150,7 @@ func (s *Server) cancelCall(r *request) error {
 	ctx, cancel := context.WithTimeout(r.ctx(), cancelWithin)
 	defer cancel()
 	_, _ = call.Outcome(ctx) // the document holds it
-	return r.replyFresh(http.StatusOK, call.Document())
+	return r.replyFresh(http.StatusOK, call.Document()...)
 }
 
 // answerCall answers a tool's question.
@@ -184,5 +184,5 @@ func (s *Server) answerCall(r *request) error {
 	if err := call.Answer(responses); err != nil {
 		return err
 	}
-	return r.replyFresh(http.StatusOK, call.Document())
+	return r.replyFresh(http.StatusOK, call.Document()...)
 }

@@ -5,6 +5,8 @@ import (
 	"encoding/hex"
 	"net/http"
 	"strings"
+
+	"mcpbridge/api/httpio"
 )
 
 // document is a JSON reply that is built once for each change, with its ETag.
@@ -25,5 +27,6 @@ func (r *request) replyCached(d *document) error {
 	if held := r.Request().Header.Get("If-None-Match"); held == "*" || strings.Contains(held, d.etag) {
 		return r.NoContent(http.StatusNotModified)
 	}
-	return r.reply(http.StatusOK, d.body)
+	httpio.Reply(r.Response(), http.StatusOK, httpio.JSON, d.body) // all who ask share its bytes, so it needs no room
+	return nil
 }

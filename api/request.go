@@ -130,6 +130,9 @@ func (r *request) param(name string) string {
 }
 
 func (r *request) reply(status int, parts ...[]byte) error {
+	if refusal := httpio.CheckRoom(r.Response(), parts...); refusal != nil {
+		return refusal
+	}
 	httpio.Reply(r.Response(), status, httpio.JSON, parts...)
 	return nil
 }

@@ -68,7 +68,7 @@ func NewServer(settings *config.Settings, gateway *bridge.Gateway, events *sse.H
 		requests:  httpio.NewSlots(int64(settings.MaxInflight), "%d requests are in flight: try again, or raise --max-inflight", settings.MaxInflight),
 		streams:   httpio.NewSlots(int64(maxStreams), "%d streams are open: close one, or raise maxStreams and the limit on open files", maxStreams),
 		bodyBytes: httpio.NewSlots(int64(bodyBudget), "large request bodies have filled their shared %s: try again", bodyBudget),
-		backlog:   httpio.NewBacklog(int(2 * config.Budget())),
+		backlog:   httpio.NewBacklog(4*config.Budget(), log),
 		noTools:   catalog.Build(nil), digestSalt: rand.Text(), requestPrefix: rand.Text()[:10] + "-",
 	}
 	s.life, s.end = context.WithCancel(context.Background())
@@ -91,6 +91,9 @@ func (s *Server) Apply(settings *config.Settings) {
 	s.auth.Apply(settings.Auth)
 	s.sites.Store(newSites(&next))
 }
+
+// IsDelivering reports whether a large reply is on its way to a client.
+func (s *Server) IsDelivering() bool { return !s.backlog.IsEmpty() }
 
 // Drain passes new work to the other nodes of a cluster, if there are any.
 func (s *Server) Drain() {

@@ -81,7 +81,7 @@ func New(settings *config.Settings, options Options) (*Gateway, error) {
 	}
 	g.Calls = calls.NewRegistry(calls.Options{
 		Events: options.Events, BaseURL: settings.PublicURL, Sealer: g.sealer, Tables: shared.Tables, MaxDetached: settings.MaxInflight,
-		MaxBytes: int(config.Budget()), Retention: settings.MaxRetention,
+		Budget: config.Budget(), MaxResult: settings.MaxResult, Retention: settings.MaxRetention,
 		NewID: g.NewID, Archive: shared.Archive,
 	})
 	g.watchers.init()

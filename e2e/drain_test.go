@@ -1,8 +1,14 @@
 package e2e
 
 import (
+	"bufio"
+	"io"
+	"net"
+	"net/http"
+	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	h "mcpbridge/e2e/harness"
 )
@@ -67,4 +73,23 @@ func TestSIGTERMDuringAStartEndsTheServer(t *testing.T) {
 	b.Signal(syscall.SIGTERM)
 	b.Wait(t).Want(0)
 	wantEqual(t, "the server still runs", h.Alive(recordedPIDs(pids)[0]), false)
+}
+
+func TestAShutdownWaitsForAReplyThatIsBeingRead(t *testing.T) {
+	t.Parallel()
+	needUnix(t)
+	b := h.Launch(t, h.Options{Args: append([]string{"--"}, h.Fault(t)...), NoRace: true}).Ready()
+	conn, err := net.Dial("tcp", strings.TrimPrefix(b.URL, "http://"))
+	h.Check(t, err)
+	defer func() { _ = conn.Close() }()
+	request, _ := http.NewRequestWithContext(t.Context(), "POST", b.URL+"/tools/big", strings.NewReader(`{"bytes":40000000}`))
+	h.Check(t, request.Write(conn))
+	response, err := http.ReadResponse(bufio.NewReader(conn), request)
+	h.Check(t, err)
+	defer func() { _ = response.Body.Close() }()
+	b.Signal(syscall.SIGTERM)
+	time.Sleep(7 * time.Second) // longer than the last replies get once drainTimeout is over
+	_, err = io.Copy(io.Discard, response.Body)
+	h.Check(t, err)
+	b.Wait(t).Want(0)
 }

@@ -4,6 +4,8 @@ package e2e
 
 import (
 	"bufio"
+	"bytes"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +16,9 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"golang.org/x/net/http2"
+	"golang.org/x/net/http2/hpack"
 
 	h "mcpbridge/e2e/harness"
 )
@@ -44,13 +49,14 @@ func dialAndSend(t *testing.T, b *h.Bridge, text string) net.Conn {
 }
 
 // serveForFlood has a second server for ordinary calls, so that the test is of the bridge and not of one busy child.
-func serveForFlood(t *testing.T) *h.Bridge {
+func serveForFlood(t *testing.T, args ...string) *h.Bridge {
 	uncapped := h.Server(append([]string{"sh", "-c", `ulimit -S -d unlimited && exec "$@"`, "sh"}, h.Fault(t)...))
 	config := h.Config(t, M{"mcpServers": M{"sink": uncapped, "calm": uncapped}})
 	b := h.Launch(t, h.Options{
-		Args: []string{"--config", config}, NoRace: true,
+		Args: append(args, "--config", config), NoRace: true,
 		Ulimit: fmt.Sprint("-S -d ", floodCap<<10), Env: []string{fmt.Sprintf("GOMEMLIMIT=%dMiB", floodCap/2)},
 	})
+	b.Trust(&tls.Config{InsecureSkipVerify: true})
 	b.WaitState("sink", "ready")
 	b.WaitState("calm", "ready")
 	return b
@@ -180,14 +186,14 @@ func TestFloodOfClientsThatNeverReadIsDroppedWhileCallsGoOn(t *testing.T) {
 	for began := time.Now(); ; time.Sleep(100 * time.Millisecond) {
 		b.Call("calm__echo", M{"text": "on"}).Says("on")
 		now := readUsage(t, b)
-		if now.streams == 0 && now.descriptors <= before.descriptors {
+		// A client whose reply was withheld has had all of it, and may stay as any idle one may.
+		if now.streams+now.calls == 0 && now.descriptors <= before.descriptors+strings.Count(b.Logs(), "reply was withheld") {
 			break
 		}
 		if time.Since(began) > 2*h.Patience {
 			t.Fatalf("the bridge began with %+v, and still holds %+v", before, now)
 		}
 	}
-	awaitUsage(t, b, before)
 	wantPeakUnder(t, b, floodCap*3/4)
 }
 
@@ -201,7 +207,47 @@ func TestFloodOfResultsThatNobodyFetchesIsBoundedWhileCallsGoOn(t *testing.T) {
 		b.Call("calm__echo", M{"text": "on"}).Says("on")
 	}
 	waitStatus(t, b.Client, last, "completed")
+	for range 64 {
+		dialAndSend(t, b, wireHead(b, "GET "+last, 0))
+	}
+	b.Call("calm__echo", M{"text": "on"}).Says("on")
+	wantPeakUnder(t, b, floodCap*7/8)
+}
+
+func TestFloodOfHTTP2ClientsThatNeverReadIsDroppedWhileCallsGoOn(t *testing.T) {
+	t.Parallel()
+	cert, key := selfSigned(t)
+	b := serveForFlood(t, "--tls-cert", h.File(t, "cert.pem", cert), "--tls-key", h.File(t, "key.pem", key))
+	before := readUsage(t, b)
+	const clients = 48
+	for range clients {
+		askOverHTTP2(t, strings.TrimPrefix(b.URL, "https://"), "/tools/sink__big", h.JSON(t, M{"bytes": 16 << 20}))
+	}
+	h.Eventually(t, "the calls to be answered", func() bool { return faultCount(b.Client, "sink__", "big") == clients && readUsage(t, b).calls == 0 })
+	// A client whose reply was withheld has had all of it, and stays as any idle one may.
+	h.Within(t, 2*h.Patience, "those with a reply waiting to be dropped", func() bool {
+		b.Call("calm__echo", M{"text": "on"}).Says("on")
+		return readUsage(t, b).descriptors <= before.descriptors+strings.Count(b.Logs(), "reply was withheld")
+	})
 	wantPeakUnder(t, b, floodCap*3/4)
+}
+
+// askOverHTTP2 offers the largest window, sends a POST, and never reads its socket.
+func askOverHTTP2(t *testing.T, address, path, body string) {
+	conn, err := tls.Dial("tcp", address, &tls.Config{InsecureSkipVerify: true, NextProtos: []string{"h2"}})
+	h.Check(t, err)
+	t.Cleanup(func() { _ = conn.NetConn().Close() })
+	var head bytes.Buffer
+	fields := hpack.NewEncoder(&head)
+	for name, value := range map[string]string{":method": "POST", ":scheme": "https", ":authority": address, ":path": path} {
+		h.Check(t, fields.WriteField(hpack.HeaderField{Name: name, Value: value}))
+	}
+	_, err = io.WriteString(conn, http2.ClientPreface)
+	frames := http2.NewFramer(conn, nil)
+	h.Check(t, errors.Join(err,
+		frames.WriteSettings(http2.Setting{ID: http2.SettingInitialWindowSize, Val: 1 << 30}), frames.WriteWindowUpdate(0, 1<<30),
+		frames.WriteHeaders(http2.HeadersFrameParam{StreamID: 1, BlockFragment: head.Bytes(), EndHeaders: true}),
+		frames.WriteData(1, true, []byte(body))))
 }
 
 func TestFloodOfStreamsAndIdleConnectionsLeavesRoomForCalls(t *testing.T) {

@@ -86,9 +86,9 @@ func (s *soak) keepFreezing() {
 	}
 }
 
-// stall sends a call, or a part of one, reads nothing for a while, and leaves.
+// stall sends a call whose progress is more than a socket holds, or a part of that call, reads nothing for a while, and leaves.
 func (s *soak) stall(tool, mark string, form int) {
-	body := fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":%q,"arguments":{"text":%q,"steps":8,"bytes":8192},"_meta":{"progressToken":1}}}`, tool, mark)
+	body := fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":%q,"arguments":{"text":%q,"steps":24,"bytes":262144},"_meta":{"progressToken":1}}}`, tool, mark)
 	request := wireHead(s.b, "POST /mcp", len(body), h.AcceptMCP) + body
 	s.stalling.Go(func() {
 		conn, err := net.Dial("tcp", wireAddress(s.b))

@@ -21,6 +21,8 @@ import (
 const (
 	soakCallers = 32
 	soakStreams = 4
+	// soakRetention lets what is kept on purpose expire soon after the last call, so that the heap can be compared with its start.
+	soakRetention = 30 * time.Second
 	// soakSteady is never harmed, so its calls may not fail. Reloads replace it, which no caller may notice.
 	soakSteady = "steady"
 )
@@ -121,8 +123,7 @@ func (s *soak) settings(edition int) M {
 		return h.Server(h.Fault(s.t, append(flags, "-mark-file", s.marks, "-pid-file", s.pids)...), keys)
 	}
 	changed := M{"env": M{"EDITION": strconv.Itoa(edition)}}
-	// What is kept on purpose expires soon after the last call, so that the heap can be compared with its start.
-	return M{"maxRetention": "20s", "mcpServers": M{
+	return M{"maxRetention": soakRetention.String(), "mcpServers": M{
 		soakSteady: server(changed),
 		"older":    server(nil),
 		"newer":    server(changed, "-library", "newer", "-stateless"),

@@ -73,8 +73,9 @@ func (s *soak) checkUsage(before bridgeUsage) {
 	h.Eventually(s.t, "one process for each of the four servers", func() bool {
 		return len(slices.DeleteFunc(recordedPIDs(s.pids), func(pid int) bool { return !s.isChild(pid) })) == 4
 	})
+	time.Sleep(soakRetention + time.Second)
 	after := settledUsage(s.t, s.b)
-	for began := time.Now(); after.heap > before.heap+heapSlack && time.Since(began) < 2*h.Patience; after = settledUsage(s.t, s.b) {
+	for began := time.Now(); after.heap > before.heap+heapSlack && time.Since(began) < h.Patience; after = settledUsage(s.t, s.b) {
 		time.Sleep(5 * time.Second)
 	}
 	s.t.Logf("before %+v; after %+v; %d processes ran", before, after, len(recordedPIDs(s.pids)))

@@ -60,6 +60,15 @@ def build_archive(version: str, platform: str, out: Path) -> None:
             write_zip(out / f"{name}.zip", members)
         else:
             write_tar(out / f"{name}.tar.gz", members, binary)
+    if platform == "/".join(licenses.go(dict(os.environ), "env", "GOHOSTOS", "GOHOSTARCH").split()):
+        try_archive(next(out.glob(f"{name}.*")), f"{name}/{binary.name}")
+
+
+def try_archive(archive: Path, binary: str) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        shutil.unpack_archive(archive, scratch)
+        env = os.environ | {"E2E_BINARY": str(Path(scratch, binary))}
+        subprocess.run(["go", "test", "-count=1", "-run", "^TestDemoToolsWork$", "./e2e"], env=env, check=True)
 
 
 def write_zip(path: Path, members: dict[str, Path]) -> None:

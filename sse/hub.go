@@ -29,7 +29,8 @@ func DefaultLimits() Limits {
 
 // Within lowers the total of bytes, and the time for which an unread stream is kept.
 func (l Limits) Within(totalBytes int, linger time.Duration) Limits {
-	l.TotalBytes, l.Linger = min(l.TotalBytes, totalBytes), min(l.Linger, linger)
+	// In a cluster, a quiet stream that is being read is renewed only at each keepalive.
+	l.TotalBytes, l.Linger = min(l.TotalBytes, totalBytes), max(min(l.Linger, linger), 2*l.Keepalive)
 	return l
 }
 

@@ -64,4 +64,4 @@ func (s *Server) Serve(gateway *bridge.Gateway, authenticator *auth.Authenticato
 func (s *Server) URL() string { return s.listener.URL() }
 
 // Close ends the listener and its connections, whether or not Serve was called.
-func (s *Server) Close() { s.listener.Shutdown(0) }
+func (s *Server) Close() { s.listener.Close() }

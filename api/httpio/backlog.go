@@ -1,29 +1,37 @@
 package httpio
 
 import (
-	"container/list"
+	"log/slog"
 	"net/http"
-	"os"
-	"sync"
+	"sync/atomic"
 	"time"
+
+	"mcpbridge/bridge/config"
+	"mcpbridge/bridge/fault"
 )
 
-// largeReply is the size above which a reply counts in a Backlog.
-const largeReply = 64 << 10
+const (
+	// largeReply is the size above which a reply counts in a Backlog.
+	largeReply = 64 << 10
+	// crowdedTimeout takes the place of writeTimeout while a backlog is over half full.
+	crowdedTimeout = 5 * time.Second
+)
 
 // Backlog bounds the bytes that wait for clients to read them, so that clients who do not read cannot pile up results.
-// Beyond its limit it drops the client that has taken nothing for longest. It is safe for concurrent use.
+// It never cuts off a client that is reading. It is safe for concurrent use.
 type Backlog struct {
-	limit int
-
-	mu    sync.Mutex
-	bytes int
-	// waiting holds a *delivery for each large reply, the one that moved last at the back.
-	waiting list.List
+	limit config.Size
+	log   *slog.Logger
+	bytes atomic.Int64
 }
 
-// NewBacklog makes an empty backlog. A lone reply may be over the limit.
-func NewBacklog(limit int) *Backlog { return &Backlog{limit: limit} }
+// NewBacklog makes an empty backlog.
+func NewBacklog(limit config.Size, log *slog.Logger) *Backlog {
+	return &Backlog{limit: limit, log: log}
+}
+
+// IsEmpty reports whether no large reply is on its way.
+func (b *Backlog) IsEmpty() bool { return b.bytes.Load() == 0 }
 
 // Watch makes what this package writes to w count.
 func (b *Backlog) Watch(w http.ResponseWriter) http.ResponseWriter { return &watched{w, b} }
@@ -35,9 +43,9 @@ type watched struct {
 
 func (w *watched) Unwrap() http.ResponseWriter { return w.ResponseWriter }
 
-// backlogOf finds the backlog that watches w, or nil.
-func backlogOf(w http.ResponseWriter) *Backlog {
-	for {
+// backlogFor finds the backlog in which a write of that size to w counts, or nil.
+func backlogFor(w http.ResponseWriter, size int) *Backlog {
+	for size > largeReply {
 		switch outer := w.(type) {
 		case *watched:
 			return outer.backlog
@@ -47,60 +55,25 @@ func backlogOf(w http.ResponseWriter) *Backlog {
 			return nil
 		}
 	}
-}
-
-// delivery is one write to a client.
-type delivery struct {
-	control *http.ResponseController
-	size    int
-	// backlog is nil for a write that does not count. Otherwise it guards place, which is nil once the client is dropped.
-	backlog *Backlog
-	place   *list.Element
-}
-
-func beginDelivery(w http.ResponseWriter, size int) *delivery {
-	d := &delivery{control: http.NewResponseController(w), size: size}
-	if size > largeReply {
-		d.backlog = backlogOf(w)
-	}
-	if b := d.backlog; b != nil {
-		b.mu.Lock()
-		defer b.mu.Unlock()
-		for b.bytes > 0 && b.bytes+size > b.limit {
-			stalled, _ := b.waiting.Front().Value.(*delivery)
-			_ = stalled.control.SetWriteDeadline(time.Unix(1, 0))
-			b.remove(stalled)
-		}
-		d.place, b.bytes = b.waiting.PushBack(d), b.bytes+size
-	}
-	return d
-}
-
-// advance gives the client its time for the next writeChunk.
-func (d *delivery) advance() error {
-	if b := d.backlog; b != nil {
-		b.mu.Lock()
-		defer b.mu.Unlock()
-		if d.place == nil {
-			return os.ErrDeadlineExceeded
-		}
-		b.waiting.MoveToBack(d.place)
-	}
-	_ = d.control.SetWriteDeadline(time.Now().Add(writeTimeout))
 	return nil
 }
 
-func (d *delivery) end() {
-	if b := d.backlog; b != nil {
-		b.mu.Lock()
-		defer b.mu.Unlock()
-		b.remove(d)
+// CheckRoom returns the failure to send in place of a reply that its backlog cannot hold. A lone reply may be over the limit.
+func CheckRoom(w http.ResponseWriter, parts ...[]byte) *fault.Error {
+	size := sizeOf(parts)
+	b := backlogFor(w, size)
+	if b == nil || b.IsEmpty() || b.bytes.Load()+int64(size) <= int64(b.limit) {
+		return nil
 	}
+	b.log.Warn("a reply was withheld: others that wait for slow clients fill their budget", "bytes", size, "budget", b.limit)
+	// Not 503, which tells a client that nothing ran.
+	return fault.New(fault.Internal, "the request ran, but its reply of %d bytes is withheld, because replies that wait for slow clients have filled their shared %s. "+
+		"With an Idempotency-Key or Prefer: respond-async, a result can be fetched again", size, b.limit)
 }
 
-func (b *Backlog) remove(d *delivery) {
-	if d.place != nil {
-		b.waiting.Remove(d.place)
-		d.place, b.bytes = nil, b.bytes-d.size
+func (b *Backlog) timeout() time.Duration {
+	if b != nil && b.bytes.Load() > int64(b.limit/2) {
+		return crowdedTimeout
 	}
+	return writeTimeout
 }

@@ -45,7 +45,7 @@ func serveUntilCancelled(t *testing.T, release <-chan struct{}) (client net.Conn
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { listener.Shutdown(0) })
+	t.Cleanup(func() { listener.Close() })
 	events = make(chan string, 16)
 	go func() {
 		_ = listener.Serve(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -43,6 +43,8 @@ func Listen(port Port, log *slog.Logger) (*Listener, error) {
 	l := &Listener{server: &http.Server{
 		ReadTimeout: port.ReadTimeout, WriteTimeout: port.WriteTimeout, IdleTimeout: IdleTimeout, MaxHeaderBytes: maxHeaderBytes,
 		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelDebug), ConnContext: cancelOnLeaving,
+		// A stream's deadline only queues a reset, which a client that reads nothing never takes.
+		HTTP2: &http.HTTP2Config{WriteByteTimeout: writeTimeout},
 	}}
 	if port.Cert != "" {
 		pair, err := tls.LoadX509KeyPair(port.Cert, port.Key)
@@ -101,12 +103,17 @@ func (l *Listener) Serve(handler http.Handler) error {
 	return l.server.Serve(l.socket)
 }
 
-// Shutdown closes the port, and then the connections, when they are idle or the time is up. Serve need not have been called.
-func (l *Listener) Shutdown(limit time.Duration) {
-	ctx, cancel := context.WithTimeout(context.Background(), limit)
+// Shutdown closes the port, and then the connections, when they are idle, or else when ctx has ended and grace has passed. Serve need not have been called.
+func (l *Listener) Shutdown(ctx context.Context, grace time.Duration) {
+	patience, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	if l.server.Shutdown(ctx) != nil {
-		_ = l.server.Close()
-	}
+	defer time.AfterFunc(grace, func() { context.AfterFunc(ctx, cancel) }).Stop()
+	_ = l.server.Shutdown(patience)
+	l.Close()
+}
+
+// Close closes the port and its connections at once.
+func (l *Listener) Close() {
+	_ = l.server.Close()
 	_ = l.socket.Close()
 }

@@ -9,7 +9,7 @@ import (
 
 const (
 	// A client must take each writeChunk within writeTimeout.
-	writeChunk   = 1 << 20
+	writeChunk   = 256 << 10
 	writeTimeout = 30 * time.Second
 	// smallReply fits net/http's buffer, so writing it cannot block and its length is set for us.
 	smallReply = 2 << 10
@@ -46,16 +46,18 @@ func sizeOf(parts [][]byte) (size int) {
 }
 
 func write(w http.ResponseWriter, parts [][]byte, size int) error {
-	delivery := beginDelivery(w, size)
-	defer delivery.end()
+	backlog := backlogFor(w, size)
+	if backlog != nil {
+		backlog.bytes.Add(int64(size))
+		defer backlog.bytes.Add(-int64(size))
+	}
+	control := http.NewResponseController(w)
 	budget := 0
 	for _, part := range parts {
 		for len(part) > 0 {
 			if budget == 0 {
 				budget = writeChunk
-				if err := delivery.advance(); err != nil {
-					return err
-				}
+				_ = control.SetWriteDeadline(time.Now().Add(backlog.timeout()))
 			}
 			n, err := w.Write(part[:min(len(part), budget)])
 			if err != nil {

@@ -27,7 +27,16 @@ func defaultRevision(w http.ResponseWriter) {
 	}
 }
 
+// withinBacklog replaces a result for which there is no room.
+func withinBacklog(w http.ResponseWriter, reply mcpserve.Reply) mcpserve.Reply {
+	if refusal := httpio.CheckRoom(w, reply.Result); refusal != nil {
+		return mcpserve.Refusal(refusal)
+	}
+	return reply
+}
+
 func writeReply(w http.ResponseWriter, id []byte, reply mcpserve.Reply) error {
+	reply = withinBacklog(w, reply)
 	defaultRevision(w)
 	status := http.StatusOK
 	if reply.Status != 0 {

@@ -115,6 +115,7 @@ func (p *response) finish(id []byte, reply mcpserve.Reply) error {
 	if !p.stop() {
 		return writeReply(p.writer, id, reply)
 	}
+	reply = withinBacklog(p.writer, reply)
 	p.endStream(reply.Bytes(id))
 	return nil
 }

@@ -145,13 +145,13 @@ func (c *Call) AwaitAdmission(ctx context.Context) error {
 // Cancel ends the call, if it has not ended.
 func (c *Call) Cancel() { c.cancel(fault.New(fault.Cancelled, "the caller cancelled the call")) }
 
-// Document encodes the call as /calls/{id} gives it.
-func (c *Call) Document() []byte {
+// Document encodes the call as /calls/{id} gives it, in pieces, so that its readers share the result.
+func (c *Call) Document() [][]byte {
 	c.registry.mu.Lock()
 	document := c.document()
 	c.collected()
 	c.registry.mu.Unlock()
-	return document.Bytes()
+	return document.Parts("result")
 }
 
 func (c *Call) document() rawjson.Object {

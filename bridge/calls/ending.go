@@ -91,6 +91,8 @@ func (c *Call) end(status Status, result mcp.Result, err error, problem rawjson.
 	// Nothing ran, so the key must not stand in the way of another try.
 	if rejected || fault.Is(err, fault.ServerUnavailable) {
 		r.release(c)
+	} else {
+		defer r.retainKey(c)
 	}
 	c.change(func() {
 		c.status, c.result, c.err, c.media = status, result, err, media

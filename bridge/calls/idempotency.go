@@ -14,7 +14,7 @@ const maxKeys = 100_000
 // Claim makes a new call the one that an idempotency key stands for. If the key has one already, it returns that call's id.
 func (r *Registry) Claim(ctx context.Context, call *Call, key string, arguments []byte) (firstID string, err error) {
 	name, request := keyDigests(call.origin, key, arguments)
-	existing, err := r.keys.Add(ctx, name, []byte(request+" "+call.ID), r.options.Retention)
+	existing, err := r.keys.Add(ctx, name, []byte(request+" "+call.ID), runningLife)
 	if err != nil {
 		return "", err
 	}
@@ -46,5 +46,12 @@ func keyDigests(origin Origin, key string, arguments []byte) (name, request stri
 func (r *Registry) release(call *Call) {
 	if call.key != "" {
 		_, _ = r.keys.Take(context.Background(), call.key) // at worst a repeat is refused
+	}
+}
+
+// retainKey starts the time for which an ended call's key is kept.
+func (r *Registry) retainKey(call *Call) {
+	if call.key != "" {
+		_ = r.keys.Renew(context.Background(), call.key, r.options.Retention) // at worst it is kept for longer
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"mcpbridge/bridge/config"
 	"mcpbridge/bridge/fault"
 	"mcpbridge/bridge/seal"
 	"mcpbridge/bridge/store"
@@ -31,9 +32,9 @@ type Options struct {
 	Tables  store.Tables
 	// MaxDetached bounds the calls that outlive their request.
 	MaxDetached int
-	// MaxBytes bounds the arguments of those calls, and again the results that are kept.
-	MaxBytes int
-	// Retention is the life of an idempotency key. No outcome is kept for longer, so a late repeat is refused rather than run.
+	// Budget bounds the arguments of those calls, and again the results that are kept, which always have room for one of MaxResult.
+	Budget, MaxResult config.Size
+	// Retention is the life of an idempotency key after its call. No outcome is kept for longer, so a late repeat is refused rather than run.
 	Retention time.Duration
 	NewID     func() string
 	// Archive is nil for a bridge that runs alone.
@@ -61,8 +62,8 @@ type Registry struct {
 func NewRegistry(options Options) *Registry {
 	return &Registry{
 		options: options, keys: options.Tables("idempotency", maxKeys), byOwner: map[string]map[string]*Call{},
-		wanted:     newShelf(min(time.Hour, options.Retention), 10_000, options.MaxBytes),
-		incidental: newShelf(min(5*time.Minute, options.Retention), 1000, options.MaxBytes/16),
+		wanted:     newShelf(min(time.Hour, options.Retention), 10_000, int(max(options.Budget, options.MaxResult*5/4))),
+		incidental: newShelf(min(5*time.Minute, options.Retention), 1000, int(options.Budget/16)),
 	}
 }
 
@@ -83,7 +84,10 @@ func (r *Registry) Begin(ctx context.Context, origin Origin) (context.Context, *
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if origin.Detached {
-		if r.detached >= r.options.MaxDetached || r.detached > 0 && r.detachedBytes+origin.Bytes > r.options.MaxBytes {
+		if r.detached > 0 && r.detachedBytes+origin.Bytes > int(r.options.Budget) {
+			return nil, nil, fault.New(fault.Overloaded, "the arguments of running background calls have filled their shared %s: try again", r.options.Budget)
+		}
+		if r.detached >= r.options.MaxDetached {
 			return nil, nil, fault.New(fault.Overloaded, "%d background calls are running: try again, or raise --max-inflight", r.detached)
 		}
 		r.detached++
@@ -113,7 +117,7 @@ func (r *Registry) Find(owner, id string) (*Call, error) {
 }
 
 func (r *Registry) unknown() error {
-	return fault.New(fault.NotFound, "no such call: a finished background call is kept for up to %s", r.wanted.life)
+	return fault.New(fault.NotFound, "no such call: a finished background call is kept for %s, or until newer results fill their shared %s", r.wanted.life, config.Size(r.wanted.maxBytes))
 }
 
 // List returns the documents, less their results, of the owner's newest calls that report to a connection, or with "" to any.

@@ -12,7 +12,7 @@ import (
 
 func TestFinishedCallsAreBoundedAndOneOwnerCannotPushOutAnothers(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r := NewRegistry(Options{Tables: store.InMemory, MaxDetached: 1, MaxBytes: 256 << 20, Retention: 24 * time.Hour, NewID: rand.Text})
+		r := NewRegistry(Options{Tables: store.InMemory, MaxDetached: 1, Budget: 256 << 20, Retention: 24 * time.Hour, NewID: rand.Text})
 		run := func(owner string, result []byte) string {
 			_, call, err := r.Begin(t.Context(), Origin{Owner: owner, Detached: true})
 			if err != nil {

@@ -2,8 +2,13 @@ package mcp
 
 import (
 	"slices"
+	"strings"
 	"testing"
 	"unicode/utf8"
+
+	"golang.org/x/net/http/httpguts"
+
+	"mcpbridge/bridge/rawjson"
 )
 
 func TestHeaderParamsFollowOnlyProperties(t *testing.T) {
@@ -37,6 +42,28 @@ func FuzzAHeaderValueSurvivesEncoding(f *testing.F) {
 		encoded := EncodeHeader(value)
 		if decoded, err := DecodeHeader(encoded); !isPlain(encoded) || utf8.ValidString(value) && (err != nil || decoded != value) {
 			t.Fatalf("%q became %q and then %q, %v", value, encoded, decoded, err)
+		}
+	})
+}
+
+func FuzzMirroredParamsAreDistinctHeaders(f *testing.F) {
+	f.Add(`{"properties":{"a":{"type":"string","x-mcp-header":"A"},"b":{"properties":{"c":{"type":"integer","x-mcp-header":"C"}}}}}`, `{"a":"é\n","b":{"c":1e3}}`)
+	f.Add(`{"items":[{"x-mcp-header":"a b"}],"properties":{"a":{"type":"boolean","x-mcp-header":"a"}}}`, `{"a":true}`)
+	f.Fuzz(func(t *testing.T, schema, arguments string) {
+		if !rawjson.Valid([]byte(schema)) || !rawjson.Valid([]byte(arguments)) {
+			return
+		}
+		params, _ := HeaderParams([]byte(schema))
+		seen := map[string]bool{}
+		for _, param := range params {
+			name := strings.ToLower(param.Header)
+			if seen[name] || !httpguts.ValidHeaderFieldName(name) || len(param.Path) == 0 {
+				t.Fatalf("%s gave %+v", schema, params)
+			}
+			seen[name] = true
+			if value, present := param.Value([]byte(arguments)); present && !httpguts.ValidHeaderFieldValue(EncodeHeader(value)) {
+				t.Fatalf("%s gave the value %q", arguments, value)
+			}
 		}
 	})
 }

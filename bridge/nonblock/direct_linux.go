@@ -12,7 +12,8 @@ import (
 // maxDirect keeps a call short, since the collector cannot stop a thread that is in one.
 const maxDirect = 64 << 10
 
-// Direct returns the quick way to a stream. Its deadlines, its Close and its errors stay the stream's own.
+// Direct returns the quick way to a stream. Its deadlines, its Close and its errors stay the stream's own,
+// except that a reset, which a socket reports only once, reads as the end of the stream.
 func Direct(stream Stream) io.ReadWriter {
 	raw, err := stream.SyscallConn()
 	if err != nil || !neverBlocks(raw) {

@@ -92,6 +92,13 @@ func (o Object) Bytes() []byte {
 	return append(o.AppendMembers(append(make([]byte, 0, o.Size()), '{')), '}')
 }
 
+// Parts is Bytes in pieces, of which one member's value is one, uncopied. That member must be there.
+func (o Object) Parts(large string) [][]byte {
+	at := slices.IndexFunc(o, func(m Member) bool { return m.Name == large })
+	head := AppendName(o[:at].AppendMembers([]byte("{")), large)
+	return [][]byte{head, o[at].Value, append(o[at+1:].AppendMembers([]byte(" "))[1:], '}')}
+}
+
 // AppendMembers continues the open object at the end of dst.
 func (o Object) AppendMembers(dst []byte) []byte {
 	for _, m := range o {

@@ -53,23 +53,23 @@ func retune(previous int) {
 }
 
 // tidyMemory gives memory back once the servers are up, and then whenever the bridge comes to rest after work.
-func tidyMemory(ctx context.Context, gateway *bridge.Gateway) {
+func tidyMemory(ctx context.Context, gateway *bridge.Gateway, isDelivering func() bool) {
 	gateway.AwaitSettled(ctx)
 	time.Sleep(settleAfter)
 	for ctx.Err() == nil {
 		debug.FreeOSMemory()
 		releaseProgramPages()
-		awaitRestAfterWork(ctx)
+		awaitRestAfterWork(ctx, isDelivering)
 	}
 }
 
-func awaitRestAfterWork(ctx context.Context) {
+func awaitRestAfterWork(ctx context.Context, isDelivering func() bool) {
 	const allocated = "/gc/heap/allocs:bytes"
 	start := readMetric(allocated)
 	for before := start; ctx.Err() == nil; {
 		time.Sleep(restPeriod)
 		now := readMetric(allocated)
-		if now-before < restingBytes && now-start >= worthTidying {
+		if now-before < restingBytes && now-start >= worthTidying && !isDelivering() {
 			return
 		}
 		before = now

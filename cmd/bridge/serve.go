@@ -12,11 +12,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"mcpbridge/api"
-	"mcpbridge/bridge"
 	"mcpbridge/bridge/config"
+	"mcpbridge/bridge/wait"
 )
 
-// flushWithin is how long the last replies have to reach their clients.
+// flushWithin is how long the last replies have to reach their clients, however little is left of drainTimeout.
 const flushWithin = 5 * time.Second
 
 func newServeCommand() *cobra.Command {
@@ -74,7 +74,7 @@ func serve(load func() (*config.Settings, error)) error {
 	failed := make(chan error, 1)
 	go func() { failed <- listener.Serve(server) }()
 
-	go tidyMemory(running, gateway)
+	go tidyMemory(running, gateway, server.IsDelivering)
 	go announce(running, settings, listener.URL(), gateway, log)
 	reloader := &reloader{load: load, started: settings, log: log, apply: func(next *config.Settings) error {
 		if err := gateway.Apply(next); err != nil {
@@ -93,31 +93,20 @@ func serve(load func() (*config.Settings, error)) error {
 	stopRunning()
 	<-reloadsEnded
 	server.Drain()
-	drain(gateway, settings.DrainTimeout, stop, log)
+	log.Info("shutting down: calls in flight may finish", "within", settings.DrainTimeout)
+	draining, hurry := context.WithTimeout(context.Background(), settings.DrainTimeout)
+	defer hurry()
+	go func() {
+		_ = wait.For(draining, stop) // a second signal
+		hurry()
+	}()
+	gateway.Drain(draining)
 	gateway.Close()
 	server.Close()
-	limit := flushWithin
-	if settings.Redis.URL != "" { // calls that this node has passed on are still running elsewhere
-		limit = max(limit, settings.DrainTimeout)
-	}
-	listener.Shutdown(limit)
+	// Replies may still be on their way to slow clients, and calls that this node has passed on may be running elsewhere.
+	listener.Shutdown(draining, flushWithin)
 	if errors.Is(err, http.ErrServerClosed) {
 		return nil
 	}
 	return err
-}
-
-// drain lets calls in flight finish, unless a second signal says to hurry.
-func drain(gateway *bridge.Gateway, limit time.Duration, stop <-chan os.Signal, log logger) {
-	log.Info("shutting down: calls in flight may finish", "within", limit)
-	ctx, cancel := context.WithTimeout(context.Background(), limit)
-	defer cancel()
-	go func() {
-		select {
-		case <-stop:
-			cancel()
-		case <-ctx.Done():
-		}
-	}()
-	gateway.Drain(ctx)
 }

@@ -77,7 +77,7 @@ func run(ctx context.Context, o options) (err error) {
 	if err := r.provide(ctx); err != nil {
 		return err
 	}
-	fmt.Printf("%s\n%d interleaved rounds on loopback, default settings, every reply verified; a rate is taken over %s, in turns of %s. "+
+	fmt.Printf("%s\n%d interleaved rounds on loopback, default settings, every reply verified; a rate is taken over %s, in turns of %s between which its server is suspended. "+
 		"Figures are medians, with the range in brackets; ratios are taken within each round.\n", describeMachine(), o.rounds, o.duration, turn)
 	var goals []goal
 	for _, name := range names {

@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -71,7 +72,7 @@ func (r *rig) launch(t *target) (*server, error) {
 		Command: fill.Replace(cmp.Or(t.command, "{bin}/"+path.Base(t.program))),
 		Dir:     r.bin,
 		// The bridge is measured with its default settings, whatever this shell sets.
-		Env: slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "BRIDGE_") || strings.HasPrefix(v, "OTEL_") }),
+		Env: slices.DeleteFunc(os.Environ(), regexp.MustCompile(`^(BRIDGE_|OTEL_|(GOGC|GOMEMLIMIT|AUTOMEMLIMIT|GOMAXPROCS|GODEBUG)=)`).MatchString),
 		Wrap: func(*exec.Cmd) (func(), error) {
 			s.began = time.Now()
 			return func() {}, nil
