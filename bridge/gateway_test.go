@@ -36,7 +36,7 @@ func (*slowArchive) Settle(context.Context, string, bool) (bool, error) { return
 func savingGateway(t *testing.T, archive *slowArchive) *Gateway {
 	t.Helper()
 	// Tenancy brings a tool that needs no process.
-	g, err := New(&config.Settings{MaxInflight: 2, Tenancy: config.Tenancy{Enabled: true}}, Options{
+	g, err := New(&config.Settings{MaxInflight: 2, MaxRetention: time.Hour, Tenancy: config.Tenancy{Enabled: true}}, Options{
 		Log: slog.New(slog.DiscardHandler), Shared: Shared{Node: "node", Tables: store.InMemory, Limiter: gate.NewLimiter(), Archive: archive},
 	})
 	if err != nil {

@@ -155,7 +155,7 @@ func TestCallersThatDoNotReadShareABudgetAndOneThatReadsLosesNothing(t *testing.
 			deaf = append(deaf, call)
 			progress(reader)
 			progress(reader)
-			if reader.Take().Kind != Progress || reader.Take().Kind != Progress {
+			if first, second := reader.Take(), reader.Take(); first.Kind != Progress || second.Kind != Progress {
 				t.Fatal("the reader lost an event")
 			}
 		}

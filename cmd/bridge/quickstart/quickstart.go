@@ -1,4 +1,4 @@
-// Package quickstart, when imported, keeps the garbage collector from running while the libraries initialise.
+// Package quickstart keeps the garbage collector from running while the libraries initialise. Importing it is enough.
 // Packages initialise by import path as soon as their own imports have, so this one, with few, comes early.
 package quickstart
 
