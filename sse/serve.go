@@ -3,17 +3,13 @@ package sse
 import (
 	"context"
 	"net/http"
-	"net/url"
 	"time"
 
 	r3labs "github.com/r3labs/sse/v2"
 )
 
-const (
-	r3labsStream = "events"
-	// reconnectAfter, in milliseconds, is shorter than the three seconds that browsers choose.
-	reconnectAfter = "1000"
-)
+// reconnectAfter, in milliseconds, is shorter than the three seconds that browsers choose.
+const reconnectAfter = "1000"
 
 // Reader is one GET of a stream.
 type Reader struct {
@@ -31,9 +27,6 @@ type Reader struct {
 }
 
 // Serve streams events until the client leaves, its credential ends or the hub closes.
-//
-// Each reader gets an r3labs server of its own. A shared one lets one stalled
-// reader block all the others, and its replay log has no bound.
 func (h *Hub) Serve(w http.ResponseWriter, r *http.Request, reader Reader) error {
 	reader.LastEventID = withoutPickedID(reader.LastEventID)
 	cursor, err := h.store.Attach(r.Context(), &reader)
@@ -42,38 +35,24 @@ func (h *Hub) Serve(w http.ResponseWriter, r *http.Request, reader Reader) error
 	}
 	h.count(reader.Key, 1)
 	defer h.count(reader.Key, -1)
-	ctx, cancel := context.WithCancel(r.Context())
-	defer cancel()
-
-	p := &pump{hub: h, reader: reader, cursor: cursor, server: r3labs.New(), out: newBatchWriter(w, h.limits.WriteTimeout, cancel)}
-	stopped := make(chan struct{})
-	p.server.AutoReplay, p.server.SplitData, p.server.BufferSize = false, true, 1
-	p.server.Headers["X-Accel-Buffering"] = "no"
-	p.server.OnSubscribe = func(string, *r3labs.Subscriber) {
-		defer close(stopped)
-		defer cancel()
-		p.run(ctx)
-	}
-	// Closing any sooner strands the goroutine that unsubscribes.
-	p.server.OnUnsubscribe = func(string, *r3labs.Subscriber) { p.server.Close() }
-	p.server.CreateStream(r3labsStream)
-	p.server.ServeHTTP(p.out, (&http.Request{URL: &url.URL{RawQuery: "stream=" + r3labsStream}}).WithContext(ctx))
-	<-stopped
-	cursor.Close(p.out.unflushed.Load() == 0 && !p.out.writing)
+	p := &pump{hub: h, reader: reader, cursor: cursor, out: &batchWriter{ResponseWriter: w, timeout: h.limits.WriteTimeout}}
+	p.run(r.Context())
+	cursor.Close(!p.failed)
 	return nil
 }
 
-// pump moves events from the buffer to r3labs, one batch at a time, so that a stalled reader holds only one.
+// pump moves events from the buffer to the client, one batch at a time, so that a stalled reader holds only one.
 type pump struct {
 	hub    *Hub
 	reader Reader
 	cursor Cursor
-	server *r3labs.Server
 	out    *batchWriter
+	// failed says that the last batch may not have reached the client.
+	failed bool
 }
 
 func (p *pump) run(ctx context.Context) {
-	if !p.out.awaitFlush(ctx) || !p.say(ctx, "connected", `{"connection_id":"`+p.reader.Key.ID+
+	if !p.say(ctx, "connected", `{"connection_id":"`+p.reader.Key.ID+
 		`","hint":"Send the header X-Connection-Id: `+p.reader.Key.ID+` with a call to get its events here."}`) {
 		return
 	}
@@ -83,7 +62,9 @@ func (p *pump) run(ctx context.Context) {
 		select {
 		case <-p.cursor.Ready():
 		case <-keepalive.C:
-			p.say(ctx, "keepalive", "null")
+			if !p.say(ctx, "keepalive", "null") {
+				return
+			}
 		case <-p.reader.Ended:
 		case <-p.reader.Expired:
 			p.say(ctx, "disconnect", `{"reason":"the token has expired"}`)
@@ -121,9 +102,7 @@ func (p *pump) drain(ctx context.Context) bool {
 // say sends an event that is not buffered. Its id is the cursor's, so it moves no resume point.
 func (p *pump) say(ctx context.Context, eventType, data string) bool {
 	if p.reader.Bare {
-		p.out.unflushed.Store(1)
-		p.server.Publish(r3labsStream, &r3labs.Event{Comment: []byte(eventType)})
-		return p.out.awaitFlush(ctx)
+		return p.write(ctx, &r3labs.Event{Comment: []byte(eventType)})
 	}
 	var retry []byte
 	if eventType == "connected" {
@@ -133,12 +112,17 @@ func (p *pump) say(ctx context.Context, eventType, data string) bool {
 }
 
 func (p *pump) send(ctx context.Context, batch []Entry, retry []byte) bool {
-	p.out.unflushed.Store(int32(len(batch)))
-	for _, entry := range batch {
+	events := make([]*r3labs.Event, len(batch))
+	for i, entry := range batch {
 		if p.reader.Picked {
 			entry.ID = p.reader.Key.ID + idSeparator + entry.ID
 		}
-		p.server.Publish(r3labsStream, &r3labs.Event{ID: []byte(entry.ID), Data: entry.Event, Retry: retry})
+		events[i] = &r3labs.Event{ID: []byte(entry.ID), Data: entry.Event, Retry: retry}
 	}
-	return p.out.awaitFlush(ctx)
+	return p.write(ctx, events...)
+}
+
+func (p *pump) write(ctx context.Context, events ...*r3labs.Event) bool {
+	p.failed = ctx.Err() != nil || p.out.writeBatch(events) != nil
+	return !p.failed
 }

@@ -17,7 +17,9 @@ import (
 const (
 	// headroom is the garbage allowed between collections of a small heap. With less, they slow over one call in a hundred under load.
 	headroom = 48 << 20
-	// A large heap, as of many streams or a huge result, may grow by minGCPercent instead of doubling.
+	// Stacks are far slower to scan than the heap, so each byte of them, as of many open streams, allows this much more garbage.
+	headroomForStacks = 10
+	// A large heap, as of a huge result, may grow by minGCPercent instead of doubling.
 	minGCPercent, maxGCPercent = 50, 1200
 	// shareOfContainer leaves the rest of a container's memory to the servers.
 	shareOfContainer = 0.5
@@ -44,8 +46,9 @@ func tuneCollector() {
 }
 
 func retune(previous int) {
-	live := max(1, readMetric("/gc/heap/live:bytes")+readMetric("/gc/scan/stack:bytes"))
-	percent := int(min(max(100*headroom/live/minGCPercent*minGCPercent, minGCPercent), maxGCPercent))
+	stacks := readMetric("/gc/scan/stack:bytes")
+	live, garbage := max(1, readMetric("/gc/heap/live:bytes")+stacks), headroom+headroomForStacks*stacks
+	percent := int(min(max(100*garbage/live/minGCPercent*minGCPercent, minGCPercent), maxGCPercent))
 	if percent != previous {
 		debug.SetGCPercent(percent)
 	}
