@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"time"
@@ -18,6 +19,8 @@ const turn = 100 * time.Millisecond
 type lane struct {
 	row
 	server *server
+	// extraTurns lengthens each of its turns by so many.
+	extraTurns int
 
 	loadgen *exec.Cmd
 	in      io.WriteCloser
@@ -69,9 +72,12 @@ func (r *rig) race(ctx context.Context, lanes []*lane) ([]sample, error) {
 		l.takeTurn("")
 		l.warmed = l.cpuTimes()
 	}
-	for pass := range int(max(1, r.duration/turn)) {
-		for _, l := range backAndForth(pass, lanes) {
-			l.takeTurn("\n")
+	// In a fixed order, the timers that fall due while a server is suspended would always land on the same one of its lanes.
+	for range max(1, r.duration/turn) {
+		for _, i := range rand.Perm(len(lanes)) {
+			for range 1 + lanes[i].extraTurns {
+				lanes[i].takeTurn("\n")
+			}
 		}
 	}
 	samples := make([]sample, len(lanes))

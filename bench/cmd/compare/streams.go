@@ -61,8 +61,8 @@ func (a *audience) leave() {
 
 // streamRound is one round's memory for each stream, and its rates by route.
 type streamRound struct {
-	kibEach       float64
-	without, with []sample
+	quietKiB, busyKiB float64
+	without, with     []sample
 }
 
 // admit opens streams, and returns the growth in memory for each.
@@ -73,8 +73,13 @@ func (a *audience) admit(ctx context.Context, s *server, count int, before memor
 		}
 	}
 	time.Sleep(settle)
-	after, err := s.memory()
-	return (after.resident - before.resident) * 1024 / float64(count), err
+	return a.share(s, before)
+}
+
+// share gives each stream's part, in KiB, of what the server holds beyond a baseline.
+func (a *audience) share(s *server, baseline memory) (float64, error) {
+	now, err := s.memory()
+	return (now.resident - baseline.resident) * 1024 / float64(len(a.conns)), err
 }
 
 func (r *rig) besideStreams(ctx context.Context, rows []row) (round streamRound, err error) {
@@ -90,14 +95,20 @@ func (r *rig) besideStreams(ctx context.Context, rows []row) (round streamRound,
 	defer watched.stop()
 	var a audience
 	defer a.leave()
-	if round.kibEach, err = a.admit(ctx, watched, r.streams, idle); err != nil {
+	if round.quietKiB, err = a.admit(ctx, watched, r.streams, idle); err != nil {
+		return round, err
+	}
+	// Warm-up must last until the heap has its full size, which takes longer beside streams.
+	if _, err := r.load(ctx, watched, rows[0], "-d", (3 * r.duration).String()); err != nil {
 		return round, err
 	}
 	var lanes []*lane
-	for _, s := range []*server{alone, watched} {
-		for _, row := range rows {
-			lanes = append(lanes, &lane{row: row, server: s})
-		}
+	for _, row := range rows {
+		lanes = append(lanes, &lane{row: row, server: alone})
+	}
+	// Keepalives fall due while a server is suspended too. The longer it runs, the nearer they come to their true share.
+	for _, row := range rows {
+		lanes = append(lanes, &lane{row: row, server: watched, extraTurns: 2})
 	}
 	got, err := r.race(ctx, lanes)
 	if err != nil {
@@ -107,19 +118,25 @@ func (r *rig) besideStreams(ctx context.Context, rows []row) (round streamRound,
 		return round, watched.explain(fmt.Errorf("%d streams ended early", ended))
 	}
 	round.without, round.with = got[:len(rows)], got[len(rows):]
-	return round, nil
+	without, err := alone.memory()
+	if err == nil {
+		round.busyKiB, err = a.share(watched, without)
+	}
+	return round, err
 }
 
 func (r *rig) openStreams(ctx context.Context) (section, error) {
 	s := section{Title: "Open event streams", Method: fmt.Sprintf("%d callers on a fresh bridge, with and without %d quiet streams at `/events/{id}`. "+
-		"A stream's memory is its share of the growth in RSS, half a second after the last one opened.", manyCallers, r.streams)}
+		"A stream's memory is its share of the growth in RSS, half a second after the last one opened, and again after the calls. "+
+		"The bridge with streams is warmed for a further %s, in which its heap grows to its full size, and has turns three times as long.", manyCallers, r.streams, 3*r.duration)}
 	rows := everyRoute(bridge(), "echo", manyCallers)
 	got, err := interleave(r.rounds, []string{"streams"}, func(string) (streamRound, error) { return r.besideStreams(ctx, rows) })
 	if err != nil {
 		return s, err
 	}
 	rounds := got[0]
-	s.atMost(fmt.Sprintf("Memory for each of %d streams (KiB)", r.streams), pick(rounds, func(c streamRound) float64 { return c.kibEach }), 64)
+	s.atMost(fmt.Sprintf("Memory for each of %d streams (KiB)", r.streams), pick(rounds, func(c streamRound) float64 { return c.quietKiB }), 64)
+	s.atMost("The same under load, with garbage (KiB)", pick(rounds, func(c streamRound) float64 { return c.busyKiB }), 64)
 	s.line("Route", "Calls/s without", "Calls/s with", "With over without")
 	for i, row := range rows {
 		without := pick(rounds, func(c streamRound) float64 { return c.without[i].PerSecond })
