@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
-	"os"
 	"os/exec"
 	"time"
 )
@@ -31,18 +30,8 @@ type lane struct {
 
 // rates measures the rows in every round, and returns each row's samples by round. A target that is not running is started afresh for each.
 func (r *rig) rates(ctx context.Context, rows []row, running map[*target]*server) ([][]sample, error) {
-	all := make([][]sample, len(rows))
-	for round := range r.rounds {
-		fmt.Fprintf(os.Stderr, "  round %d of %d\n", round+1, r.rounds)
-		got, err := r.startAndRace(ctx, rows, running)
-		if err != nil {
-			return nil, err
-		}
-		for i := range rows {
-			all[i] = append(all[i], got[i])
-		}
-	}
-	return all, nil
+	all, err := eachRound(r.rounds, func(int) ([]sample, error) { return r.startAndRace(ctx, rows, running) })
+	return byItem(all, len(rows)), err
 }
 
 func (r *rig) startAndRace(ctx context.Context, rows []row, running map[*target]*server) (_ []sample, err error) {

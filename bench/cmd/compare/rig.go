@@ -68,20 +68,42 @@ func backAndForth[I any](pass int, items []I) iter.Seq2[int, I] {
 	return slices.All(items)
 }
 
-// interleave measures every item once in each round, and returns each item's measurements by round.
-func interleave[I, M any](rounds int, items []I, measure func(I) (M, error)) ([][]M, error) {
-	all := make([][]M, len(items))
+// eachRound takes a measurement in every round, and stops at the first that fails.
+func eachRound[M any](rounds int, measure func(round int) (M, error)) (all []M, _ error) {
 	for round := range rounds {
 		fmt.Fprintf(os.Stderr, "  round %d of %d\n", round+1, rounds)
-		for i, item := range backAndForth(round, items) {
-			m, err := measure(item)
-			if err != nil {
-				return nil, fmt.Errorf("%v: %w", item, err)
-			}
+		m, err := measure(round)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, m)
+	}
+	return all, nil
+}
+
+// byItem turns each round's measurements by item into each item's by round.
+func byItem[M any](rounds [][]M, items int) [][]M {
+	all := make([][]M, items)
+	for _, round := range rounds {
+		for i, m := range round {
 			all[i] = append(all[i], m)
 		}
 	}
-	return all, nil
+	return all
+}
+
+// interleave measures every item once in each round, and returns each item's measurements by round.
+func interleave[I, M any](rounds int, items []I, measure func(I) (M, error)) ([][]M, error) {
+	all, err := eachRound(rounds, func(round int) (got []M, err error) {
+		got = make([]M, len(items))
+		for i, item := range backAndForth(round, items) {
+			if got[i], err = measure(item); err != nil {
+				return nil, fmt.Errorf("%v: %w", item, err)
+			}
+		}
+		return got, nil
+	})
+	return byItem(all, len(items)), err
 }
 
 func (r *rig) loadgen(ctx context.Context, s *server, row row, flags ...string) *exec.Cmd {

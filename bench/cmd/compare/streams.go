@@ -130,11 +130,10 @@ func (r *rig) openStreams(ctx context.Context) (section, error) {
 		"A stream's memory is its share of the growth in RSS, half a second after the last one opened, and again after the calls. "+
 		"The bridge with streams is warmed for a further %s, in which its heap grows to its full size, and has turns three times as long.", manyCallers, r.streams, 3*r.duration)}
 	rows := everyRoute(bridge(), "echo", manyCallers)
-	got, err := interleave(r.rounds, []string{"streams"}, func(string) (streamRound, error) { return r.besideStreams(ctx, rows) })
+	rounds, err := eachRound(r.rounds, func(int) (streamRound, error) { return r.besideStreams(ctx, rows) })
 	if err != nil {
 		return s, err
 	}
-	rounds := got[0]
 	s.atMost(fmt.Sprintf("Memory for each of %d streams (KiB)", r.streams), pick(rounds, func(c streamRound) float64 { return c.quietKiB }), 64)
 	s.atMost("The same under load, with garbage (KiB)", pick(rounds, func(c streamRound) float64 { return c.busyKiB }), 64)
 	s.line("Route", "Calls/s without", "Calls/s with", "With over without")
