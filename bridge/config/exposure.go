@@ -45,7 +45,7 @@ func (s *Settings) CheckReload(running *Settings) (needRestart []string, err err
 		return nil, err
 	}
 	next, now := reflect.ValueOf(s).Elem(), reflect.ValueOf(running).Elem()
-	for _, key := range settingsOf(next.Type(), "", nil) {
+	for _, key := range allSettings() {
 		if !key.is("live") && !reflect.DeepEqual(next.FieldByIndex(key.index).Interface(), now.FieldByIndex(key.index).Interface()) {
 			needRestart = append(needRestart, key.path)
 		}
