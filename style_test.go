@@ -4,6 +4,7 @@ import (
 	"go/ast"
 	"go/parser"
 	"go/token"
+	"go/types"
 	"io/fs"
 	"path/filepath"
 	"slices"
@@ -59,4 +60,35 @@ func initStatement(node ast.Node) ast.Stmt {
 func isDeclaration(statement ast.Stmt) bool {
 	assignment, ok := statement.(*ast.AssignStmt)
 	return ok && assignment.Tok == token.DEFINE
+}
+
+// Each type of the supervisor guards its own state. One that reaches for another's lock makes the two one object.
+func TestServersTakeOnlyTheirOwnLock(t *testing.T) {
+	paths, err := filepath.Glob("bridge/servers/*/*.go")
+	if err != nil || len(paths) == 0 {
+		t.Fatalf("no files: %v", err)
+	}
+	positions := token.NewFileSet()
+	for _, path := range paths {
+		file, err := parser.ParseFile(positions, path, nil, parser.SkipObjectResolution)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, declaration := range file.Decls {
+			for node := range ast.Preorder(declaration) {
+				lock, isSelector := node.(*ast.SelectorExpr)
+				if isSelector && lock.Sel.Name == "mu" && types.ExprString(lock.X) != receiverOf(declaration) {
+					t.Errorf("%s: this is another value's lock", positions.Position(lock.Pos()))
+				}
+			}
+		}
+	}
+}
+
+func receiverOf(declaration ast.Decl) string {
+	method, ok := declaration.(*ast.FuncDecl)
+	if !ok || method.Recv == nil || len(method.Recv.List[0].Names) == 0 {
+		return ""
+	}
+	return method.Recv.List[0].Names[0].Name
 }

@@ -79,7 +79,12 @@ type Approval struct{ Rule, Outcome string }
 
 // MayHaveRun reports whether a call that has ended with err can have had any effect.
 func (c *Call) MayHaveRun(err error) bool {
-	return c.ReachedBackend && !fault.Is(err, fault.ServerUnavailable) && !fault.Is(err, fault.SignInRequired)
+	return c.ReachedBackend && !SaysNothingRan(err)
+}
+
+// SaysNothingRan reports whether an error tells its caller that the call can safely be made again.
+func SaysNothingRan(err error) bool {
+	return fault.Is(err, fault.ServerUnavailable) || fault.Is(err, fault.Overloaded) || fault.Is(err, fault.SignInRequired)
 }
 
 // IsAboutTask reports whether Name is the id of a task.
@@ -119,6 +124,8 @@ type Sink interface {
 	// Only the progress of a task that the call has handed to its caller comes later.
 	Progress(rawjson.Object)
 	Log(rawjson.Object)
+	// Restarted says that the reply is the first from a process which has replaced the caller's earlier one, and all that it held.
+	Restarted(server string)
 	// Ask puts questions, in the form of inputRequests, to the caller, and returns an answer for each.
 	// It may run on several goroutines at once.
 	Ask(ctx context.Context, requests rawjson.Object) (rawjson.Object, error)
@@ -135,6 +142,9 @@ func (Silent) Progress(rawjson.Object) {}
 
 // Log implements Sink.
 func (Silent) Log(rawjson.Object) {}
+
+// Restarted implements Sink.
+func (Silent) Restarted(string) {}
 
 // Ask fails the call, and says how it could have been answered.
 func (Silent) Ask(_ context.Context, requests rawjson.Object) (rawjson.Object, error) {

@@ -6,6 +6,7 @@ import (
 
 	"mcpbridge/bridge/access/auth"
 	"mcpbridge/bridge/config"
+	"mcpbridge/bridge/servers/launch"
 	"mcpbridge/bridge/servers/supervisor"
 	"mcpbridge/bridge/servers/upstream"
 	"mcpbridge/bridge/wire/mcp"
@@ -25,8 +26,8 @@ type Caller struct {
 	GoneNode string
 	// Connection is the event stream that the caller's calls report to.
 	Connection string
-	// Line names a transport that carries one client only, whose calls are therefore one conversation.
-	Line string
+	// TransportID names a transport that carries one client only, whose calls are therefore one conversation.
+	TransportID string
 
 	// Revision is empty for a caller that does not speak MCP.
 	Revision string
@@ -39,11 +40,11 @@ type Caller struct {
 // Stateless reports whether the caller speaks the MCP revision that has no handshake.
 func (c *Caller) Stateless() bool { return c.Revision == mcp.Stateless }
 
-// Conversation names the caller's session or event connection, whose calls may hear each other's questions.
+// Conversation names the caller's session or event connection, whose calls may hear each other's log lines.
 // It is empty for a caller that has neither.
 func (c *Caller) Conversation() string {
 	if c.SessionID != "" || c.Connection == "" {
-		return cmp.Or(c.SessionID, c.Line)
+		return cmp.Or(c.SessionID, c.TransportID)
 	}
 	return c.Principal.Owner() + "\x00" + c.Connection
 }
@@ -53,15 +54,15 @@ func (c *Caller) user() config.User {
 }
 
 // ProcessOwner is the caller as far as the choice of a process depends on it.
-func (c *Caller) ProcessOwner() *supervisor.ProcessOwner {
-	owner := &supervisor.ProcessOwner{
+func (c *Caller) ProcessOwner() *launch.Owner {
+	owner := &launch.Owner{
 		Claimant:     c.Principal.Claimant(),
 		User:         c.user(),
 		OnePerson:    !c.Principal.Shared,
 		Conversation: c.Conversation(),
 	}
 	if owner.OnePerson {
-		owner.Life = c.Principal.Life
+		owner.Revoked = c.Principal.Life
 	}
 	owner.Hello.Capabilities = c.Client.Capabilities
 	if c.SessionID != "" {
@@ -71,11 +72,11 @@ func (c *Caller) ProcessOwner() *supervisor.ProcessOwner {
 	return owner
 }
 
-// ProcessKey names the caller's own process of a server, or is empty if the caller has none.
-func (c *Caller) ProcessKey(server *supervisor.Server) string {
+// ProcessKey names the caller's own process of a server, or is zero if the caller has none.
+func (c *Caller) ProcessKey(server *supervisor.Server) launch.Key {
 	if !server.PerOwner() {
-		return ""
+		return launch.Key{}
 	}
-	key, _ := server.Owner(c.ProcessOwner()) // a caller who lacks a header has no process
+	key, _ := launch.KeyFor(server.Config, c.ProcessOwner()) // a caller who lacks a header has no process
 	return key
 }

@@ -3,7 +3,6 @@ package bridge
 import (
 	"cmp"
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -22,7 +21,6 @@ import (
 const (
 	// stragglerWait is how long a list waits for one server when others have something to show.
 	stragglerWait = 2 * time.Second
-	startPoll     = 5 * time.Millisecond
 	// A list whose server announces no changes is read again when a caller wants it and it is this old.
 	unannouncedAge      = time.Second
 	unannouncedToolsAge = 30 * time.Second
@@ -34,8 +32,9 @@ type Directory struct {
 	registry  Registry
 	started   time.Time
 
-	writing sync.Mutex
-	routing atomic.Pointer[Routing]
+	writing   sync.Mutex
+	routing   atomic.Pointer[Routing]
+	published wait.Signal
 }
 
 // NewDirectory makes a directory that Configure must fill. registry may be nil.
@@ -72,7 +71,7 @@ func (d *Directory) Refresh() (before, after *Routing) {
 func (d *Directory) publish(next *Routing) (before, after *Routing) {
 	var sources []catalog.Source
 	for _, server := range next.Servers {
-		sources = append(sources, catalog.Source{Server: server.Config, Seniority: server.Seniority, Listing: server.Listing("")})
+		sources = append(sources, catalog.Source{Server: server.Config, Seniority: server.Seniority, Listing: server.Lists.Listing()})
 	}
 	next.bindings = map[*catalog.Definition]Binding{}
 	for _, provider := range d.providers {
@@ -82,26 +81,45 @@ func (d *Directory) publish(next *Routing) (before, after *Routing) {
 	}
 	next.catalog = catalog.Build(sources)
 	next.perCaller = slices.ContainsFunc(next.Servers, (*supervisor.Server).PerOwner)
+	next.overdue = fault.New(fault.Timeout, "the call timed out after %s: raise maxCallTime if it needs longer", next.Settings.MaxCallTime)
+	defer d.published.Broadcast()
 	return d.routing.Swap(next), next
 }
 
-// Catalog is List for a caller who looks for one thing, and so need not know what is missing.
+// Catalog is List for a caller who looks for one thing, and so waits for their own processes.
+// It fails if every server is missing.
 func (d *Directory) Catalog(ctx context.Context, caller *Caller, kind catalog.Kind) (*catalog.Catalog, error) {
-	view, _, err := d.List(ctx, caller, kind)
-	return view, err
+	view, omitted := d.list(ctx, caller, kind, 0)
+	if omitted != nil && !hasAnyListing(view) {
+		return view, omitted[0].Cause
+	}
+	return view, nil
 }
 
 // List returns what the caller may see, once the servers that are about to list the given kind have, and the servers that have not.
-// If that is all of them, it also returns an error.
+// It fails if that is all of them, and they are down for everybody.
 func (d *Directory) List(ctx context.Context, caller *Caller, kind catalog.Kind) (*catalog.Catalog, Omissions, error) {
+	view, omitted := d.list(ctx, caller, kind, stragglerWait)
+	if omitted != nil && !hasAnyListing(view) && !slices.ContainsFunc(omitted, func(o Omission) bool { return o.isCallersOwn }) {
+		return view, omitted, omitted[0].Cause
+	}
+	return view, omitted, nil
+}
+
+func hasAnyListing(view *catalog.Catalog) bool {
+	return slices.ContainsFunc(view.Sources, func(source catalog.Source) bool { return source.Listing != nil })
+}
+
+// list waits up to patience for each of the caller's own processes, or with 0 until it has started or failed.
+func (d *Directory) list(ctx context.Context, caller *Caller, kind catalog.Kind, patience time.Duration) (*catalog.Catalog, Omissions) {
 	d.AwaitStart(ctx, caller)
-	failures := awaitCallersListings(ctx, caller, d.Routing().ServersFor(caller))
+	failures := d.awaitOwnListings(ctx, caller, patience)
 	maxAge := unannouncedAge
 	if kind == catalog.Tools {
 		maxAge = unannouncedToolsAge
 	}
-	for _, instance := range d.instances(caller) {
-		instance.Freshen(kind, maxAge)
+	for _, tracker := range d.trackers(caller) {
+		tracker.Freshen(kind, maxAge)
 	}
 	d.awaitRelisting(ctx, caller)
 
@@ -110,13 +128,11 @@ func (d *Directory) List(ctx context.Context, caller *Caller, kind catalog.Kind)
 	var omitted Omissions
 	for _, source := range view.Sources {
 		if server := routing.ServerNamed(source.Server.Name); source.Listing == nil && server != nil && !server.Config.Disabled {
-			omitted = append(omitted, Omission{server.Config.Name, cmp.Or(failures[server], server.Unavailable())})
+			cause := cmp.Or(failures[server], server.Unavailable(caller.ProcessKey(server)))
+			omitted = append(omitted, Omission{server.Config.Name, cause, server.Config.Startable() && listsPerCaller(server, caller)})
 		}
 	}
-	if omitted == nil || slices.ContainsFunc(view.Sources, func(source catalog.Source) bool { return source.Listing != nil }) {
-		return view, omitted, nil
-	}
-	return view, omitted, omitted[0].Cause
+	return view, omitted
 }
 
 // Find returns the tool or prompt of a name, also one that the gates would deny, and the routing that it is part of.
@@ -175,13 +191,23 @@ func (d *Directory) Tool(ctx context.Context, caller *Caller, name string) (*cat
 // AwaitStart returns when the caller's servers have started or failed, or when one has started and the rest are slow.
 func (d *Directory) AwaitStart(ctx context.Context, caller *Caller) {
 	for {
-		starting, listed := d.isRegistryLoading(), false
+		published := d.published.Changed()
 		routing := d.Routing()
-		for _, server := range routing.ServersFor(caller) {
-			starting = starting || !server.IsSettled()
-			listed = listed || routing.hasListsOf(server)
+		servers := routing.ServersFor(caller)
+		starting := d.firstUnsettled(servers)
+		if starting == nil {
+			return
 		}
-		if !starting || listed && time.Since(d.started) > stragglerWait || wait.Sleep(ctx, startPoll) != nil {
+		var impatient <-chan time.Time
+		if slices.ContainsFunc(servers, routing.hasListsOf) {
+			impatient = time.After(stragglerWait - time.Since(d.started))
+		}
+		select {
+		case <-starting:
+		case <-published:
+		case <-impatient:
+			return
+		case <-ctx.Done():
 			return
 		}
 	}
@@ -189,79 +215,27 @@ func (d *Directory) AwaitStart(ctx context.Context, caller *Caller) {
 
 // AwaitSettled returns when every server has started or failed, or when ctx ends.
 func (d *Directory) AwaitSettled(ctx context.Context) {
-	for d.isRegistryLoading() && ctx.Err() == nil {
-		_ = wait.Sleep(ctx, startPoll)
-	}
-	for _, server := range d.Routing().Servers {
-		_ = wait.For(ctx, server.Settled())
-	}
-}
-
-func (d *Directory) isRegistryLoading() bool { return d.registry != nil && !d.registry.Settled() }
-
-// awaitRelisting lets a caller who has just changed a server's lists see the change.
-func (d *Directory) awaitRelisting(ctx context.Context, caller *Caller) {
-	ctx, cancel := context.WithTimeout(ctx, stragglerWait)
-	defer cancel()
-	for _, instance := range d.instances(caller) {
-		if relisted := instance.Relisting(); relisted != nil {
-			_ = wait.For(ctx, relisted)
+	for {
+		starting := d.firstUnsettled(d.Routing().Servers)
+		if starting == nil || wait.For(ctx, starting) != nil {
+			return
 		}
 	}
 }
 
-// instances returns the running processes that serve the caller.
-func (d *Directory) instances(caller *Caller) (all []*supervisor.Instance) {
-	for _, server := range d.Routing().ServersFor(caller) {
-		all = append(all, server.Instances(caller.ProcessKey(server))...)
+// firstUnsettled returns the end of the first start of the registry or one of the servers, or nil if all have had theirs.
+func (d *Directory) firstUnsettled(servers []*supervisor.Server) <-chan struct{} {
+	if d.isRegistryLoading() {
+		return d.registry.Settled()
 	}
-	return all
-}
-
-// awaitCallersListings starts the caller's processes where their lists may differ from the common ones, and says why any has not listed.
-func awaitCallersListings(ctx context.Context, caller *Caller, servers []*supervisor.Server) map[*supervisor.Server]error {
-	var starts sync.WaitGroup
-	errs := make([]error, len(servers))
-	for i, server := range servers {
-		if server.Config.Startable() && listsPerCaller(server, caller) {
-			starts.Go(func() {
-				defer fault.Recover(&errs[i])
-				errs[i] = awaitListing(ctx, caller, server)
-			})
+	for _, server := range servers {
+		if !server.Lists.IsSettled() {
+			return server.Lists.Settled()
 		}
-	}
-	starts.Wait()
-	failures := map[*supervisor.Server]error{}
-	for i, server := range servers {
-		if errs[i] != nil && !errors.Is(errs[i], supervisor.ErrRetired) {
-			failures[server] = errs[i]
-		}
-	}
-	return failures
-}
-
-func awaitListing(ctx context.Context, caller *Caller, server *supervisor.Server) error {
-	if !listsPerCaller(server, caller) {
-		if err := wait.For(ctx, server.Settled()); err != nil {
-			return err
-		}
-	}
-	if listsPerCaller(server, caller) || server.IsRemembered() { // a remembered list may lack what is sought
-		lease, err := server.Acquire(ctx, caller.ProcessOwner())
-		if err == nil {
-			lease.Release()
-		}
-		return err
-	}
-	if server.Listing("") == nil {
-		return server.Unavailable()
 	}
 	return nil
 }
 
-// listsPerCaller reports whether only the caller's own process can tell what a server offers them:
-// it has their credentials, their account or their session's capabilities, or the server does not start for anyone but a real user.
-func listsPerCaller(server *supervisor.Server, caller *Caller) bool {
-	return (server.Config.PerUser() || server.WantsAccount()) && server.IsSettled() && server.Listing("") == nil ||
-		server.Config.Scope == config.ScopeSession && caller.SessionID != ""
+func (d *Directory) isRegistryLoading() bool {
+	return d.registry != nil && !wait.IsClosed(d.registry.Settled())
 }

@@ -7,9 +7,7 @@ import (
 	"context"
 	"errors"
 	"sync/atomic"
-	"time"
 
-	"mcpbridge/bridge/servers/supervisor"
 	"mcpbridge/bridge/wait"
 	"mcpbridge/bridge/wire/fault"
 	"mcpbridge/bridge/wire/mcp"
@@ -17,14 +15,20 @@ import (
 
 var errRevoked = fault.New(fault.Forbidden, "the caller's credential was revoked during the call")
 
-// Gate may refuse a call before it runs. With supervisor.ErrRetired it has the call resolved again.
+// ErrReroute has a call resolved again, since its route has changed before any tool could run.
+var ErrReroute = errors.New("the call's route has changed")
+
+// maxAttempts is far above the reloads and sign-ins that one call meets.
+const maxAttempts = 16
+
+// Gate may refuse a call before it runs. With ErrReroute it has the call resolved again.
 type Gate interface {
 	Admit(context.Context, *Call, Route) error
 }
 
 // Backend runs the calls that the gates have admitted: on an MCP server, as a built-in tool or as a registry's.
 type Backend interface {
-	// Run returns supervisor.ErrRetired if the server or its tool was replaced before it could have seen the call.
+	// Run returns ErrReroute if the server or its tool was replaced before it could have seen the call.
 	Run(context.Context, *Call, Route) (mcp.Result, error)
 }
 
@@ -54,6 +58,7 @@ type Gateway struct {
 	recorder *Recorder
 
 	active   atomic.Int64
+	idle     wait.Signal
 	draining atomic.Bool
 }
 
@@ -65,31 +70,41 @@ func NewGateway(router *Router, gates []Gate, signIn SignIn, recorder *Recorder)
 // Do takes a call its whole way. A tool's own failure is a result, not an error.
 func (g *Gateway) Do(ctx context.Context, call *Call) (result mcp.Result, err error) {
 	g.active.Add(1)
-	defer g.active.Add(-1)
+	defer g.leave()
 
 	// Record. This is deferred so that every way out is recorded, a panic too.
 	record := g.recorder.begin(call)
 	defer func() { result, err = record.finish(result, err) }()
 	defer fault.Recover(&err)
 
+	routing := g.router.directory.Routing()
+	ctx, stop := context.WithTimeoutCause(ctx, routing.Settings.MaxCallTime, routing.overdue)
+	defer stop()
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	defer call.Principal.OnRevocation(func() { cancel(errRevoked) })()
 
 	// The loop repeats only while no tool has run: when a reload has replaced the route, or the caller has signed in to its server.
-	for {
+	for range maxAttempts {
 		result, err = g.attempt(ctx, call, record)
 		if fault.Is(err, fault.SignInRequired) {
 			call.ReachedBackend = false
-			err = cmp.Or(g.signIn.Ask(ctx, call, fault.From(err)), supervisor.ErrRetired)
+			err = cmp.Or(g.signIn.Ask(ctx, call, fault.From(err)), ErrReroute)
 		}
 		if question, asked := errors.AsType[*QuestionError](err); asked {
 			return question.Result, nil
 		}
-		if !errors.Is(err, supervisor.ErrRetired) {
+		if !errors.Is(err, ErrReroute) {
 			return result, err
 		}
 		call.ReachedBackend = false
+	}
+	return mcp.Result{}, fault.New(fault.ServerUnavailable, "the call's server or tool changed %d times before it could run: try again", maxAttempts)
+}
+
+func (g *Gateway) leave() {
+	if g.active.Add(-1) == 0 {
+		g.idle.Broadcast()
 	}
 }
 
@@ -149,10 +164,5 @@ func (g *Gateway) Refuse() { g.draining.Store(true) }
 
 // AwaitIdle returns when no call is in flight, or with ctx's cause.
 func (g *Gateway) AwaitIdle(ctx context.Context) error {
-	for g.active.Load() > 0 {
-		if err := wait.Sleep(ctx, 10*time.Millisecond); err != nil {
-			return err
-		}
-	}
-	return nil
+	return wait.Until(ctx, &g.idle, func() bool { return g.active.Load() == 0 })
 }

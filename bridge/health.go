@@ -33,7 +33,7 @@ func (h *HealthCheck) Health() Health {
 	usable, unusable := 0, 0
 	for _, server := range h.Directory.Routing().Servers {
 		// In this order, a server that settles meanwhile is not taken for a settled one that is still starting.
-		isAwaited := !h.settled.Load() && !server.IsSettled()
+		isAwaited := !h.settled.Load() && !server.Lists.IsSettled()
 		switch state := server.Status().State; {
 		case isAwaited:
 			if time.Since(h.Directory.started) < settleWithin {
@@ -42,7 +42,7 @@ func (h *HealthCheck) Health() Health {
 			unusable++
 		case state.Usable():
 			usable++
-		case state == supervisor.Failed && mayStartForOthers(server):
+		case state == supervisor.Degraded, state == supervisor.Failed && mayStartForOthers(server):
 			// It may fail only for one caller, who must not take the bridge out of a load balancer.
 			usable++
 			unusable++
@@ -75,5 +75,5 @@ func (h *HealthCheck) Registry() string {
 }
 
 func mayStartForOthers(server *supervisor.Server) bool {
-	return server.Config.Startable() && server.PerOwner() && (server.Config.PerUser() || server.Listing("") != nil)
+	return server.Config.Startable() && server.PerOwner() && (server.Config.PerUser() || server.Lists.Listing() != nil)
 }

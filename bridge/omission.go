@@ -9,6 +9,8 @@ import (
 type Omission struct {
 	Server string
 	Cause  error
+	// isCallersOwn is set where the server may well work for others.
+	isCallersOwn bool
 }
 
 // Omissions are all those of one list.

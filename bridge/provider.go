@@ -23,7 +23,7 @@ type Registry interface {
 	Provider
 	// Lookup asks for a tool that is not known yet. If it exists, the Directory has been refreshed on return.
 	Lookup(ctx context.Context, org, name string) error
-	// Settled reports whether the first load has ended, and Err how the latest failed.
-	Settled() bool
+	// Settled is closed once the first load has ended, and Err says how the latest failed.
+	Settled() <-chan struct{}
 	Err() error
 }

@@ -10,7 +10,6 @@ import (
 	"mcpbridge/bridge/config"
 	"mcpbridge/bridge/observe/audit"
 	"mcpbridge/bridge/observe/telemetry"
-	"mcpbridge/bridge/servers/supervisor"
 	"mcpbridge/bridge/wire/fault"
 	"mcpbridge/bridge/wire/mcp"
 	"mcpbridge/bridge/wire/rawjson"
@@ -49,7 +48,7 @@ type record struct {
 
 // unresolved notes what a failed resolution found, and returns the error for the caller.
 func (r *record) unresolved(partial Route, err error) error {
-	if errors.Is(err, supervisor.ErrRetired) || fault.Is(err, fault.SignInRequired) {
+	if errors.Is(err, ErrReroute) || fault.Is(err, fault.SignInRequired) {
 		return err
 	}
 	if !r.admitted {

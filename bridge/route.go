@@ -1,6 +1,7 @@
 package bridge
 
 import (
+	"mcpbridge/bridge/servers/instance"
 	"mcpbridge/bridge/servers/supervisor"
 	"mcpbridge/bridge/tools/catalog"
 )
@@ -38,8 +39,12 @@ func (r Route) Aliased() *catalog.Item {
 
 // IsCurrent reports whether a process still offers the tool that the gates have judged.
 // One that has started since may define it otherwise, and the call must then be resolved again.
-func (r Route) IsCurrent(process *supervisor.Instance) bool {
-	return r.tool == nil || r.Server.Listing(process.Owner()).Offers(catalog.Tools, r.Item.Definition)
+func (r Route) IsCurrent(process *instance.Instance) bool {
+	listing := r.Server.Lists.Listing()
+	if process.Plan.Key.Owner != "" {
+		listing = process.Listing()
+	}
+	return r.tool == nil || listing.Offers(catalog.Tools, r.Item.Definition)
 }
 
 // Resumes reports whether the call only brings an answer to one that has passed the gates and is still running.

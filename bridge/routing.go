@@ -25,6 +25,8 @@ type Routing struct {
 	bindings map[*catalog.Definition]Binding
 	// perCaller is set when any server gives users or sessions a process of their own.
 	perCaller bool
+	// overdue ends a call at maxCallTime.
+	overdue error
 }
 
 // The keys under which catalogues that derive from another are kept.
@@ -35,6 +37,9 @@ type (
 	classKey     string
 	viewKey      [sha256.Size]byte
 )
+
+// Overdue is the error of a call that has reached maxCallTime.
+func (r *Routing) Overdue() error { return r.overdue }
 
 // ServerNamed returns a configured server, or nil.
 func (r *Routing) ServerNamed(name string) *supervisor.Server {
@@ -94,21 +99,22 @@ func (r *Routing) Statuses(caller *Caller) (statuses []supervisor.Status) {
 		tools[tool.Server.Name]++
 	}
 	for _, server := range r.ServersFor(caller) {
-		status := server.Status()
+		key := caller.ProcessKey(server)
+		status := server.StatusFor(key)
+		if r.seesEveryProcess(caller) {
+			status = server.Status()
+		}
 		status.Tools = tools[status.Name]
 		if r.CanUseResources(caller, server.Config) { // they name tools that other callers may not know of
-			status.Problems = server.Problems(server.Listing(caller.ProcessKey(server)))
-		}
-		// The server's own figures sum up every organisation's processes.
-		if r.isWithinOrg(caller) && server.PerOwner() && status.State.Usable() {
-			status.State, status.Restarts, status.LastExit = supervisor.Idle, 0, ""
-			if len(server.Instances(caller.ProcessKey(server))) > 0 {
-				status.State = supervisor.Ready
-			}
+			status.Problems = server.Problems(server.Listing(key))
 		}
 		statuses = append(statuses, status)
 	}
 	return statuses
+}
+
+func (r *Routing) seesEveryProcess(caller *Caller) bool {
+	return (caller.Principal.Admin || !r.Settings.Auth.Enabled()) && !r.isWithinOrg(caller)
 }
 
 func (r *Routing) isWithinOrg(caller *Caller) bool {
@@ -149,7 +155,7 @@ func (r *Routing) withCallersListings(caller *Caller) *catalog.Catalog {
 	var key string
 	for i, server := range r.Servers {
 		process := caller.ProcessKey(server)
-		if process == "" {
+		if process.Owner == "" {
 			continue
 		}
 		private, common := server.Listing(process), sources[i].Listing

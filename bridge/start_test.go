@@ -8,6 +8,8 @@ import (
 	"mcpbridge/bridge"
 	"mcpbridge/bridge/app/apptest"
 	"mcpbridge/bridge/notify"
+	"mcpbridge/bridge/servers/launch"
+	"mcpbridge/bridge/servers/lists"
 	"mcpbridge/bridge/servers/servertest"
 	"mcpbridge/bridge/servers/supervisor"
 	"mcpbridge/bridge/storage/filecache"
@@ -20,18 +22,19 @@ type lateObserver struct {
 	directory *bridge.Directory
 }
 
-func (o lateObserver) Listed(server *supervisor.Server, _ string, _ []catalog.Kind) {
+func (o lateObserver) Listed(server *supervisor.Server, _ launch.Key, _ []catalog.Kind) {
 	time.Sleep(time.Duration(1+server.Seniority) * time.Second)
 	o.directory.Refresh()
 }
 
-func (lateObserver) Needs(*supervisor.Instance) bool { return false }
-
 // startLate starts the rig's servers again, behind a directory that takes up each one's lists a second after the last's.
-func (r *rig) startLate(lists supervisor.ListCache) (*bridge.Directory, *supervisor.Supervisor) {
+func (r *rig) startLate(cache lists.Cache) (*bridge.Directory, *supervisor.Supervisor) {
 	routing := r.app.Directory.Routing()
 	directory := bridge.NewDirectory(nil, nil)
-	running := supervisor.New(r.server.Dial, lateObserver{r.app.Notifier, directory}, lists, slog.New(slog.DiscardHandler))
+	running := supervisor.New(supervisor.Options{
+		Dial: r.server.Dial, Observer: lateObserver{r.app.Notifier, directory}, Limits: r.app.Limits, Lists: cache,
+		Log: slog.New(slog.DiscardHandler),
+	})
 	r.Cleanup(running.Close)
 	running.Apply(routing.Settings.Servers, func(servers []*supervisor.Server) {
 		directory.Configure(routing.Settings, routing.Rules, servers)

@@ -49,6 +49,7 @@ type server struct {
 	Protocol    string           `json:"protocol"`
 	Tools       int              `json:"tools"`
 	Processes   int              `json:"processes"`
+	Failing     int              `json:"failing"`
 	Restarts    int              `json:"restarts"`
 	LastExit    string           `json:"last_exit"`
 	NextRestart time.Time        `json:"next_restart,omitzero"`
@@ -86,8 +87,8 @@ func (r *reports) servers(*http.Request) (any, error) {
 	servers := []server{}
 	for _, s := range r.allServers() {
 		servers = append(servers, server{
-			Name: s.Name, State: s.State, Protocol: s.Protocol, Tools: s.Tools, Processes: s.Processes,
-			Restarts: s.Restarts, LastExit: s.LastExit, NextRestart: s.NextRestart.UTC(), Stderr: s.Stderr,
+			Name: s.Name, State: s.State, Protocol: s.Protocol, Tools: s.Tools, Processes: s.Processes, Failing: s.Failing,
+			Restarts: s.Restarts, LastExit: s.ExplainedExit(), NextRestart: s.NextRestart.UTC(), Stderr: s.Stderr,
 		})
 	}
 	return map[string]any{"servers": servers}, nil

@@ -124,7 +124,7 @@ func (h Handler) call(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	call.Client = caller.Client
+	call.Client, call.Sink = caller.Client, guard.PlainSink(c)
 	result, err := h.Gateway.Do(c.Request().Context(), call)
 	if fault.Is(err, fault.InputRequired) {
 		return fault.New(fault.InputRequired, "the call asks a question, which a function cannot answer: call it through /tools or /mcp")

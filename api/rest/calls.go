@@ -52,6 +52,8 @@ type CallDocument struct {
 	// A problem document.
 	Error map[string]any `json:"error" validate:"required" extensions:"x-nullable"`
 	Media []Media        `json:"media" validate:"required"`
+	// The server's name, if this was the first reply since your process of it was replaced.
+	ServerRestarted string `json:"server_restarted"`
 } // @name Call
 
 // CallList is the reply of /calls.

@@ -96,6 +96,7 @@ func (h Content) serveLinked(c echo.Context, link jobs.Content) error {
 		return serveFile(c, folder, folder.NameOf(link.Link))
 	}
 	read := bridge.NewCall(*guard.Caller(c), mcp.ReadResource, link.Link, rawjson.Object{rawjson.Text("uri", link.Link)})
+	read.Sink = guard.PlainSink(c)
 	result, err := h.Gateway.Do(c.Request().Context(), read)
 	if err != nil {
 		return err

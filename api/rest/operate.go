@@ -8,6 +8,8 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"mcpbridge/api/guard"
+	"mcpbridge/bridge/servers/instance"
+	"mcpbridge/bridge/servers/serverlog"
 	"mcpbridge/bridge/servers/supervisor"
 	"mcpbridge/bridge/wire/fault"
 	"mcpbridge/bridge/wire/rawjson"
@@ -57,7 +59,7 @@ func (h Operate) restart(c echo.Context) error {
 	err = server.Restart(c.Request().Context(), h.Servers.Directory.Settings().DrainTimeout)
 	statuses := h.Servers.statuses(c)
 	switch {
-	case errors.Is(err, supervisor.ErrRetired) || len(statuses) == 0:
+	case errors.Is(err, instance.ErrRetired) || len(statuses) == 0:
 		return fault.New(fault.Conflict, "a reload has just replaced or removed that server")
 	case fault.Is(err, fault.ServerUnavailable) && statuses[0].LastExit != nil:
 		return fault.New(fault.ServerUnavailable, "server %q did not start: %s", server.Config.Name, *statuses[0].LastExit)
@@ -79,7 +81,7 @@ type LogLine struct {
 	Text   string `json:"text" validate:"required"`
 } // @name LogLine
 
-func describeLine(line supervisor.Line) LogLine {
+func describeLine(line serverlog.Line) LogLine {
 	return LogLine{Time: line.Time.UTC().Format(time.RFC3339Nano), Source: string(line.Source), Text: line.Text}
 }
 
@@ -111,7 +113,7 @@ func (h Operate) logs(c echo.Context) error {
 	return replyFresh(c, http.StatusOK, rawjson.Marshal(log))
 }
 
-func (h Operate) follow(c echo.Context, log *supervisor.Log) error {
+func (h Operate) follow(c echo.Context, log *serverlog.Log) error {
 	if err := guard.ClaimOf(c).BecomeStream(); err != nil {
 		return err
 	}

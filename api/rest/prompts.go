@@ -60,8 +60,7 @@ func (h Prompts) getPrompt(c echo.Context) error {
 			return fault.New(fault.InvalidArguments, "a prompt's arguments are strings, and %.100q is not", name)
 		}
 	}
-	result, err := h.Gateway.Do(c.Request().Context(), call)
-	return replyResult(c, result, err)
+	return replyResult(c, h.Gateway, call)
 }
 
 // complete suggests values for an argument.
@@ -82,6 +81,5 @@ func (h Prompts) complete(c echo.Context) error {
 	for _, name := range []string{"ref", "argument", "context"} {
 		params = append(params, rawjson.Field(name, rawjson.Get(body, name)))
 	}
-	result, err := h.Gateway.Do(c.Request().Context(), bridge.NewCall(*guard.Caller(c), mcp.Complete, "", params))
-	return replyResult(c, result, err)
+	return replyResult(c, h.Gateway, bridge.NewCall(*guard.Caller(c), mcp.Complete, "", params))
 }

@@ -80,6 +80,5 @@ func (h Resources) readResource(c echo.Context) error {
 		return fault.New(fault.BadRequest, "name the resource with ?uri=")
 	}
 	call := bridge.NewCall(*guard.Caller(c), mcp.ReadResource, uri, rawjson.Object{rawjson.Text("uri", uri)})
-	result, err := h.Gateway.Do(c.Request().Context(), call)
-	return replyResult(c, result, err)
+	return replyResult(c, h.Gateway, call)
 }

@@ -9,8 +9,9 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"mcpbridge/api/guard"
 	"mcpbridge/api/httpio"
-	"mcpbridge/bridge/wire/mcp"
+	"mcpbridge/bridge"
 )
 
 var getOrHead = []string{http.MethodGet, http.MethodHead}
@@ -25,7 +26,10 @@ func replyFresh(c echo.Context, status int, parts ...[]byte) error {
 	return reply(c, status, parts...)
 }
 
-func replyResult(c echo.Context, result mcp.Result, err error) error {
+// replyResult makes a call, and answers with its result.
+func replyResult(c echo.Context, gateway *bridge.Gateway, call *bridge.Call) error {
+	call.Sink = guard.PlainSink(c)
+	result, err := gateway.Do(c.Request().Context(), call)
 	if err != nil {
 		return err
 	}

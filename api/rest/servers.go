@@ -31,11 +31,13 @@ type ServerList struct {
 // ServerStatus is the state of one tool server.
 type ServerStatus struct {
 	Name  string `json:"name" validate:"required"`
-	State string `json:"state" validate:"required" enums:"starting,ready,restarting,failed,idle,disabled"`
+	State string `json:"state" validate:"required" enums:"starting,ready,degraded,restarting,failed,idle,disabled"`
 	// The MCP revision that it speaks.
 	Protocol *string `json:"protocol" validate:"required" extensions:"x-nullable"`
 	Tools    int     `json:"tools" validate:"required"`
 	Restarts int     `json:"restarts" validate:"required"`
+	// How many users' processes fail to start: for admins.
+	Failing int `json:"failing,omitzero"`
 	// Why it last ended, or failed to start.
 	LastExit    *string `json:"last_exit" validate:"required" extensions:"x-nullable"`
 	NextRestart *string `json:"next_restart" validate:"required" format:"date-time" extensions:"x-nullable"`
@@ -67,7 +69,7 @@ func (h Servers) statuses(c echo.Context) []ServerStatus {
 			status.NextRestart = new(server.NextRestart.UTC().Format(time.RFC3339Nano))
 		}
 		if guard.Caller(c).Principal.Admin || !h.Auth.Enabled() {
-			status.Stderr, status.LastExit = server.Stderr, orNil(server.ExplainedExit())
+			status.Stderr, status.LastExit, status.Failing = server.Stderr, orNil(server.ExplainedExit()), server.Failing
 		}
 		statuses = append(statuses, status)
 	}

@@ -83,6 +83,7 @@ func (h ToolCalls) runTool(c echo.Context, name string, arguments []byte, finish
 	call.Background = prefersAsync(header["Prefer"])
 	streams := !call.Background && wantsStream(header)
 	if !call.Background && !streams && header["Idempotency-Key"] == nil {
+		call.Sink = guard.PlainSink(c)
 		do := h.Gateway.Do
 		if call.Connection != "" {
 			do = h.Jobs.Follow // which reports to the connection as it calls Do
@@ -108,6 +109,7 @@ func (h ToolCalls) runTool(c echo.Context, name string, arguments []byte, finish
 	}
 	if !call.Background {
 		result, err := started.Outcome(ctx)
+		guard.MarkRestarted(c.Response().Header(), started.ServerRestarted())
 		if err != nil {
 			return err
 		}

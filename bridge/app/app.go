@@ -18,6 +18,9 @@ import (
 	"mcpbridge/bridge/notify"
 	"mcpbridge/bridge/observe/audit"
 	"mcpbridge/bridge/observe/telemetry"
+	"mcpbridge/bridge/servers/launch"
+	"mcpbridge/bridge/servers/lists"
+	"mcpbridge/bridge/servers/pool"
 	"mcpbridge/bridge/servers/supervisor"
 	"mcpbridge/bridge/servers/upstream"
 	"mcpbridge/bridge/tools/builtin"
@@ -30,7 +33,7 @@ const lastEndingsWithin = 2 * time.Second
 
 // Connector reaches the servers.
 type Connector interface {
-	Dial(context.Context, *config.Settings, supervisor.Launch) (upstream.Transport, error)
+	Dial(context.Context, *config.Settings, launch.Spec) (upstream.Transport, error)
 }
 
 // Parts are what a bridge has outside itself. OpenParts opens the real ones, and a test brings its own.
@@ -38,12 +41,13 @@ type Parts struct {
 	Log       *slog.Logger
 	Connector Connector
 	Storage   Storage
+	Limits    pool.Limits
 	// Database opens what keeps keys, secrets and accounts, the first time that it is called.
 	Database func() (Database, error)
 	// URL is where a browser reaches the bridge. It is empty for one that has no port.
 	URL string
 	// Lists is nil where nothing can be remembered.
-	Lists supervisor.ListCache
+	Lists lists.Cache
 	// Ledger and Tracer are nil when they are off.
 	Ledger *audit.Ledger
 	Tracer *telemetry.Tracer
@@ -67,6 +71,7 @@ type App struct {
 
 	supervisor *supervisor.Supervisor
 	registry   *registry.Registry
+	restarts   exchange.Restarts
 	// endQuestions fails the calls that wait for an approval or a sign-in.
 	endQuestions context.CancelFunc
 }
@@ -80,7 +85,8 @@ func Start(settings *config.Settings, parts Parts) (*App, error) {
 	sealer := seal.New(a.Storage.Secret)
 	a.Homes = cluster.NewHomes(a.Node, a.Storage.Tables, a.Directory)
 	a.Tasks = exchange.NewTasks(a.Directory, a.Homes)
-	servers := exchange.NewBackend(a.Tasks, sealer, a.Node, settings.MaxInflight)
+	a.restarts = exchange.NewRestarts(a.Storage.Jobs.Tables)
+	servers := exchange.NewBackend(a.Tasks, a.restarts, sealer, a.Node, settings.MaxInflight)
 	a.Router = bridge.NewRouter(a.Directory, servers, a.Storage.linkTables()...)
 	recorder := &bridge.Recorder{Settings: a.Directory.Settings, Metrics: a.Metrics, Tracer: a.Tracer}
 	if a.Ledger != nil {
@@ -105,7 +111,9 @@ func Start(settings *config.Settings, parts Parts) (*App, error) {
 	if a.Storage.Attend != nil {
 		a.Storage.Attend(a.Jobs)
 	}
-	a.supervisor = supervisor.New(a.dial, observer{a.Notifier, a}, a.Lists, a.Log)
+	a.supervisor = supervisor.New(supervisor.Options{
+		Dial: a.dial, Observer: observer{a.Notifier, a}, Limits: a.Limits, Lists: a.Lists, InCluster: a.Node != "", Log: a.Log,
+	})
 	exportMetrics(a, servers)
 
 	if err := a.Apply(settings); err != nil {
@@ -134,9 +142,9 @@ func (a *App) openDirectory(settings *config.Settings) (err error) {
 	return err
 }
 
-func (a *App) dial(ctx context.Context, launch supervisor.Launch) (upstream.Transport, error) {
-	launch.Account = a.Accounts.For(launch.Server, launch.Owner)
-	return a.Connector.Dial(ctx, a.Directory.Settings(), launch)
+func (a *App) dial(ctx context.Context, spec launch.Spec) (upstream.Transport, error) {
+	spec.Account = a.Accounts.For(spec.Server, spec.Owner)
+	return a.Connector.Dial(ctx, a.Directory.Settings(), spec)
 }
 
 // Apply takes up settings that config.Settings.Reload gave. Only the servers that changed restart, and

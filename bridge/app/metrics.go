@@ -15,7 +15,7 @@ func exportMetrics(a *App, servers *exchange.Backend) {
 		}
 	}
 	up := func(s supervisor.Status) int {
-		if s.State.Usable() {
+		if s.State.Usable() || s.State == supervisor.Degraded {
 			return 1
 		}
 		return 0
@@ -24,6 +24,14 @@ func exportMetrics(a *App, servers *exchange.Backend) {
 	a.Metrics.Gauge("bridge_server_up", "1 if the server can take calls.", labels, eachServer(up))
 	a.Metrics.Gauge("bridge_server_processes", "Processes that are ready.", labels,
 		eachServer(func(s supervisor.Status) int { return s.Processes }))
+	a.Metrics.Gauge("bridge_server_failing_processes", "Processes whose last start failed.", labels,
+		eachServer(func(s supervisor.Status) int { return s.Failing }))
+	a.Metrics.Gauge("bridge_process_memory_bytes", "What all servers' processes count against processMemory.", nil,
+		func(sample telemetry.Sample) { sample(float64(a.supervisor.Usage().Memory)) })
+	a.Metrics.Gauge("bridge_process_memory_limit_bytes", "processMemory.", nil,
+		func(sample telemetry.Sample) { sample(float64(a.supervisor.Usage().MemoryLimit)) })
+	a.Metrics.Gauge("bridge_process_starts_waiting", "Processes that wait for memory or for a core.", nil,
+		func(sample telemetry.Sample) { sample(float64(a.supervisor.Usage().Waiting)) })
 	a.Metrics.Counter("bridge_server_restarts_total", "Restarts.", labels,
 		eachServer(func(s supervisor.Status) int { return s.Restarts }))
 	a.Metrics.Gauge("bridge_parked_calls", "Calls that wait for a stateless client's answer.", nil,

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"mcpbridge/bridge/notify"
+	"mcpbridge/bridge/servers/launch"
 	"mcpbridge/bridge/servers/supervisor"
 	"mcpbridge/bridge/tools/catalog"
 )
@@ -14,22 +15,18 @@ type observer struct {
 	app *App
 }
 
-func (o observer) Listed(server *supervisor.Server, processKey string, changed []catalog.Kind) {
-	if processKey == "" {
+func (o observer) Listed(server *supervisor.Server, key launch.Key, changed []catalog.Kind) {
+	if key.Owner == "" {
 		o.app.Directory.Refresh()
 	}
-	o.ListsChanged(server, processKey, changed)
+	o.ListsChanged(server, key.Owner, changed)
 	if !o.app.Directory.Routing().Rules.Scans() || !slices.Contains(changed, catalog.Tools) {
 		return
 	}
-	for _, tool := range server.Listing(processKey).Items(catalog.Tools) {
+	for _, tool := range server.Listing(key).Items(catalog.Tools) {
 		if finding := tool.Suspicion(); finding != nil {
 			o.app.Log.Warn("the scan suspects a tool",
 				"server", server.Config.Name, "tool", tool.UpstreamName, "rule", finding.Rule, "found", finding.What)
 		}
 	}
-}
-
-func (o observer) Needs(instance *supervisor.Instance) bool {
-	return len(o.Topics(instance.Server().Config.Name, instance.Owner())) > 0
 }

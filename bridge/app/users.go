@@ -21,8 +21,11 @@ func (a *App) EndUser(ctx context.Context, owner string, withData bool) error {
 	if err := a.Accounts.DisconnectAll(ctx, owner); err != nil {
 		return err
 	}
+	if err := a.supervisor.EndProcessesOf(ctx, owner); err != nil {
+		return err
+	}
 	for _, server := range a.Directory.Routing().Servers {
-		if err := server.EndProcessesOf(ctx, owner); err != nil {
+		if err := a.restarts.Forget(ctx, server.Config.Name, owner); err != nil {
 			return err
 		}
 	}

@@ -160,7 +160,7 @@ func (e *entry) checkSharing() error {
 	case e.PerUser() && e.Scope != ScopeUser:
 		return fmt.Errorf("${%s} needs scope: user", e.Placeholders[0])
 	case e.Replicas > 1 && e.Scope != ScopeShared:
-		return fmt.Errorf("replicas needs scope: shared; under scope: %s, maxProcesses is the limit", e.Scope)
+		return fmt.Errorf("replicas needs scope: shared; under scope: %s, each caller has one process", e.Scope)
 	case e.Replicas > maxReplicas:
 		return fmt.Errorf("replicas is above the limit of %d", maxReplicas)
 	}

@@ -35,6 +35,7 @@ var flagTable = map[string]struct{ name, help string }{
 	"callTimeout":     {"call-timeout", "`duration` that a call may go without progress"},
 	"maxBody":         {"max-body", "largest `size` of a request body"},
 	"maxResult":       {"max-result", "largest `size` of a server's result"},
+	"processMemory":   {"process-memory", "`size` that all servers' processes may use (default: half of the memory)"},
 	"maxInflight":     {"max-inflight", "`number` of calls in flight above which new ones get 503"},
 	"profile":         {"profile", "`name` of the active profile"},
 	"stateDir":        {"state-dir", stateDirHelp},

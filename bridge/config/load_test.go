@@ -31,7 +31,7 @@ func TestDefaults(t *testing.T) {
 	})
 	a := named(t, loadYAML(t, "scope: user\nservers: {a: {command: x}}", "--call-timeout", "7s"), "a")
 	equal(t, []any{a.Scope, a.CallTimeout, a.StartTimeout, a.IdleTimeout, a.MaxProcesses, a.Replicas, a.Type},
-		[]any{ScopeUser, 7 * time.Second, 2 * time.Minute, 10 * time.Minute, 64, 1, "stdio"})
+		[]any{ScopeUser, 7 * time.Second, 2 * time.Minute, 10 * time.Minute, 0, 1, "stdio"})
 }
 
 func TestFlagBeatsEnvironmentBeatsFile(t *testing.T) {

@@ -71,17 +71,20 @@ type Server struct {
 	// Overrides are by the server's own names for its tools.
 	Overrides map[string]*Override
 
-	Scope        Scope         `key:"scope" oneof:"shared,user,session"`
-	Replicas     int           `key:"replicas" default:"1"`
-	IdleTimeout  time.Duration `key:"idleTimeout" default:"10m"`
-	MaxProcesses int           `key:"maxProcesses" default:"64"`
-	Start        Start         `key:"start"`
+	Scope       Scope         `key:"scope" oneof:"shared,user,session"`
+	Replicas    int           `key:"replicas" default:"1"`
+	IdleTimeout time.Duration `key:"idleTimeout" default:"10m"`
+	// MaxProcesses is 0 when unset.
+	MaxProcesses int   `key:"maxProcesses"`
+	Start        Start `key:"start"`
 	// Spare keeps an unused process ready for the next user or session, where that can be done.
 	Spare bool `key:"spare" default:"true"`
 	// ManyUsers is set where callers have identities of their own.
 	ManyUsers bool
 	// Concurrency bounds the tool calls that run at once in processes that were launched alike. It is 0 when unset.
 	Concurrency int `key:"concurrency"`
+	// Asks are all the tools that ask questions, by the server's own names. It is nil when unset.
+	Asks []string `key:"asks"`
 	// Protocol pins an MCP revision. When empty, the server is probed.
 	Protocol string `key:"protocol" oneof:"2026-07-28,2025-11-25,2025-06-18,2025-03-26,2024-11-05"`
 	// Roots are file: URIs that the bridge gives in answer to roots/list.

@@ -37,6 +37,8 @@ type Settings struct {
 	MaxInflight int  `key:"maxInflight" default:"4096"`
 	MaxStreams  int  `key:"maxStreams" default:"16384"`
 	MaxSessions int  `key:"maxSessions" default:"10000"`
+	// ProcessMemory is the budget of all servers' processes together. It is 0 when unset.
+	ProcessMemory Size `key:"processMemory"`
 
 	Toolsets   map[string][]string `key:"toolsets" is:"live"`
 	Roles      map[string]Access   `key:"roles" is:"live"`

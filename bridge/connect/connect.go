@@ -19,7 +19,7 @@ import (
 	"mcpbridge/bridge/connect/sandbox"
 	"mcpbridge/bridge/connect/wasm"
 	"mcpbridge/bridge/connect/wasmtime"
-	"mcpbridge/bridge/servers/supervisor"
+	"mcpbridge/bridge/servers/launch"
 	"mcpbridge/bridge/servers/upstream"
 )
 
@@ -41,8 +41,8 @@ func New(stateDir string, log *slog.Logger) *Connector {
 }
 
 // Dial reaches one process of a server.
-func (c *Connector) Dial(ctx context.Context, settings *config.Settings, launch supervisor.Launch) (upstream.Transport, error) {
-	server := launch.Server
+func (c *Connector) Dial(ctx context.Context, settings *config.Settings, request launch.Spec) (upstream.Transport, error) {
+	server := request.Server
 	inWasmtime, err := needsWasmtime(server)
 	if err := cmp.Or(err, makeUserDir(server)); err != nil {
 		return nil, err
@@ -50,20 +50,20 @@ func (c *Connector) Dial(ctx context.Context, settings *config.Settings, launch 
 	var child upstream.Child
 	switch {
 	case server.URL != "":
-		return remote.New(server, launch.Account, settings.MaxResult)
+		return remote.New(server, request.Account, settings.MaxResult)
 	case inWasmtime:
-		return c.dialWasmtime(ctx, settings, launch)
+		return c.dialWasmtime(ctx, settings, request)
 	case server.Wasm != "":
 		spec := wasm.SpecFor(settings, server)
-		spec.Stderr = launch.Stderr
+		spec.Stderr = request.Stderr
 		child, err = c.modules.Start(ctx, spec)
 	default:
 		spec := process.Spec{
 			Command: server.Command, Args: server.Args, Env: server.Environ(), Dir: server.Cwd,
-			Stderr: launch.Stderr, MaxMemory: int64(server.MaxMemory),
+			Stderr: request.Stderr, MaxMemory: int64(server.MaxMemory),
 		}
 		if server.Sandbox != nil {
-			spec.Wrap = c.confinement(settings, launch).Wrap
+			spec.Wrap = c.confinement(settings, request).Wrap
 		}
 		child, err = c.launcher.Start(spec)
 	}
@@ -73,11 +73,11 @@ func (c *Connector) Dial(ctx context.Context, settings *config.Settings, launch 
 	return upstream.NewPipe(child, settings.MaxResult), nil
 }
 
-func (c *Connector) dialWasmtime(ctx context.Context, settings *config.Settings, launch supervisor.Launch) (upstream.Transport, error) {
-	if err := Check(settings, launch.Server); err != nil {
+func (c *Connector) dialWasmtime(ctx context.Context, settings *config.Settings, request launch.Spec) (upstream.Transport, error) {
+	if err := Check(settings, request.Server); err != nil {
 		return nil, err
 	}
-	program, err := c.components.Load(ctx, c.confinement(settings, launch), launch.Stderr)
+	program, err := c.components.Load(ctx, c.confinement(settings, request), request.Stderr)
 	if err != nil {
 		return nil, err
 	}
@@ -88,17 +88,17 @@ func (c *Connector) dialWasmtime(ctx context.Context, settings *config.Settings,
 		}
 		return upstream.NewPipe(guest, settings.MaxResult), nil
 	}
-	if confined(launch.Server).Sandbox.Fuel > 0 {
-		return upstream.NewPerCall(start, launch.Renewed), nil
+	if confined(request.Server).Sandbox.Fuel > 0 {
+		return upstream.NewPerCall(start, request.Renewed), nil
 	}
 	return start()
 }
 
-func (c *Connector) confinement(settings *config.Settings, launch supervisor.Launch) sandbox.Confinement {
-	kept, _ := c.refusals.LoadOrStore(launch.Server.Name, egress.NewRefusals(launch.Report))
+func (c *Connector) confinement(settings *config.Settings, request launch.Spec) sandbox.Confinement {
+	kept, _ := c.refusals.LoadOrStore(request.Server.Name, egress.NewRefusals(request.Report))
 	refusals := kept.(*egress.Refusals)
-	refusals.ReportTo(launch.Report) // a reload may have replaced the server
-	return sandbox.Confinement{Server: confined(launch.Server), Settings: settings, Resolver: net.DefaultResolver, Refusals: refusals}
+	refusals.ReportTo(request.Report) // a reload may have replaced the server
+	return sandbox.Confinement{Server: confined(request.Server), Settings: settings, Resolver: net.DefaultResolver, Refusals: refusals}
 }
 
 // Close ends what watches over the processes, once they have all gone.

@@ -83,7 +83,7 @@ func (d *drivenTask) take(ctx context.Context, result mcp.Result) (mcp.Result, e
 		switch {
 		case !stateless && status != "working":
 			// This waits for the end, and the task's questions come while it does.
-			x.patient = true
+			x.noIdleTimeout = true
 			result, err := d.send(ctx, mcp.TaskResult, nil)
 			d.running = err != nil
 			return result, err

@@ -10,11 +10,13 @@ import (
 	"mcpbridge/bridge"
 	"mcpbridge/bridge/access/seal"
 	"mcpbridge/bridge/cluster"
+	"mcpbridge/bridge/servers/instance"
 	"mcpbridge/bridge/servers/supervisor"
 	"mcpbridge/bridge/servers/upstream"
 	"mcpbridge/bridge/share"
 	"mcpbridge/bridge/storage"
 	"mcpbridge/bridge/wire/fault"
+	"mcpbridge/bridge/wire/jsonrpc"
 	"mcpbridge/bridge/wire/mcp"
 	"mcpbridge/bridge/wire/rawjson"
 )
@@ -27,23 +29,25 @@ const maxUnspentStates = 100_000
 
 // Backend runs calls on the configured servers. It is safe for concurrent use.
 type Backend struct {
-	tasks  *Tasks
-	states stateSealer
-	parked parked
-	turns  share.Lines
+	tasks    *Tasks
+	states   stateSealer
+	parked   parked
+	turns    share.FairSemaphore
+	restarts Restarts
 }
 
 // NewBackend makes a backend whose request states only this node's sealer opens.
-func NewBackend(tasks *Tasks, sealer *seal.Sealer, node cluster.Node, maxParked int) *Backend {
+func NewBackend(tasks *Tasks, restarts Restarts, sealer *seal.Sealer, node cluster.Node, maxParked int) *Backend {
 	return &Backend{
-		tasks: tasks, states: stateSealer{sealer, node, storage.InMemory("request states", maxUnspentStates)},
+		tasks: tasks, restarts: restarts, states: stateSealer{sealer, node, storage.InMemory("request states", maxUnspentStates)},
 		parked: parked{places: share.NewPool(maxParked), byID: map[string]*exchange{}},
 	}
 }
 
 // Run implements bridge.Backend.
 func (b *Backend) Run(ctx context.Context, call *bridge.Call, route bridge.Route) (mcp.Result, error) {
-	x := &exchange{backend: b, call: call, route: route, request: newRequest(call, route), patient: call.Background}
+	x := &exchange{backend: b, call: call, route: route, request: newRequest(call, route), noIdleTimeout: call.Background}
+	x.deadline, _ = ctx.Deadline() // the Gateway sets one
 	x.questions.exchange, x.task.exchange = x, x
 	state, err := b.states.open(call)
 	if err != nil {
@@ -67,7 +71,7 @@ func (b *Backend) TaskServer(caller *bridge.Caller, id string) (*supervisor.Serv
 	if err != nil {
 		return nil, err
 	}
-	return task.Instance.Server(), nil
+	return task.Server, nil
 }
 
 // Resumes implements bridge.ServerBackend.
@@ -90,19 +94,20 @@ type exchange struct {
 	route   bridge.Route
 	request upstream.Request
 	// instance, if set, is the one process that can serve the request.
-	instance *supervisor.Instance
+	instance *instance.Instance
 
-	lease   supervisor.Lease
+	lease   instance.Lease
 	pending *upstream.Pending
-	started time.Time
+	// deadline is when the call reaches maxCallTime, however many requests its caller makes of it.
+	deadline time.Time
 	// lastSign is when the server last showed that it is working, or got an answer.
 	lastSign time.Time
-	// patient lifts the call timeout, leaving maxCallTime.
-	patient   bool
-	questions questions
-	task      drivenTask
-	// leaveTurn is nil unless the call has had to take a turn.
-	leaveTurn func()
+	// noIdleTimeout lifts the call timeout, leaving maxCallTime.
+	noIdleTimeout bool
+	questions     questions
+	task          drivenTask
+	// releaseTurn is nil unless the call has had to take a turn.
+	releaseTurn func()
 	// unpark frees what the exchange holds while it is parked.
 	unpark func()
 }
@@ -131,8 +136,8 @@ func (x *exchange) open(ctx context.Context) (mcp.Result, error) {
 		if err := x.acquire(ctx); err != nil {
 			return mcp.Result{}, err
 		}
-		if x.started.IsZero() && !x.route.IsCurrent(x.lease.Instance) {
-			return mcp.Result{}, supervisor.ErrRetired
+		if x.pending == nil && !x.route.IsCurrent(x.lease.Instance) {
+			return mcp.Result{}, bridge.ErrReroute
 		}
 		if err := translateRequest(x); err != nil {
 			return mcp.Result{}, err
@@ -146,19 +151,22 @@ func (x *exchange) open(ctx context.Context) (mcp.Result, error) {
 			return result, err
 		}
 		x.lease.Release()
-		x.lease = supervisor.Lease{}
+		x.lease = instance.Lease{}
 	}
-	return mcp.Result{}, x.route.Server.Unavailable()
+	return mcp.Result{}, x.route.Server.Unavailable(x.call.ProcessKey(x.route.Server))
 }
 
 func (x *exchange) acquire(ctx context.Context) (err error) {
 	switch {
 	case x.lease.Conn != nil:
 	case x.instance == nil:
-		x.lease, err = x.route.Server.Acquire(ctx, x.call.ProcessOwner())
+		x.lease, err = x.route.Server.Pool.Acquire(ctx, x.call.ProcessOwner(), x.access())
+		if errors.Is(err, instance.ErrRetired) {
+			err = bridge.ErrReroute
+		}
 	default:
-		x.lease, err = x.instance.Acquire(ctx)
-		if errors.Is(err, supervisor.ErrRetired) {
+		x.lease, err = x.instance.Rejoin(ctx)
+		if errors.Is(err, instance.ErrRetired) {
 			err = fault.New(fault.InvalidArguments, "the process of server %q that held this task has ended", x.route.Server.Config.Name)
 		}
 	}
@@ -166,7 +174,7 @@ func (x *exchange) acquire(ctx context.Context) (err error) {
 }
 
 func (x *exchange) send(ctx context.Context, request *upstream.Request) (mcp.Result, error) {
-	pending, err := x.lease.Conn.StartInTurn(ctx, request)
+	pending, err := x.lease.Conn.Router.Start(ctx, request, x.route.Server.Config.CallTimeout)
 	if err != nil {
 		return mcp.Result{}, err
 	}
@@ -175,9 +183,6 @@ func (x *exchange) send(ctx context.Context, request *upstream.Request) (mcp.Res
 	}
 	x.pending = pending
 	x.lastSign = time.Now()
-	if x.started.IsZero() {
-		x.started = x.lastSign
-	}
 	return x.await(ctx)
 }
 
@@ -191,6 +196,7 @@ func (x *exchange) await(ctx context.Context) (mcp.Result, error) {
 		case <-x.pending.Ready():
 			event := x.pending.Take()
 			if event.Kind == upstream.Reply {
+				x.noteRestart(ctx, event.Err)
 				return mcp.NewResult(event.Body), event.Err
 			}
 			err = x.relay(ctx, event)
@@ -203,7 +209,7 @@ func (x *exchange) await(ctx context.Context) (mcp.Result, error) {
 		case <-ctx.Done():
 			err = context.Cause(ctx)
 		}
-		if err == nil && x.timeLeft() <= 0 {
+		if err == nil && x.timeLeft() <= 0 || ctx.Err() != nil && x.isOverdue() {
 			err = x.timedOut()
 		}
 		if err != nil {
@@ -213,6 +219,17 @@ func (x *exchange) await(ctx context.Context) (mcp.Result, error) {
 			return mcp.Result{}, err
 		}
 		timer.Reset(x.timeLeft())
+	}
+}
+
+// noteRestart tells the caller when the server's own reply is the first from a process that has replaced theirs.
+func (x *exchange) noteRestart(ctx context.Context, err error) {
+	_, isServersError := errors.AsType[*jsonrpc.Error](err)
+	if err != nil && !isServersError {
+		return
+	}
+	if x.lease.TakeFirstReply() && x.backend.restarts.follows(ctx, x.lease.Instance.Plan) {
+		x.call.Sink.Restarted(x.route.Server.Config.Name)
 	}
 }
 
@@ -257,7 +274,7 @@ func (x *exchange) followUp(ctx context.Context, result mcp.Result, err error) (
 		}
 		result, err = x.open(ctx)
 		// These would have the call start over, and repeat what the first rounds did.
-		if errors.Is(err, supervisor.ErrRetired) || fault.Is(err, fault.ServerUnavailable) || fault.Is(err, fault.SignInRequired) {
+		if errors.Is(err, bridge.ErrReroute) || bridge.SaysNothingRan(err) {
 			err = x.interrupted()
 		}
 	}
@@ -277,25 +294,19 @@ func (x *exchange) close(reason string) {
 }
 
 func (x *exchange) timeLeft() time.Duration {
-	left := time.Until(x.deadline())
-	if x.patient || x.questions.open > 0 {
+	left := time.Until(x.deadline)
+	if x.noIdleTimeout || x.questions.open > 0 {
 		return left
 	}
 	return min(left, x.route.Server.Config.CallTimeout-time.Since(x.lastSign))
 }
 
-func (x *exchange) deadline() time.Time { return x.started.Add(x.route.Settings.MaxCallTime) }
-
-func (x *exchange) isOverdue() bool { return !time.Now().Before(x.deadline()) }
-
-func (x *exchange) overdue() error {
-	return fault.New(fault.Timeout, "the call timed out after %s: raise maxCallTime if it needs longer", x.route.Settings.MaxCallTime)
-}
+func (x *exchange) isOverdue() bool { return !time.Now().Before(x.deadline) }
 
 func (x *exchange) timedOut() error {
-	x.lease.Instance.Suspect()
+	x.lease.Upkeep().RequestPing()
 	if x.isOverdue() {
-		return x.overdue()
+		return x.route.Overdue()
 	}
 	return fault.New(fault.Timeout, "the call timed out after %s with no result and no progress: "+
 		"raise --call-timeout (callTimeout) if it needs longer", x.route.Server.Config.CallTimeout)

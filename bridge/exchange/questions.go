@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"mcpbridge/bridge/servers/launch"
 	"mcpbridge/bridge/servers/upstream"
 	"mcpbridge/bridge/wait"
 	"mcpbridge/bridge/wire/fault"
@@ -33,7 +34,7 @@ type questions struct {
 	missing []byte
 	// done gets one value for each question, with an error if that ends the call.
 	done    chan error
-	life    context.Context
+	ctx     context.Context
 	cancel  context.CancelFunc
 	running sync.WaitGroup
 }
@@ -51,7 +52,7 @@ func (q *questions) latestKey() string { return "q" + strconv.Itoa(q.count) }
 
 func (q *questions) roots() roots {
 	if x := q.exchange; x.route.Server.Config.Roots != nil {
-		return x.route.Server.Roots(x.call.ProcessOwner())
+		return launch.Roots(x.route.Server.Config, x.call.ProcessOwner())
 	}
 	return nil
 }
@@ -78,14 +79,14 @@ func (q *questions) relay(ctx context.Context, question *upstream.Question) erro
 	}
 	if q.done == nil {
 		q.done = make(chan error)
-		q.life, q.cancel = context.WithCancel(ctx)
+		q.ctx, q.cancel = context.WithCancel(ctx)
 	}
 	q.open++
 	key := q.latestKey()
 	q.running.Go(func() {
 		select {
 		case q.done <- q.answer(question, key):
-		case <-q.life.Done():
+		case <-q.ctx.Done():
 		}
 	})
 	return nil
@@ -93,7 +94,7 @@ func (q *questions) relay(ctx context.Context, question *upstream.Question) erro
 
 func (q *questions) answer(question *upstream.Question, key string) (fatal error) {
 	defer fault.Recover(&fatal)
-	ctx, cancel := question.Context(q.life)
+	ctx, cancel := question.Context(q.ctx)
 	defer cancel()
 	answers, err := q.ask(ctx, rawjson.Object{inputRequest(key, question.Method, question.Params)})
 	refusal, refused := errors.AsType[*jsonrpc.Error](err)
@@ -113,7 +114,7 @@ func (q *questions) ask(ctx context.Context, requests rawjson.Object) (rawjson.O
 	ctx, cancel := context.WithTimeoutCause(ctx, limit,
 		fault.New(fault.Timeout, "the tool's question got no answer within %s (inputTimeout)", limit))
 	defer cancel()
-	ctx, stop := context.WithDeadlineCause(ctx, q.exchange.deadline(), q.exchange.overdue())
+	ctx, stop := context.WithDeadlineCause(ctx, q.exchange.deadline, q.exchange.route.Overdue())
 	defer stop()
 	return q.exchange.call.Sink.Ask(ctx, requests)
 }

@@ -11,6 +11,7 @@ import (
 
 	"mcpbridge/bridge"
 	"mcpbridge/bridge/cluster"
+	"mcpbridge/bridge/servers/instance"
 	"mcpbridge/bridge/servers/supervisor"
 	"mcpbridge/bridge/servers/upstream"
 	"mcpbridge/bridge/share"
@@ -21,7 +22,7 @@ import (
 
 const (
 	maxTasks = 100_000
-	taskLife = 24 * time.Hour
+	taskTTL  = 24 * time.Hour
 )
 
 // Task is a server's task that has been handed to its caller. Its exported fields never change.
@@ -29,7 +30,8 @@ type Task struct {
 	// ID is the caller's name for it. That is UpstreamID, unless the same Owner had another task of that id.
 	ID, UpstreamID      string
 	Owner, Conversation string
-	Instance            *supervisor.Instance
+	Server              *supervisor.Server
+	Instance            *instance.Instance
 
 	number    int64
 	stateless bool
@@ -91,7 +93,7 @@ type Tasks struct {
 type (
 	ownersID  struct{ owner, id string }
 	processID struct {
-		instance *supervisor.Instance
+		instance *instance.Instance
 		id       string
 	}
 )
@@ -107,7 +109,7 @@ func (t *Tasks) Find(caller *bridge.Caller, id string) (*Task, error) {
 	task := t.byOwner[ownersID{caller.Principal.Owner(), id}]
 	t.mu.Unlock()
 	if task == nil || !task.stateless && task.conn.Ended() || task.stateless != caller.Stateless() ||
-		!t.directory.Routing().CanSeeServer(caller, task.Instance.Server().Config) {
+		!t.directory.Routing().CanSeeServer(caller, task.Server.Config) {
 		return nil, fault.New(fault.InvalidArguments, "unknown task %.100q", id)
 	}
 	return task, nil
@@ -127,10 +129,10 @@ func (t *Tasks) List(caller *bridge.Caller) []*Task {
 }
 
 // At returns the task that a process knows by an id, or nil.
-func (t *Tasks) At(instance *supervisor.Instance, upstreamID string) *Task {
+func (t *Tasks) At(holder *instance.Instance, upstreamID string) *Task {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.byProcess[processID{instance, upstreamID}]
+	return t.byProcess[processID{holder, upstreamID}]
 }
 
 // pass runs a request about a task on the process that holds it.
@@ -140,7 +142,7 @@ func (t *Tasks) pass(ctx context.Context, x *exchange) (mcp.Result, error) {
 		return mcp.Result{}, err
 	}
 	x.instance = task.Instance
-	x.patient = x.call.Method == mcp.TaskResult
+	x.noIdleTimeout = x.call.Method == mcp.TaskResult
 	x.request.Task = task.UpstreamID
 	x.request.Params = x.request.Params.With("taskId", rawjson.Quote(task.UpstreamID))
 	result, err := x.run(ctx, x.open)
@@ -156,18 +158,18 @@ func (t *Tasks) add(ctx context.Context, x *exchange, result mcp.Result) mcp.Res
 	task := &Task{
 		ID: fields.Text("taskId"), UpstreamID: fields.Text("taskId"),
 		Owner: x.call.Principal.Owner(), Conversation: x.request.Conversation,
-		Instance: x.lease.Instance, conn: x.lease.Conn,
+		Server: x.route.Server, Instance: x.lease.Instance, conn: x.lease.Conn,
 		stateless: result.Type() == mcp.TypeTask,
 	}
-	life := milliseconds(fields, "ttlMs", "ttl", x.route.Settings.MaxCallTime, taskLife)
-	awaited, collected := context.WithTimeout(context.Background(), life)
+	ttl := milliseconds(fields, "ttlMs", "ttl", x.route.Settings.MaxCallTime, taskTTL)
+	awaited, collected := context.WithTimeout(context.Background(), ttl)
 	task.collected = collected
-	context.AfterFunc(awaited, task.Instance.Hold())
+	context.AfterFunc(awaited, x.lease.Hold())
 	if progress := x.pending.TaskProgress(); progress != nil {
 		go task.relayProgress(awaited, progress, x.call.Sink)
 	}
 	t.insert(task)
-	t.homes.NoteTask(ctx, &x.call.Caller, task.ID, taskLife)
+	t.homes.NoteTask(ctx, &x.call.Caller, task.ID, taskTTL)
 	return mcp.NewResult(task.Expose(result.Raw))
 }
 
@@ -187,7 +189,7 @@ func (t *Tasks) insert(task *Task) {
 	task.place = t.queue.Push(task.Owner, task, 1)
 	t.byOwner[ownersID{task.Owner, task.ID}] = task
 	t.byProcess[processID{task.Instance, task.UpstreamID}] = task
-	task.expiry = time.AfterFunc(taskLife, func() { t.forget(task) })
+	task.expiry = time.AfterFunc(taskTTL, func() { t.forget(task) })
 }
 
 func (t *Tasks) forget(task *Task) {

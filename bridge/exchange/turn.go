@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"mcpbridge/bridge/servers/instance"
 	"mcpbridge/bridge/share"
 	"mcpbridge/bridge/wire/fault"
 	"mcpbridge/bridge/wire/mcp"
@@ -12,27 +13,43 @@ import (
 // writeTurn is how long a call that changes something has the files of its server to itself.
 const writeTurn = time.Second
 
-// takeTurn waits until the call may run beside the others in processes that were launched like its own.
-// Many servers read a file, change it and write it back with no lock, and lose what overlapping calls wrote.
+// access is what the call may do to its server's files.
+func (x *exchange) access() instance.Access {
+	switch {
+	case x.request.Method != mcp.CallTool || x.route.Item.ReadOnly || x.route.Server.Config.URL != "":
+		return instance.ReadOnly
+	case x.route.Item.WritesLocally:
+		return instance.Writes
+	}
+	return instance.MayWrite
+}
+
+// takeTurn waits until the call may run beside the others. Many servers read a file, change it and write it back with no lock,
+// so writers take turns among the processes that can write the same files.
 func (x *exchange) takeTurn(ctx context.Context) error {
-	settings := x.route.Server.Config
-	if x.request.Method != mcp.CallTool || settings.Concurrency == 0 && (!x.route.Item.WritesLocally || settings.URL != "") {
+	settings, plan := x.route.Server.Config, x.lease.Instance.Plan
+	var resource share.Resource
+	switch {
+	case x.request.Method == mcp.CallTool && settings.Concurrency > 0:
+		resource = share.Resource{Name: plan.ID, Limit: settings.Concurrency}
+	case x.access() == instance.Writes:
+		resource = share.Resource{Name: plan.Files, Limit: 1}
+	default:
 		return nil
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, settings.CallTimeout, x.noTurn())
 	defer cancel()
-	line := share.LineID{Name: x.lease.Instance.LaunchID(), Width: max(1, settings.Concurrency)}
-	leave, err := x.backend.turns.Enter(ctx, line, x.call.Principal.Owner())
-	x.leaveTurn = leave
+	release, err := x.backend.turns.Acquire(ctx, resource, x.call.Principal.Owner())
+	x.releaseTurn = release
 	if err == nil && settings.Concurrency == 0 {
-		time.AfterFunc(writeTurn, leave)
+		time.AfterFunc(writeTurn, release)
 	}
 	return err
 }
 
 func (x *exchange) endTurn() {
-	if x.leaveTurn != nil {
-		x.leaveTurn()
+	if x.releaseTurn != nil {
+		x.releaseTurn()
 	}
 }
 

@@ -14,7 +14,7 @@ import (
 
 const writer = `{"name":"write","inputSchema":{"type":"object"},"annotations":{"readOnlyHint":false,"openWorldHint":false}}`
 
-func TestCallsTakeTurnsAmongProcessesThatWereLaunchedAlike(t *testing.T) {
+func TestCallsTakeTurnsAmongProcessesThatCanWriteTheSameFiles(t *testing.T) {
 	for name, c := range map[string]struct {
 		keys, tool string
 		each, all  time.Duration
@@ -23,6 +23,8 @@ func TestCallsTakeTurnsAmongProcessesThatWereLaunchedAlike(t *testing.T) {
 		"a slow one":                {"scope: user", "write", 5 * time.Second, 8 * time.Second},
 		"one that declares nothing": {"scope: user", "plain", time.Second, time.Second},
 		"unlike launches":           {`env: {U: "${principal}"}`, "write", time.Second, time.Second},
+		"sandboxes with no folder":  {"scope: user, sandbox: {}", "write", time.Second, time.Second},
+		"a folder in common":        {`env: {U: "${principal}"}, sandbox: {write: [/srv]}`, "write", time.Second, 4 * time.Second},
 		"concurrency":               {"concurrency: 2", "plain", 5 * time.Second, 10 * time.Second},
 	} {
 		inEachEra(t, name, func(t *testing.T, server *servertest.Server) {
@@ -31,7 +33,7 @@ func TestCallsTakeTurnsAmongProcessesThatWereLaunchedAlike(t *testing.T) {
 			}
 			server.DefineTool(writer, work)
 			server.Tool("plain", work)
-			running := apptest.Start(t, "servers: {s: {command: COMMAND, "+c.keys+"}}", apptest.Servers{"s": server})
+			running := apptest.Start(t, "servers: {s: {command: COMMAND, asks: [], "+c.keys+"}}", apptest.Servers{"s": server})
 			began := time.Now()
 			var callers sync.WaitGroup
 			for _, user := range []string{"a", "b", "c", "d"} {

@@ -37,7 +37,7 @@ type Store struct {
 	// staged counts the bytes of each owner's unfinished uploads.
 	staged *share.Pool
 	// commits lets one upload at a time check a folder's quota and enter it.
-	commits share.Lines
+	commits share.FairSemaphore
 }
 
 // NewStore touches no disk.

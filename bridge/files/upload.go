@@ -124,11 +124,11 @@ func (s *Store) checkQuota(size int64) error {
 
 // Commit moves the files into the folder, each in place of any that has its name.
 func (u *Upload) Commit(ctx context.Context) (stored []File, _ error) {
-	leave, err := u.folder.store.commits.Enter(ctx, share.LineID{Name: u.folder.dir, Width: 1}, "")
+	release, err := u.folder.store.commits.Acquire(ctx, share.Resource{Name: u.folder.dir, Limit: 1}, "")
 	if err != nil {
 		return nil, err
 	}
-	defer leave()
+	defer release()
 	defer u.claim.Release()
 	root, err := os.OpenRoot(u.folder.dir)
 	if err != nil {

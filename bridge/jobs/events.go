@@ -53,9 +53,9 @@ func (j *Job) Ending(maxResult int) (eventType string, data []byte) {
 	}
 	switch {
 	case ending.Problem != nil:
-		return "error", j.event(append(rawjson.Split(ending.Problem), result)...)
+		return "error", j.event(append(rawjson.Split(ending.Problem), result, ending.restartMember())...)
 	case ending.result.Type() == mcp.TypeInputRequired: // a stateless client answers by itself, in a new call
 		return "input_required", j.event(rawjson.Field("requests", ending.result.Fields.Get("inputRequests")))
 	}
-	return "tool_result", j.event(result, rawjson.Field("media", ending.Media))
+	return "tool_result", j.event(result, rawjson.Field("media", ending.Media), ending.restartMember())
 }

@@ -123,6 +123,13 @@ func (x *execution) Log(params rawjson.Object) {
 	x.runner.events.publish(x.job, "log", field("level"), field("logger"), field("data"))
 }
 
+func (x *execution) Restarted(server string) {
+	x.job.change(func() { x.job.state.ServerRestarted = server })
+	if !x.job.origin.Detached { // otherwise its request may be over
+		x.listener.Restarted(server)
+	}
+}
+
 // Ask waits for answers at the job's URL, unless the caller speaks MCP or could not learn of the questions.
 func (x *execution) Ask(ctx context.Context, requests rawjson.Object) (rawjson.Object, error) {
 	if x.call.Revision != "" || !x.isFollowed() && !x.call.Background {

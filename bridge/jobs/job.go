@@ -69,6 +69,9 @@ func (j *Job) Content(index int) (Content, error) {
 	return contentAt(j.record().result, j.origin.Tool, index)
 }
 
+// ServerRestarted names the job's server if its reply was the first from a new process, and is otherwise empty.
+func (j *Job) ServerRestarted() string { return j.record().ServerRestarted }
+
 // Connection is the event stream that the job was made under, or is empty.
 func (j *Job) Connection() string { return j.origin.Connection }
 

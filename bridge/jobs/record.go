@@ -57,8 +57,10 @@ type Record struct {
 	Requests rawjson.Raw `json:",omitzero"`
 	Problem  rawjson.Raw `json:",omitzero"`
 	Media    rawjson.Raw `json:",omitzero"`
-	Key      *Key        `json:",omitzero"`
-	Result   []byte      `json:"-"`
+	// ServerRestarted is what Sink.Restarted was told.
+	ServerRestarted string `json:",omitzero"`
+	Key             *Key   `json:",omitzero"`
+	Result          []byte `json:"-"`
 	// Orphaned is set by the archive once the job has been settled as an orphan.
 	Orphaned bool `json:"-"`
 
@@ -122,7 +124,15 @@ func (r *Record) document() rawjson.Object {
 		rawjson.Text("status", string(r.Status)), rawjson.Field("version", rawjson.Int(r.Version)),
 		fieldOr("progress", r.Progress, "null"), fieldOr("requests", r.Requests, "null"),
 		fieldOr("result", r.Result, "null"), fieldOr("error", r.Problem, "null"), fieldOr("media", r.Media, "[]"),
+		r.restartMember(),
 	}
+}
+
+func (r *Record) restartMember() rawjson.Member {
+	if r.ServerRestarted == "" {
+		return rawjson.Member{}
+	}
+	return rawjson.Text("server_restarted", r.ServerRestarted)
 }
 
 func fieldOr(name string, value []byte, absent string) rawjson.Member {

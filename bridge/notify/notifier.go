@@ -11,6 +11,8 @@ import (
 	"mcpbridge/bridge"
 	"mcpbridge/bridge/config"
 	"mcpbridge/bridge/exchange"
+	"mcpbridge/bridge/servers/instance"
+	"mcpbridge/bridge/servers/launch"
 	"mcpbridge/bridge/servers/supervisor"
 	"mcpbridge/bridge/servers/upstream"
 	"mcpbridge/bridge/tools/catalog"
@@ -100,33 +102,35 @@ func (n *Notifier) ListsChanged(server *supervisor.Server, processKey string, ki
 	}
 }
 
-// StateChanged tells of a server's state, if that is news.
+// StateChanged tells of a server's state, if that is news. It says nothing of any user's process.
 func (n *Notifier) StateChanged(server *supervisor.Server) {
-	status := server.Status()
+	status := server.StatusFor(launch.Key{})
 	n.mu.Lock()
 	before := n.states[status.Name]
 	n.states[status.Name] = status.State
 	n.mu.Unlock()
-	// With a process for each owner, the step between idle and ready says only whether somebody else has one.
-	othersCameOrWent := server.PerOwner() && before.Usable() && status.State.Usable()
-	if status.State != before && !othersCameOrWent {
+	// With a process for each owner, the step between idle and ready says only that one has listed.
+	hasOnlyListed := server.PerOwner() && before.Usable() && status.State.Usable()
+	if status.State != before && !hasOnlyListed {
 		n.tellOf(server, Notice{Status: &status}, func(*Watcher) bool { return true })
 	}
 }
 
+// OwnStateChanged tells the owner of a process that it has begun or ceased to fail.
+func (n *Notifier) OwnStateChanged(server *supervisor.Server, owner string, status supervisor.Status) {
+	n.tellOf(server, Notice{Status: &status}, func(w *Watcher) bool { return w.uses(server, owner) })
+}
+
 // Lost tells the owner of a process that it is gone, with all that it held in memory.
-func (n *Notifier) Lost(instance *supervisor.Instance, status supervisor.Status) {
-	server := instance.Server()
+func (n *Notifier) Lost(server *supervisor.Server, owner string, status supervisor.Status) {
 	params := rawjson.Build(rawjson.Text("level", "warning"), rawjson.Text("logger", "mcp-bridge"),
 		rawjson.Text("data", "server "+server.Config.Name+": "+status.LastExit))
-	n.tellOf(server, Notice{Method: mcp.LogMessage, Params: params, Status: &status}, func(w *Watcher) bool {
-		return w.caller().ProcessKey(server) == instance.Owner()
-	})
+	n.tellOf(server, Notice{Method: mcp.LogMessage, Params: params, Status: &status}, func(w *Watcher) bool { return w.uses(server, owner) })
 }
 
 // Notified passes on a server's notification that belongs to no call and is about no list.
-func (n *Notifier) Notified(from *supervisor.Instance, method string, raw []byte) {
-	server, params := from.Server(), rawjson.Split(raw)
+func (n *Notifier) Notified(server *supervisor.Server, from *instance.Instance, method string, raw []byte) {
+	params := rawjson.Split(raw)
 	if meta := params.Get("_meta"); meta != nil {
 		params = params.With("_meta", rawjson.Split(meta).Without(mcp.MetaSubscription).Bytes())
 	}
@@ -150,8 +154,8 @@ func (n *Notifier) Notified(from *supervisor.Instance, method string, raw []byte
 		n.tellOf(server, notice, func(w *Watcher) bool {
 			return task.Conversation != "" && w.caller().Conversation() == task.Conversation
 		})
-	case from.Owner() != "", method == mcp.ElicitationDone: // a session passes the latter on only if it was given that elicitation
-		n.tellOf(server, notice, func(w *Watcher) bool { return w.uses(server, from.Owner()) })
+	case from.Plan.Key.Owner != "", method == mcp.ElicitationDone: // a session passes the latter on only if it was given that elicitation
+		n.tellOf(server, notice, func(w *Watcher) bool { return w.uses(server, from.Plan.Key.Owner) })
 	default:
 		n.log.Debug("dropped a notification that could be any caller's", "server", notice.Server, "method", method)
 	}

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"sync"
 
-	"mcpbridge/bridge/servers/supervisor"
+	"mcpbridge/bridge/servers/instance"
 	"mcpbridge/bridge/servers/upstream"
 	"mcpbridge/bridge/wire/fault"
 )
@@ -16,8 +16,8 @@ const maxSubscriptions = 1000
 // process names a server's process by what outlasts restarts and reloads, as subscriptions must.
 type process struct{ server, key string }
 
-func processOf(instance *supervisor.Instance) process {
-	return process{instance.Server().Config.Name, instance.Owner()}
+func processOf(i *instance.Instance) process {
+	return process{i.Plan.Server.Name, i.Plan.Key.Owner}
 }
 
 type subscription struct {

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"mcpbridge/bridge"
+	"mcpbridge/bridge/servers/instance"
 	"mcpbridge/bridge/servers/supervisor"
 	"mcpbridge/bridge/servers/upstream"
 	"mcpbridge/bridge/wire/fault"
@@ -35,7 +36,7 @@ func (w *Watcher) caller() *bridge.Caller {
 
 // uses reports whether a process serves the watcher. One with an empty key serves everybody.
 func (w *Watcher) uses(server *supervisor.Server, processKey string) bool {
-	return processKey == "" || w.caller().ProcessKey(server) == processKey
+	return processKey == "" || w.caller().ProcessKey(server).Owner == processKey
 }
 
 // Follow takes up the headers of a later request by the same caller. If they choose another process, the subscriptions move there.
@@ -45,7 +46,7 @@ func (w *Watcher) Follow(header http.Header) {
 		if !server.Config.TakesCredentials() {
 			continue
 		}
-		to := process{server.Config.Name, w.caller().ProcessKey(server)}
+		to := process{server.Config.Name, w.caller().ProcessKey(server).Owner}
 		if left := w.notifier.subscriptions.move(w, to); left != nil {
 			w.topicsChanged(append(left, to)...)
 			go w.start(server)
@@ -56,7 +57,7 @@ func (w *Watcher) Follow(header http.Header) {
 // start makes sure that the watcher's process of a server runs, which then takes up its subscriptions.
 func (w *Watcher) start(server *supervisor.Server) {
 	defer fault.Recover(nil)
-	if lease, err := server.Acquire(context.Background(), w.caller().ProcessOwner()); err == nil {
+	if lease, err := server.Pool.Acquire(context.Background(), w.caller().ProcessOwner(), instance.ReadOnly); err == nil {
 		lease.Release()
 	}
 }
@@ -74,8 +75,8 @@ func (w *Watcher) Subscribe(ctx context.Context, uri string) error {
 	if !server.Listing(w.caller().ProcessKey(server)).Has("resources", "subscribe") {
 		return fault.New(fault.InvalidArguments, "server %q does not report updates to its resources", server.Config.Name)
 	}
-	lease, err := server.Acquire(ctx, w.caller().ProcessOwner())
-	if errors.Is(err, supervisor.ErrRetired) && w.notifier.directory.Routing() != route.Routing {
+	lease, err := server.Pool.Acquire(ctx, w.caller().ProcessOwner(), instance.ReadOnly)
+	if errors.Is(err, instance.ErrRetired) && w.notifier.directory.Routing() != route.Routing {
 		return w.Subscribe(ctx, uri)
 	}
 	if err != nil {
@@ -90,20 +91,20 @@ func (w *Watcher) SubscribeTask(ctx context.Context, id string) error {
 	if err != nil {
 		return err
 	}
-	lease, err := task.Instance.Acquire(ctx)
+	lease, err := task.Instance.Rejoin(ctx)
 	if err != nil {
 		return err
 	}
 	return w.subscribe(ctx, lease, upstream.Topic{Filter: upstream.TaskFilter, ID: task.UpstreamID})
 }
 
-func (w *Watcher) subscribe(ctx context.Context, lease supervisor.Lease, topic upstream.Topic) error {
+func (w *Watcher) subscribe(ctx context.Context, lease instance.Lease, topic upstream.Topic) error {
 	defer lease.Release()
 	wanted := subscription{processOf(lease.Instance), topic}
 	if err := w.notifier.subscriptions.add(w, wanted); err != nil {
 		return err
 	}
-	err := lease.Subscribe(ctx, topic)
+	err := lease.Upkeep().Subscribe(ctx, topic)
 	if err != nil {
 		w.notifier.subscriptions.remove(w, func(s subscription) bool { return s == wanted })
 	}
@@ -119,9 +120,13 @@ func (w *Watcher) Unsubscribe(uri string) {
 
 func (w *Watcher) topicsChanged(processes ...process) {
 	for _, changed := range processes {
-		if server := w.notifier.directory.Routing().ServerNamed(changed.server); server != nil {
-			for _, instance := range server.Instances(changed.key) {
-				instance.TopicsChanged()
+		server := w.notifier.directory.Routing().ServerNamed(changed.server)
+		if server == nil {
+			continue
+		}
+		for _, serving := range server.Pool.Instances(changed.key) {
+			if upkeep := serving.Upkeep(); upkeep != nil {
+				upkeep.TopicsChanged()
 			}
 		}
 	}
@@ -134,8 +139,8 @@ func (w *Watcher) RootsChanged(ctx context.Context) {
 		if !server.Config.ClientRoots {
 			continue
 		}
-		for _, instance := range server.Instances(w.caller().SessionID) {
-			if lease, err := instance.Acquire(ctx); err == nil {
+		for _, own := range server.Pool.Instances(w.caller().SessionID) {
+			if lease, err := own.Acquire(ctx, instance.ReadOnly); err == nil {
 				if !lease.Conn.Server.Stateless() {
 					lease.Conn.Notify(mcp.RootsChanged, nil)
 				}

@@ -1,11 +1,11 @@
 // Package share divides what callers have in common, so that none of them can lock the others out.
-// A Pool refuses when it is used up, a Queue drops its oldest items, and a Line makes callers wait.
+// A Pool refuses when it is used up, a Queue drops its oldest items, and a FairSemaphore makes callers wait.
 package share
 
 import "sync"
 
-// greed is how many times what it leaves free one claimant may hold. A lone claimant thus gets four fifths of a pool.
-const greed = 4
+// maxShare is how many times what it leaves free one claimant may hold. A lone claimant thus gets four fifths of a pool.
+const maxShare = 4
 
 // Claimant is who draws on a pool.
 type Claimant struct {
@@ -68,7 +68,7 @@ func (p *Pool) grants(c *Claim, size int64) bool {
 	case c.by.Sole || besides == 0:
 		return left >= 0
 	}
-	return besides+size <= greed*left
+	return besides+size <= maxShare*left
 }
 
 // Claim starts a claim of nothing.

@@ -79,9 +79,9 @@ func TestAQueueDropsTheOldestOfTheLargestOwnerAndSpareItemsFirst(t *testing.T) {
 	equal(t, dropped, "[g4 g2 g3 m1 g1]")
 }
 
-func TestALineServesOwnersInRotationAndForgetsThoseWhoLeave(t *testing.T) {
+func TestAFairSemaphoreServesOwnersInRotationAndForgetsThoseWhoLeave(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var lines share.Lines
+		var turns share.FairSemaphore
 		served := make(chan string, 10)
 		for _, owner := range strings.Fields("greedy greedy greedy greedy impatient modest") {
 			patience := time.Hour
@@ -91,11 +91,11 @@ func TestALineServesOwnersInRotationAndForgetsThoseWhoLeave(t *testing.T) {
 			go func() {
 				ctx, cancel := context.WithTimeout(t.Context(), patience)
 				defer cancel()
-				if leave, err := lines.Enter(ctx, share.LineID{Width: 1}, owner); err == nil {
+				if release, err := turns.Acquire(ctx, share.Resource{Limit: 1}, owner); err == nil {
 					served <- owner
 					time.Sleep(time.Second)
-					leave()
-					leave()
+					release()
+					release()
 				}
 			}()
 			synctest.Wait()
@@ -105,4 +105,15 @@ func TestALineServesOwnersInRotationAndForgetsThoseWhoLeave(t *testing.T) {
 		equal(t, time.Since(began), 4*time.Second)
 		time.Sleep(time.Minute)
 	})
+}
+
+func TestARotationListsEachOwnersFirstItemBeforeAnySecond(t *testing.T) {
+	var rotation share.Rotation[string]
+	for _, item := range strings.Fields("a1 a2 a3 b1 c1 c2") {
+		rotation.Push(item[:1], item)
+	}
+	equal(t, rotation.All(), "[a1 b1 c1 a2 c2 a3]")
+	rotation.Serve("a", "a1")
+	rotation.Remove("c", "c1")
+	equal(t, rotation.All(), "[b1 c2 a2 a3]")
 }

@@ -26,3 +26,26 @@ func Wake(signal chan<- struct{}) {
 	default:
 	}
 }
+
+// Until returns once done holds, which it checks at each of the signal's broadcasts, or with ctx's cause.
+func Until(ctx context.Context, signal *Signal, done func() bool) error {
+	for {
+		changed := signal.Changed()
+		if done() {
+			return nil
+		}
+		if err := For(ctx, changed); err != nil {
+			return err
+		}
+	}
+}
+
+// IsClosed reports whether a channel that only signals by closing has done so.
+func IsClosed(signal <-chan struct{}) bool {
+	select {
+	case <-signal:
+		return true
+	default:
+		return false
+	}
+}

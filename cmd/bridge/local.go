@@ -12,7 +12,7 @@ import (
 	"mcpbridge/bridge/access/auth"
 	"mcpbridge/bridge/app"
 	"mcpbridge/bridge/config"
-	"mcpbridge/bridge/servers/supervisor"
+	"mcpbridge/bridge/servers/lists"
 )
 
 type localCommand func(context.Context, *app.App, bridge.Caller) error
@@ -56,6 +56,6 @@ func runAt(cmd *cobra.Command, settings *config.Settings, url string, run localC
 }
 
 // listAfresh is for the commands that are about what a server lists now. What they find is remembered.
-type listAfresh struct{ supervisor.ListCache }
+type listAfresh struct{ lists.Cache }
 
 func (listAfresh) Get(string) []byte { return nil }

@@ -2,7 +2,7 @@
 
 /**
  * @typedef {{status: string, version: string, started: string, tools: number, profile: string, inspect: string, audit: string, registry?: string}} Status
- * @typedef {{name: string, state: string, protocol: string, tools: number, processes: number, restarts: number, last_exit: string, stderr: string[]}} Server
+ * @typedef {{name: string, state: string, protocol: string, tools: number, processes: number, failing: number, restarts: number, last_exit: string, stderr: string[]}} Server
  * @typedef {{server?: string, tool?: string, decision: string, rule?: string, outcome: string}} Outcome
  * @typedef {{up_to_ms: number | null, calls: number}} Bucket
  * @typedef {{totals: Record<"calls" | "denied" | "flagged" | "failed", number>, http: {requests_total: number}, latency: Bucket[], calls: (Outcome & {calls: number, avg_duration_ms: number})[]}} Stats
@@ -69,9 +69,9 @@ function showServers(servers) {
       const facts = Object.assign(el("div", ""), { id: `server-${i}` });
       list.append(el("li", "", facts, el("details", "", el("summary", "", "Last lines of stderr"), el("pre", ""))));
     }
-    const counts = [s.protocol && `MCP ${s.protocol}`, `tools ${s.tools}`, `processes ${s.processes}`, `restarts ${s.restarts}`];
+    const counts = [s.protocol && `MCP ${s.protocol}`, `tools ${s.tools}`, `processes ${s.processes}`, s.failing && `failing ${s.failing}`, `restarts ${s.restarts}`];
     const isUp = s.state === "ready" || s.state === "idle";
-    const exit = isUp ? el("p", "muted", s.last_exit && `It has recovered from: ${s.last_exit}`) : el("p", "error", s.last_exit);
+    const exit = isUp ? el("p", "muted", s.last_exit && `Last exit: ${s.last_exit}`) : el("p", "error", s.last_exit);
     show(`server-${i}`, el("header", "", el("strong", "", s.name), badge(s.state)), el("p", "muted", counts.filter(Boolean).join(" · ")), exit);
     const log = /** @type {HTMLElement} */ (list.children[i].querySelector("pre"));
     const text = s.stderr.join("\n") || "It has written nothing.";

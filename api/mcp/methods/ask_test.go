@@ -128,18 +128,19 @@ func TestARetryWithNoAnswerIsAskedAgain(t *testing.T) {
 	})
 }
 
-func TestAParkedCallExpiresAndClearsTheWayForTheNext(t *testing.T) {
+func TestAParkedCallHoldsTheNextUpForASecondAndExpires(t *testing.T) {
 	withRig(t, mcp.LatestHandshake, oneServer+"inputTimeout: 10s", func(r *rig) {
 		c, began := r.connect("ann", mcp.Stateless, canElicit), time.Now()
 		first := c.do(mcp.CallTool, tool("s__ask"))
 		r.want(r.parked(), 1)
 		second := c.do(mcp.CallTool, tool("s__ask")) // callers take turns on a tool that asks
 		r.want(second.text("result", "resultType"), mcp.TypeInputRequired)
-		r.want(time.Since(began), 10*time.Second)
+		r.want(time.Since(began), time.Second)
+		time.Sleep(10 * time.Second)
 		late := c.do(mcp.CallTool, retry(tool("s__ask"), first, accepted))
 		r.wantError(late, jsonrpc.CodeInvalidParams)
 		r.wantIn(late.text("error", "message"), "requestState")
-		time.Sleep(11 * time.Second)
+		time.Sleep(time.Second)
 		r.want(r.parked(), 0)
 		r.want(len(r.server.Launches()), 1)
 	})

@@ -1,6 +1,7 @@
 package methods
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -18,6 +19,9 @@ type Batch struct {
 	Caller  bridge.Caller
 	Session *Session
 	Out     Outlet
+
+	// Restarted is set by HandleBatch, to that of any of the replies.
+	Restarted string
 
 	messages [][]byte
 }
@@ -43,6 +47,7 @@ func (b *Batch) Read(text []byte, revision string) (int64, *jsonrpc.Error) {
 // HandleBatch runs the batch's requests in parallel, and returns their responses in its order.
 func (s *Server) HandleBatch(ctx context.Context, b *Batch) [][]byte {
 	responses := make([][]byte, len(b.messages))
+	restarted := make([]string, len(b.messages))
 	var running sync.WaitGroup
 	for i, text := range b.messages {
 		r, refusal := Parse(text, b.Caller)
@@ -54,11 +59,15 @@ func (s *Server) HandleBatch(ctx context.Context, b *Batch) [][]byte {
 		case refusal != nil:
 			responses[i] = BadRequest(refusal).Bytes(r.ID)
 		case !r.IsResponse() && !r.IsNotification():
-			running.Go(func() { responses[i] = s.Handle(ctx, r).Bytes(r.ID) })
+			running.Go(func() {
+				reply := s.Handle(ctx, r)
+				responses[i], restarted[i] = reply.Bytes(r.ID), reply.Restarted
+			})
 		case b.Session != nil:
 			b.Session.Accept(ctx, r)
 		}
 	}
 	running.Wait()
+	b.Restarted = cmp.Or(restarted...)
 	return slices.DeleteFunc(responses, func(response []byte) bool { return len(response) == 0 })
 }

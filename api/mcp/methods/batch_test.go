@@ -26,7 +26,7 @@ func (r *rig) runBatch(batch *methods.Batch, messages ...string) [][]byte {
 }
 
 func TestABatchRunsInParallelAndIsAnsweredInOrder(t *testing.T) {
-	withRig(t, mcp.LatestHandshake, oneServer, func(r *rig) {
+	withRig(t, mcp.LatestHandshake, "servers: {s: {command: COMMAND, asks: []}}", func(r *rig) {
 		r.server.Tool("echo", func(ctx context.Context, _ *servertest.Call) (string, error) {
 			return servertest.Text("slow"), wait.Sleep(ctx, time.Second)
 		})

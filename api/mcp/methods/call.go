@@ -76,9 +76,7 @@ func newCall(r *Request, name string) *bridge.Call {
 	call.CheckTool = r.CheckTool
 	call.Meta = r.meta.Without(mcp.MetaProgress, mcp.MetaRevision, mcp.MetaCapabilities,
 		mcp.MetaClientInfo, mcp.MetaLogLevel, mcp.MetaRelatedTask)
-	if r.Out != nil {
-		call.Sink = clientSink{request: r}
-	}
+	call.Sink = clientSink{request: r}
 	return call
 }
 
@@ -89,17 +87,21 @@ type clientSink struct {
 }
 
 func (s clientSink) Progress(params rawjson.Object) {
-	if token := s.request.meta.Get(mcp.MetaProgress); !rawjson.Absent(token) {
+	if token := s.request.meta.Get(mcp.MetaProgress); !rawjson.Absent(token) && s.request.Out != nil {
 		s.request.Out.Send(jsonrpc.Request(nil, mcp.Progress, params.With(mcp.MetaProgress, token).Bytes()))
 	}
 }
 
 func (s clientSink) Log(params rawjson.Object) {
-	s.request.Out.Send(jsonrpc.Request(nil, mcp.LogMessage, params.Bytes()))
+	if s.request.Out != nil {
+		s.request.Out.Send(jsonrpc.Request(nil, mcp.LogMessage, params.Bytes()))
+	}
 }
 
+func (s clientSink) Restarted(server string) { s.request.restarted = server }
+
 func (s clientSink) Ask(ctx context.Context, requests rawjson.Object) (rawjson.Object, error) {
-	if s.request.Session == nil {
+	if s.request.Session == nil || s.request.Out == nil {
 		return s.Silent.Ask(ctx, requests)
 	}
 	return s.request.Session.askAll(ctx, s.request.Out, requests)

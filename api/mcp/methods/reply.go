@@ -18,6 +18,8 @@ type Reply struct {
 	// Status is the HTTP status where that is not 200, and RetrySeconds its Retry-After.
 	Status       int
 	RetrySeconds int
+	// Restarted names the server if this is the first reply from the caller's new process of it.
+	Restarted string
 }
 
 // Parts returns the response in pieces, so that a large result is never copied. It is nil for a cancelled request.
@@ -47,7 +49,7 @@ func failure(r *Request, err error) Reply {
 		if r.Method == mcp.CallTool && failure.RPC == nil {
 			return Reply{Result: mcp.ToolResult(failure.Detail, true).Raw}
 		}
-	case fault.Unauthorized, fault.Forbidden, fault.RateLimited, fault.Overloaded, fault.ServerUnavailable:
+	case fault.Unauthorized, fault.Forbidden, fault.RateLimited, fault.Overloaded, fault.ServerUnavailable, fault.ServerStarting:
 		return Refusal(failure)
 	}
 	return Reply{Error: rpcError(failure)}

@@ -31,6 +31,8 @@ type Request struct {
 	CheckTool func(*catalog.Item) error
 
 	params, meta rawjson.Object
+	// restarted is for Reply.Restarted.
+	restarted string
 }
 
 // Parse reads a message from valid JSON. The request is never nil, so that an error can name its id.

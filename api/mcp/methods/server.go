@@ -38,6 +38,7 @@ func (s *Server) Handle(ctx context.Context, r *Request) (reply Reply) {
 		if panicked != nil {
 			reply = failure(r, panicked)
 		}
+		reply.Restarted = r.restarted
 	}()
 	defer fault.Recover(&panicked)
 	switch {

@@ -35,7 +35,7 @@ type client struct {
 // Serve answers one client until its input ends or ctx does. Calls in flight then have the drain timeout to finish.
 func Serve(ctx context.Context, app *app.App, caller bridge.Caller, in io.Reader, out io.Writer) {
 	settings := app.Directory.Settings()
-	caller.Line = "stdio"
+	caller.TransportID = "stdio"
 	c := &client{server: methods.NewServer(app), caller: caller, out: newOutput(out), slots: make(chan struct{}, settings.MaxInflight)}
 	calls, cancelCalls := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancelCalls()

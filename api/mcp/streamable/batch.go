@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 
+	"mcpbridge/api/guard"
 	"mcpbridge/api/httpio"
 	"mcpbridge/api/mcp/methods"
 	"mcpbridge/bridge/wire/mcp"
@@ -46,6 +47,7 @@ func (h *Handler) postBatch(r *httpRequest, body []byte) error {
 		return accepted(r.Writer)
 	default:
 		r.setRevision(mcp.WithBatches)
+		guard.MarkRestarted(r.Writer.Header(), batch.Restarted)
 		httpio.Reply(r.Writer, http.StatusOK, httpio.JSON, rawjson.Array(replies))
 	}
 	return nil

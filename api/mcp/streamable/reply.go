@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strconv"
 
+	"mcpbridge/api/guard"
 	"mcpbridge/api/httpio"
 	"mcpbridge/api/mcp/methods"
 	"mcpbridge/bridge/wire/fault"
@@ -30,6 +31,7 @@ func defaultRevision(w http.ResponseWriter) {
 
 func writeReply(w http.ResponseWriter, id []byte, reply methods.Reply) error {
 	defaultRevision(w)
+	guard.MarkRestarted(w.Header(), reply.Restarted)
 	if reply.RetrySeconds > 0 {
 		w.Header().Set("Retry-After", strconv.Itoa(reply.RetrySeconds))
 	}

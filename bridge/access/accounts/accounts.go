@@ -151,7 +151,7 @@ func (a *Accounts) Disconnect(ctx context.Context, caller *bridge.Caller, name s
 	if err := v.change(ctx, owner, server.Config, func(stored *account) { *stored = account{} }); err != nil {
 		return err
 	}
-	server.Dismiss(caller.ProcessKey(server))
+	server.Dismiss(caller.ProcessKey(server).Owner)
 	held.revoke(ctx)
 	return nil
 }

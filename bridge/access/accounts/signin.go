@@ -54,7 +54,7 @@ func (a *Accounts) Begin(ctx context.Context, caller *bridge.Caller, name string
 	if err != nil {
 		return "", err
 	}
-	_ = wait.For(ctx, server.Settled()) // its first refusal says where its metadata is
+	_ = wait.For(ctx, server.Lists.Settled()) // its first refusal says where its metadata is
 	v, held, err := a.load(ctx, ownerOf(server.Config, caller.Principal.DataOwner()), server.Config)
 	if err != nil {
 		return "", err
@@ -184,6 +184,6 @@ func (a *Accounts) Finish(ctx context.Context, caller *bridge.Caller, answer url
 	if err != nil {
 		return "", fault.New(fault.ServerFailed, "the sign-in could not be completed, so start again: %v", err)
 	}
-	server.Dismiss(caller.ProcessKey(server)) // its session may be another account's
+	server.Dismiss(caller.ProcessKey(server).Owner) // its session may be another account's
 	return begun.Server, v.change(ctx, owner, server.Config, func(stored *account) { *stored = connected })
 }

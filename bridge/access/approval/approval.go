@@ -14,7 +14,6 @@ import (
 
 	"mcpbridge/bridge"
 	"mcpbridge/bridge/config"
-	"mcpbridge/bridge/servers/supervisor"
 	"mcpbridge/bridge/storage"
 	"mcpbridge/bridge/wire/fault"
 	"mcpbridge/bridge/wire/rawjson"
@@ -57,10 +56,10 @@ func (g Gate) Admit(ctx context.Context, call *bridge.Call, route bridge.Route) 
 		return deny(rule, "the call was not approved, so it did not run")
 	case call.Approval.Outcome == unasked:
 		fault.From(err).Detail = fmt.Sprintf("rule %q wants the user to approve this call, so it did not run: %v", rule.Name, err)
-	case fault.Is(err, fault.Timeout):
+	case fault.Is(err, fault.Timeout) && ctx.Err() == nil:
 		return deny(rule, "the call was not approved within inputTimeout, so it did not run")
 	case err == nil && g.Directory.Routing().Rules != route.Rules: // they have been reloaded during the wait
-		return supervisor.ErrRetired
+		return bridge.ErrReroute
 	}
 	return err
 }

@@ -2,6 +2,7 @@
 package apptest
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"os"
@@ -17,8 +18,9 @@ import (
 	"mcpbridge/bridge/access/auth"
 	"mcpbridge/bridge/app"
 	"mcpbridge/bridge/config"
+	"mcpbridge/bridge/servers/launch"
+	"mcpbridge/bridge/servers/pool"
 	"mcpbridge/bridge/servers/servertest"
-	"mcpbridge/bridge/servers/supervisor"
 	"mcpbridge/bridge/servers/upstream"
 	"mcpbridge/bridge/wire/mcp"
 )
@@ -27,8 +29,8 @@ import (
 type Servers map[string]*servertest.Server
 
 // Dial implements app.Connector.
-func (s Servers) Dial(ctx context.Context, _ *config.Settings, launch supervisor.Launch) (upstream.Transport, error) {
-	return s[launch.Server.Name].Dial(ctx, launch)
+func (s Servers) Dial(ctx context.Context, _ *config.Settings, spec launch.Spec) (upstream.Transport, error) {
+	return s[spec.Server.Name].Dial(ctx, spec)
 }
 
 // Settings loads YAML, in which COMMAND stands for a command that exists.
@@ -51,6 +53,7 @@ func Start(t testing.TB, yaml string, servers Servers, changes ...func(*app.Part
 	t.Helper()
 	settings := Settings(t, yaml)
 	parts := app.Parts{Log: slog.New(slog.DiscardHandler), Connector: servers, Storage: app.InMemory(settings)}
+	parts.Limits = pool.Limits{Memory: cmp.Or(settings.ProcessMemory, 64<<30), Processes: 4096, Starts: 64}
 	parts.Database = sync.OnceValues(func() (app.Database, error) {
 		var opened app.Closers
 		t.Cleanup(opened.Close)

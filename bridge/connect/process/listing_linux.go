@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"os"
 	"strconv"
+	"time"
 )
 
 // Places in /proc/PID/stat, counted from the field after the name.
@@ -12,9 +13,14 @@ const (
 	statParent   = 1
 	statGroup    = 2
 	statSession  = 3
+	statUser     = 11
+	statSystem   = 12
 	statThreads  = 17
 	statResident = 21
 )
+
+// clockTick is the unit of the times there.
+const clockTick = 10 * time.Millisecond
 
 func listProcesses() (listing []usage, err error) {
 	entries, err := os.ReadDir("/proc")
@@ -42,6 +48,19 @@ func readUsage(pid int) (_ usage, listed bool) {
 		pid: pid, parent: number(statParent), group: number(statGroup), leader: number(statSession),
 		// A process whose first thread has ended shows as a zombie while the others run.
 		zombie:   string(fields[statState]) == "Z" && number(statThreads) == 1,
+		cpuTime:  time.Duration(number(statUser)+number(statSystem)) * clockTick,
 		resident: int64(number(statResident)) * int64(os.Getpagesize()),
 	}, true
+}
+
+// ownMemory is the resident memory that no file backs.
+func (u usage) ownMemory() (memory int64) {
+	status, _ := os.ReadFile("/proc/" + strconv.Itoa(u.pid) + "/status") // empty if it has just ended
+	for line := range bytes.Lines(status) {
+		if bytes.HasPrefix(line, []byte("RssAnon:")) || bytes.HasPrefix(line, []byte("RssShmem:")) {
+			kibibytes, _ := strconv.ParseInt(string(bytes.Fields(line)[1]), 10, 64)
+			memory += kibibytes << 10
+		}
+	}
+	return memory
 }

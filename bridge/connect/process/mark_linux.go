@@ -68,3 +68,14 @@ func bearers(mark uint64) (pids []int) {
 	}
 	return pids
 }
+
+// preferForOOMKill has the kernel end a tree before this program when memory runs out. Later descendants inherit that.
+func preferForOOMKill(root int, mark uint64) {
+	prefer := func(pid int) {
+		_ = os.WriteFile("/proc/"+strconv.Itoa(pid)+"/oom_score_adj", []byte("1000"), 0) // it may have exited
+	}
+	prefer(root)
+	for _, pid := range bearers(mark) { // those that it has started meanwhile
+		prefer(pid)
+	}
+}

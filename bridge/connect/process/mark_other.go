@@ -14,3 +14,5 @@ func (*marker) startMarked(cmd *exec.Cmd) (mark uint64, err error) { return 0, c
 func startUnmarked(cmd *exec.Cmd) error { return cmd.Start() }
 
 func bearers(uint64) []int { return nil }
+
+func preferForOOMKill(int, uint64) {}

@@ -9,8 +9,13 @@ import (
 
 const (
 	memoryInterval = 250 * time.Millisecond
-	mebibyte       = 1 << 20
+	// maxRunning stays well below the 10,000 threads at which Go ends a program.
+	maxRunning = 4096
+	mebibyte   = 1 << 20
 )
+
+// Usage measures the whole tree: the memory that is its own, and its processor time so far.
+func (p *Process) Usage() (memory int64, cpuTime time.Duration) { return p.meter.measure(p.tree) }
 
 // watch returns when the child has exited or is to be stopped. If its tree
 // passes the memory limit first, watch kills the tree and says so.

@@ -15,6 +15,7 @@ import (
 type usage struct {
 	pid, parent, group, leader int
 	resident                   int64
+	cpuTime                    time.Duration
 	zombie                     bool
 }
 
@@ -22,7 +23,7 @@ type usage struct {
 type meter struct {
 	mu      sync.Mutex
 	taken   time.Time
-	listing []usage
+	listing listing
 }
 
 func (*meter) check() error {
@@ -33,19 +34,21 @@ func (*meter) check() error {
 	return err
 }
 
-func (m *meter) recent() []usage {
+// recent returns a listing that was taken after a tree began.
+func (m *meter) recent(began time.Time) listing {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if time.Since(m.taken) > memoryInterval/2 {
-		m.listing, _ = listProcesses() // the next poll tries again
+	if time.Since(m.taken) > memoryInterval/2 || !m.taken.After(began) {
 		m.taken = time.Now()
+		all, _ := listProcesses() // the next poll tries again
+		m.listing = newListing(all)
 	}
 	return m.listing
 }
 
 // killIfOver returns the bytes that a tree holds, and kills it if they pass limit.
 func (m *meter) killIfOver(t *tree, limit int64) (held int64) {
-	members := membersOf(t.group, m.recent())
+	members := m.recent(t.began).membersOf(t.group)
 	for _, member := range members {
 		held += member.resident
 	}
@@ -58,18 +61,46 @@ func (m *meter) killIfOver(t *tree, limit int64) (held int64) {
 	return held
 }
 
+// measure leaves out the pages of files, which processes share and the kernel can drop.
+func (m *meter) measure(t *tree) (memory int64, cpuTime time.Duration) {
+	for _, member := range m.recent(t.began).membersOf(t.group) {
+		memory += member.ownMemory()
+		cpuTime += member.cpuTime
+	}
+	return memory, cpuTime
+}
+
+// listing is the machine's processes.
+type listing struct{ byLeader, byParent map[int][]usage }
+
+func newListing(all []usage) listing {
+	l := listing{byLeader: map[int][]usage{}, byParent: map[int][]usage{}}
+	for _, u := range all {
+		l.byLeader[u.leader] = append(l.byLeader[u.leader], u)
+		l.byParent[u.parent] = append(l.byParent[u.parent], u)
+	}
+	return l
+}
+
 // membersOf gives the processes that leader leads, and all their descendants.
-func membersOf(leader int, listing []usage) (members []usage) {
-	children := map[int][]usage{}
-	for _, u := range listing {
-		if u.leader == leader {
-			members = append(members, u)
-		} else {
-			children[u.parent] = append(children[u.parent], u)
+func (l listing) membersOf(leader int) []usage {
+	members := slices.Clone(l.byLeader[leader])
+	for i := 0; i < len(members); i++ {
+		for _, child := range l.byParent[members[i].pid] {
+			if child.leader != leader {
+				members = append(members, child)
+			}
 		}
 	}
-	for i := 0; i < len(members); i++ {
-		members = append(members, children[members[i].pid]...)
-	}
 	return members
+}
+
+// MaxRunning is how many trees may run at once. Each takes a thread, and descriptors from the quarter that connections leave.
+func MaxRunning() int {
+	const descriptorsPerTree = 4
+	var limit syscall.Rlimit
+	if syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) != nil {
+		return maxRunning
+	}
+	return int(max(1, min(maxRunning, limit.Cur/4/descriptorsPerTree)))
 }

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"slices"
 	"syscall"
+	"time"
 )
 
 // keeper starts trees that end when this program does.
@@ -16,6 +17,7 @@ type keeper struct{ watchdog }
 type tree struct {
 	group    int
 	mark     uint64
+	began    time.Time
 	watchdog *watchdog
 }
 
@@ -30,7 +32,8 @@ func (k *keeper) start(cmd *exec.Cmd) (*tree, error) {
 		return nil, err
 	}
 	k.watch(cmd.Process.Pid)
-	return &tree{group: cmd.Process.Pid, mark: mark, watchdog: &k.watchdog}, nil
+	preferForOOMKill(cmd.Process.Pid, mark)
+	return &tree{group: cmd.Process.Pid, mark: mark, began: time.Now(), watchdog: &k.watchdog}, nil
 }
 
 func (t *tree) terminate() {

@@ -18,10 +18,11 @@ type tree struct{ job windows.Handle }
 
 // jobAccounting is JOBOBJECT_BASIC_ACCOUNTING_INFORMATION.
 type jobAccounting struct {
-	_               [4]int64
-	_               [2]uint32
-	activeProcesses uint32
-	_               uint32
+	userTime, kernelTime int64
+	_                    [2]int64
+	_                    [2]uint32
+	activeProcesses      uint32
+	_                    uint32
 }
 
 func (*keeper) close() {}
@@ -111,8 +112,13 @@ func (t *tree) kill()      { _ = windows.TerminateJobObject(t.job, 1) }
 func (t *tree) release()   { _ = windows.CloseHandle(t.job) }
 
 func (t *tree) empty() bool {
+	info, ok := t.accounts()
+	return !ok || info.activeProcesses == 0
+}
+
+func (t *tree) accounts() (*jobAccounting, bool) {
 	info := new(jobAccounting)
 	ok, _, _ := kernel32("QueryInformationJobObject").Call(uintptr(t.job),
 		windows.JobObjectBasicAccountingInformation, uintptr(unsafe.Pointer(info)), unsafe.Sizeof(*info), 0)
-	return ok == 0 || info.activeProcesses == 0
+	return info, ok != 0
 }

@@ -58,14 +58,15 @@ func SpecFor(settings *config.Settings, server *config.Server) Spec {
 
 // Guest is a running module. Its methods are safe for concurrent use.
 type Guest struct {
-	spec     Spec
-	stdin    *input
-	stdout   *io.PipeReader
-	activity activity
-	timedOut atomic.Int64
-	kill     context.CancelCauseFunc
-	done     chan struct{}
-	exit     error // set before done closes
+	spec       Spec
+	stdin      *input
+	stdout     *io.PipeReader
+	activity   activity
+	timedOut   atomic.Int64
+	memorySize atomic.Int64
+	kill       context.CancelCauseFunc
+	done       chan struct{}
+	exit       error // set before done closes
 }
 
 // Start runs a module. ctx bounds only the wait for its compilation.
@@ -135,7 +136,7 @@ func (g *Guest) run(life context.Context, host wazero.Runtime, p *program, setti
 	}()
 	ctx := experimental.WithMemoryAllocator(context.WithValue(life, inputKey{}, g.stdin),
 		experimental.MemoryAllocatorFunc(func(_, _ uint64) experimental.LinearMemory {
-			return &memory{reserved: reserved, exceeded: func() {
+			return &memory{reserved: reserved, size: &g.memorySize, exceeded: func() {
 				g.kill(fault.Exhausted("memory", "the module ran out of memory at its cap of %s: raise sandbox.memory if it needs more",
 					g.spec.Memory))
 			}}
@@ -162,6 +163,9 @@ func firstLine(err error) string {
 	line, _, _ := strings.Cut(err.Error(), "\n")
 	return strings.TrimPrefix(line, "wasm error: ")
 }
+
+// Usage is the size of the module's memory. Its processor time is not known.
+func (g *Guest) Usage() (memory int64, cpuTime time.Duration) { return g.memorySize.Load(), 0 }
 
 // Stdin is the guest's standard input. A blocked write fails once the guest ends or Stop is called.
 func (g *Guest) Stdin() io.WriteCloser { return g.stdin }

@@ -1,9 +1,13 @@
 package wasm
 
+import "sync/atomic"
+
 // memory is a guest's linear memory. It is reserved whole, so growing copies nothing, and only touched pages cost anything.
 type memory struct {
 	reserved []byte
 	exceeded func()
+	// size is kept for Guest.Usage.
+	size *atomic.Int64
 }
 
 // Reallocate implements experimental.LinearMemory.
@@ -12,6 +16,7 @@ func (m *memory) Reallocate(size uint64) []byte {
 		m.exceeded()
 		return nil
 	}
+	m.size.Store(int64(size))
 	return m.reserved[:size:size]
 }
 

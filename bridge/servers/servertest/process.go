@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"mcpbridge/bridge/servers/supervisor"
+	"mcpbridge/bridge/servers/launch"
 	"mcpbridge/bridge/servers/upstream"
 	"mcpbridge/bridge/wait"
 	"mcpbridge/bridge/wire/jsonrpc"
@@ -20,17 +20,18 @@ import (
 // Process is one launch of a Server, and the upstream.Transport that reaches it.
 type Process struct {
 	// Launch holds its settings, its user's variables and its stderr.
-	Launch  supervisor.Launch
+	Launch  launch.Spec
 	Started time.Time
 
-	server     *Server
-	startDelay time.Duration
-	life       context.Context
-	end        context.CancelCauseFunc
-	hung       atomic.Bool
-	lastID     atomic.Int64
-	hasInput   chan struct{}
-	output     chan []byte
+	server                *Server
+	startDelay, startWork time.Duration
+	memory                atomic.Int64
+	ctx                   context.Context
+	end                   context.CancelCauseFunc
+	hung                  atomic.Bool
+	lastID                atomic.Int64
+	hasInput              chan struct{}
+	output                chan []byte
 	// cancels holds a context.CancelFunc for each running request, and replies a channel for each of the process's own.
 	cancels, replies sync.Map
 
@@ -39,11 +40,11 @@ type Process struct {
 	requests []*Call
 }
 
-func newProcess(server *Server, launch supervisor.Launch, startDelay time.Duration) *Process {
-	life, end := context.WithCancelCause(context.Background())
+func newProcess(server *Server, spec launch.Spec, startDelay time.Duration) *Process {
+	ctx, end := context.WithCancelCause(context.Background())
 	return &Process{
-		Launch: launch, Started: time.Now(), server: server, startDelay: startDelay,
-		life: life, end: end, hasInput: make(chan struct{}, 1), output: make(chan []byte),
+		Launch: spec, Started: time.Now(), server: server, startDelay: startDelay,
+		ctx: ctx, end: end, hasInput: make(chan struct{}, 1), output: make(chan []byte),
 	}
 }
 
@@ -53,8 +54,16 @@ func (p *Process) Crash() { p.end(errors.New("exit status 1")) }
 // Hang makes the process say nothing from now on. It still takes its input.
 func (p *Process) Hang() { p.hung.Store(true) }
 
+// Grow adds to the memory that the process measures.
+func (p *Process) Grow(bytes int64) { p.memory.Add(bytes) }
+
+// Usage is for upstream.UsageOf.
+func (p *Process) Usage() (memory int64, cpuTime time.Duration) {
+	return p.memory.Load(), min(time.Since(p.Started), p.startWork)
+}
+
 // Ended reports whether the process has crashed, been stopped, or failed to start.
-func (p *Process) Ended() bool { return p.life.Err() != nil }
+func (p *Process) Ended() bool { return p.ctx.Err() != nil }
 
 // Requests returns the requests and notifications of a method that the process has got.
 func (p *Process) Requests(method string) []*Call {
@@ -70,7 +79,7 @@ func (p *Process) Write(text string) {
 	}
 	select {
 	case p.output <- []byte(text):
-	case <-p.life.Done():
+	case <-p.ctx.Done():
 	}
 }
 
@@ -92,8 +101,8 @@ func (p *Process) Request(ctx context.Context, method, params string) (string, e
 	case <-ctx.Done():
 		p.Notify(mcp.Cancelled, `{"requestId":`+id+`}`)
 		return "", ctx.Err()
-	case <-p.life.Done():
-		return "", context.Cause(p.life)
+	case <-p.ctx.Done():
+		return "", context.Cause(p.ctx)
 	}
 }
 
@@ -127,17 +136,17 @@ func (p *Process) Run(receiver upstream.Receiver) error {
 		select {
 		case text := <-p.output:
 			receiver.Receive(text, 0)
-		case <-p.life.Done():
-			return context.Cause(p.life)
+		case <-p.ctx.Done():
+			return context.Cause(p.ctx)
 		}
 	}
 }
 
 func (p *Process) read() {
-	if wait.Sleep(p.life, p.startDelay) != nil {
+	if wait.Sleep(p.ctx, p.startDelay) != nil {
 		return
 	}
-	for wait.For(p.life, p.hasInput) == nil {
+	for wait.For(p.ctx, p.hasInput) == nil {
 		p.mu.Lock()
 		input := p.input
 		p.input = nil
@@ -170,7 +179,7 @@ func (p *Process) dispatch(text []byte) {
 			cancel.(context.CancelFunc)()
 		}
 	case call.ID != "":
-		ctx, cancel := context.WithCancel(p.life)
+		ctx, cancel := context.WithCancel(p.ctx)
 		p.cancels.Store(call.ID, cancel)
 		go func() {
 			defer p.cancels.Delete(call.ID)

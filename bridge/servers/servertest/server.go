@@ -6,7 +6,7 @@
 //		call.Progress(1, "working")
 //		return servertest.Text("done"), wait.Sleep(ctx, time.Minute)
 //	})
-//	servers := supervisor.New(server.Dial, observer, nil, log)
+//	servers := supervisor.New(supervisor.Options{Dial: server.Dial, ...})
 package servertest
 
 import (
@@ -17,7 +17,7 @@ import (
 	"time"
 
 	"mcpbridge/bridge/config"
-	"mcpbridge/bridge/servers/supervisor"
+	"mcpbridge/bridge/servers/launch"
 	"mcpbridge/bridge/servers/upstream"
 	"mcpbridge/bridge/wire/mcp"
 	"mcpbridge/bridge/wire/rawjson"
@@ -41,6 +41,9 @@ type Server struct {
 	handlers     map[string]Handler
 	startDelay   time.Duration
 	startError   error
+	startWork    time.Duration
+	memory       int64
+	onLaunch     func(*Process)
 	launches     []*Process
 }
 
@@ -64,7 +67,7 @@ func New(revision string) *Server {
 // Settings returns those of a shared server, with the defaults that loading a file would fill in.
 func Settings(name string) config.Server {
 	return config.Server{
-		Name: name, Command: name, Type: "stdio", Scope: config.ScopeShared, Replicas: 1, MaxProcesses: 64,
+		Name: name, Command: name, Type: "stdio", Scope: config.ScopeShared, Replicas: 1,
 		IdleTimeout: 10 * time.Minute, CallTimeout: time.Minute, StartTimeout: 2 * time.Minute,
 	}
 }
@@ -113,18 +116,34 @@ func (s *Server) Declare(capabilities string) { s.locked(func() { s.capabilities
 // DelayStart makes later launches answer nothing for a while.
 func (s *Server) DelayStart(delay time.Duration) { s.locked(func() { s.startDelay = delay }) }
 
+// ComputeAtStart is DelayStart for launches that use the processor meanwhile.
+func (s *Server) ComputeAtStart(work time.Duration) {
+	s.locked(func() { s.startDelay, s.startWork = work, work })
+}
+
+// UseMemory makes later launches measure this many bytes.
+func (s *Server) UseMemory(bytes int64) { s.locked(func() { s.memory = bytes }) }
+
+// OnLaunch has hook called with each later process, before that reads anything.
+func (s *Server) OnLaunch(hook func(*Process)) { s.locked(func() { s.onLaunch = hook }) }
+
 // FailStart makes later launches fail with err, or succeed again if it is nil.
 func (s *Server) FailStart(err error) { s.locked(func() { s.startError = err }) }
 
-// Dial is a supervisor.Dialer. It launches a process, whatever the settings name.
-func (s *Server) Dial(_ context.Context, launch supervisor.Launch) (upstream.Transport, error) {
+// Dial is a launch.Dialer. It launches a process, whatever the settings name.
+func (s *Server) Dial(_ context.Context, spec launch.Spec) (upstream.Transport, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	process := newProcess(s, launch, s.startDelay)
+	process := newProcess(s, spec, s.startDelay)
+	process.startWork = s.startWork
+	process.Grow(s.memory)
 	s.launches = append(s.launches, process)
 	if s.startError != nil {
 		process.end(s.startError)
 		return nil, s.startError
+	}
+	if s.onLaunch != nil {
+		s.onLaunch(process)
 	}
 	return process, nil
 }
@@ -132,13 +151,13 @@ func (s *Server) Dial(_ context.Context, launch supervisor.Launch) (upstream.Tra
 // Commands holds several servers, each under the command that launches it.
 type Commands map[string]*Server
 
-// Dial is a supervisor.Dialer.
-func (c Commands) Dial(ctx context.Context, launch supervisor.Launch) (upstream.Transport, error) {
-	server := c[launch.Server.Command]
+// Dial is a launch.Dialer.
+func (c Commands) Dial(ctx context.Context, spec launch.Spec) (upstream.Transport, error) {
+	server := c[spec.Server.Command]
 	if server == nil {
-		return nil, fmt.Errorf("command %q not found", launch.Server.Command)
+		return nil, fmt.Errorf("command %q not found", spec.Server.Command)
 	}
-	return server.Dial(ctx, launch)
+	return server.Dial(ctx, spec)
 }
 
 // Launches returns every process so far, oldest first, with those that failed to start.

@@ -7,8 +7,8 @@ import (
 	"testing"
 	"testing/synctest"
 
+	"mcpbridge/bridge/servers/launch"
 	"mcpbridge/bridge/servers/servertest"
-	"mcpbridge/bridge/servers/supervisor"
 	"mcpbridge/bridge/servers/upstream"
 	"mcpbridge/bridge/wire/mcp"
 	"mcpbridge/bridge/wire/rawjson"
@@ -21,10 +21,10 @@ func callAsker(t *testing.T, revision string) (*upstream.Conn, *upstream.Request
 		answer, err := call.Ask(ctx, mcp.Elicit, servertest.Form)
 		return servertest.Text(answer), err
 	})
-	transport, _ := server.Dial(t.Context(), supervisor.Launch{})
+	transport, _ := server.Dial(t.Context(), launch.Spec{})
 	conn := upstream.New(transport, upstream.Options{Log: slog.New(slog.DiscardHandler), Redact: strings.Clone})
 	t.Cleanup(conn.Close)
-	if err := conn.Open(t.Context(), upstream.Hello{}); err != nil || conn.Server.Revision != revision {
+	if err := upstream.Open(t.Context(), conn, upstream.Hello{}); err != nil || conn.Server.Revision != revision {
 		t.Fatalf("it opened in %q: %v", conn.Server.Revision, err)
 	}
 	return conn, &upstream.Request{Method: mcp.CallTool, Subject: "ask", Params: rawjson.Object{rawjson.Text("name", "ask")}}

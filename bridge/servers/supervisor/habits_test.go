@@ -23,7 +23,7 @@ func TestAnEmptyCursorIsFollowedUnlessItMeantTheEnd(t *testing.T) {
 			server.Handle(mcp.ListTools, func(_ context.Context, call *servertest.Call) (string, error) {
 				return map[string]string{"": first, `""`: second}[call.Get("cursor")], nil
 			})
-			listing := apptest.Start(t, oneServer, apptest.Servers{"s": server}).Directory.Routing().Servers[0].Listing("")
+			listing := apptest.Start(t, oneServer, apptest.Servers{"s": server}).Directory.Routing().Servers[0].Lists.Listing()
 			equal(t, "tools", len(listing.Items(catalog.Tools)), want)
 			equal(t, "revision", listing.Revision, mcp.FirstRelease)
 		})
@@ -40,7 +40,7 @@ func TestAListenThatTheServerCancelsIsRenewed(t *testing.T) {
 	})
 }
 
-func TestAUsersProcessIsToldWhatTheirClientCanAnswer(t *testing.T) {
+func TestWhatAUsersProcessCanAskDoesNotDependOnTheirFirstClient(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		server := servertest.New(mcp.LatestHandshake)
 		server.Tool("told", func(_ context.Context, call *servertest.Call) (string, error) {
@@ -48,14 +48,12 @@ func TestAUsersProcessIsToldWhatTheirClientCanAnswer(t *testing.T) {
 			return servertest.Text(hello.Get("capabilities", "elicitation") + hello.Get("capabilities", "sampling")), nil
 		})
 		running := apptest.Start(t, oneServer+"auth: {keys: true}", apptest.Servers{"s": server})
-		for declared, want := range map[string]string{
-			`{}`: "", `{"sampling":{"tools":{}},"roots":{}}`: `{"tools":{}}`, mcp.WebCapabilities: `{"form":{},"url":{}}`,
-		} {
+		for _, declared := range []string{mcp.SilentCapabilities, `{"sampling":{"tools":{}},"roots":{}}`, mcp.WebCapabilities} {
 			caller := apptest.User(declared)
 			caller.Client.Capabilities = []byte(declared)
 			result, err := running.Gateway.Do(t.Context(), bridge.NewCall(caller, mcp.CallTool, "s__told", nil))
 			equal(t, "error", err, nil)
-			equal(t, declared, result.Texts()[0], want)
+			equal(t, declared, result.Texts()[0], `{"form":{},"url":{}}{"tools":{}}`)
 		}
 	})
 }

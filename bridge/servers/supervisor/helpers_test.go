@@ -8,12 +8,14 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"mcpbridge/bridge/config"
+	"mcpbridge/bridge/servers/instance"
+	"mcpbridge/bridge/servers/launch"
+	"mcpbridge/bridge/servers/pool"
 	"mcpbridge/bridge/servers/servertest"
 	"mcpbridge/bridge/servers/supervisor"
 	"mcpbridge/bridge/servers/upstream"
@@ -33,11 +35,19 @@ type fixture struct {
 	observed *recorder
 }
 
+const mebibyte = 1 << 20
+
 func inRevision(t *testing.T, revision string, test func(*testing.T, *fixture)) {
+	withLimits(t, revision, pool.Limits{Memory: 1 << 40, Processes: 4096, Starts: 64}, test)
+}
+
+func withLimits(t *testing.T, revision string, limits pool.Limits, test func(*testing.T, *fixture)) {
 	synctest.Test(t, func(t *testing.T) {
 		f := &fixture{t: t, program: newProgram(revision), observed: &recorder{}}
 		f.commands = servertest.Commands{"f": f.program}
-		f.Supervisor = supervisor.New(f.commands.Dial, f.observed, nil, slog.New(slog.NewTextHandler(f.observed, nil)))
+		f.Supervisor = supervisor.New(supervisor.Options{
+			Dial: f.commands.Dial, Observer: f.observed, Limits: limits, Log: slog.New(slog.NewTextHandler(f.observed, nil)),
+		})
 		defer f.Close()
 		test(t, f)
 	})
@@ -77,17 +87,17 @@ func (f *fixture) start(changes ...func(*config.Server)) *supervisor.Server {
 func perUser(s *config.Server)    { s.Scope = config.ScopeUser }
 func perSession(s *config.Server) { s.Scope = config.ScopeSession }
 
-func user(name string) *supervisor.ProcessOwner {
-	return &supervisor.ProcessOwner{Claimant: share.Claimant{Name: name}, User: config.User{Principal: name}}
+func user(name string) *launch.Owner {
+	return &launch.Owner{Claimant: share.Claimant{Name: name}, User: config.User{Principal: name}}
 }
 
-func session(id string) *supervisor.ProcessOwner {
-	return &supervisor.ProcessOwner{Claimant: share.Claimant{Sole: true}, Conversation: id}
+func session(id string) *launch.Owner {
+	return &launch.Owner{Claimant: share.Claimant{Sole: true}, Conversation: id}
 }
 
-func (f *fixture) acquire(server *supervisor.Server, owner *supervisor.ProcessOwner) supervisor.Lease {
+func (f *fixture) acquire(server *supervisor.Server, owner *launch.Owner) instance.Lease {
 	f.t.Helper()
-	lease, err := server.Acquire(f.t.Context(), owner)
+	lease, err := server.Pool.Acquire(f.t.Context(), owner, instance.MayWrite)
 	if err != nil {
 		f.t.Fatal(err)
 	}
@@ -99,16 +109,16 @@ func toolCall(name string) *upstream.Request {
 }
 
 // call makes a call that must succeed, and returns the process that served it.
-func (f *fixture) call(server *supervisor.Server, owner *supervisor.ProcessOwner) *servertest.Process {
+func (f *fixture) call(server *supervisor.Server, owner *launch.Owner) *servertest.Process {
 	f.t.Helper()
 	lease := f.acquire(server, owner)
 	defer lease.Release()
 	return f.callOn(lease)
 }
 
-func (f *fixture) callOn(lease supervisor.Lease) *servertest.Process {
+func (f *fixture) callOn(lease instance.Lease) *servertest.Process {
 	f.t.Helper()
-	program := f.commands[lease.Instance.Server().Config.Command]
+	program := f.commands[lease.Instance.Plan.Server.Command]
 	before := program.Requests(mcp.CallTool)
 	if _, err := lease.Conn.Do(f.t.Context(), toolCall("echo")); err != nil {
 		f.t.Fatal(err)
@@ -126,7 +136,7 @@ func (f *fixture) timeOut(server *supervisor.Server, tool string) {
 	defer cancel()
 	_, err := lease.Conn.Do(ctx, toolCall(tool))
 	wantFault(f.t, err, fault.Timeout, "")
-	lease.Instance.Suspect()
+	lease.Upkeep().RequestPing()
 }
 
 // pass lets time pass, and all happen that is due at its end.
@@ -175,8 +185,6 @@ func wantFault(t *testing.T, err error, code fault.Code, detail string) {
 
 // recorder is the supervisor's observer and its log.
 type recorder struct {
-	needed atomic.Bool
-
 	mu     sync.Mutex
 	lines  strings.Builder
 	topics map[upstream.Topic]bool
@@ -196,9 +204,9 @@ func (r *recorder) take() string {
 	return r.lines.String()
 }
 
-func (r *recorder) Listed(_ *supervisor.Server, ownerID string, changed []catalog.Kind) {
+func (r *recorder) Listed(_ *supervisor.Server, key launch.Key, changed []catalog.Kind) {
 	for _, kind := range changed {
-		_, _ = fmt.Fprintf(r, "listed %s for %q\n", kind.Field(), ownerID)
+		_, _ = fmt.Fprintf(r, "listed %s for %q\n", kind.Field(), key.Owner)
 	}
 }
 
@@ -206,17 +214,19 @@ func (r *recorder) StateChanged(server *supervisor.Server) {
 	_, _ = fmt.Fprintf(r, "now %s\n", server.Status().State)
 }
 
-func (r *recorder) Notified(_ *supervisor.Instance, method string, params []byte) {
+func (r *recorder) Notified(_ *supervisor.Server, _ *instance.Instance, method string, params []byte) {
 	_, _ = fmt.Fprintf(r, "notified %s %s\n", method, params)
 }
 
-func (r *recorder) Lost(instance *supervisor.Instance, status supervisor.Status) {
+func (r *recorder) Lost(_ *supervisor.Server, owner string, status supervisor.Status) {
 	if status.State == supervisor.Idle {
-		_, _ = fmt.Fprintf(r, "evicted %s\n", instance.Owner())
+		_, _ = fmt.Fprintf(r, "evicted %s\n", owner)
 	}
 }
 
-func (r *recorder) Needs(*supervisor.Instance) bool { return r.needed.Load() }
+func (r *recorder) OwnStateChanged(_ *supervisor.Server, owner string, status supervisor.Status) {
+	_, _ = fmt.Fprintf(r, "now %s for %s\n", status.State, owner)
+}
 
 func (r *recorder) Topics(_, _ string) map[upstream.Topic]bool {
 	r.mu.Lock()

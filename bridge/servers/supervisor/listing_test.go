@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"mcpbridge/bridge/servers/launch"
 	"mcpbridge/bridge/servers/servertest"
 	"mcpbridge/bridge/servers/upstream"
 	"mcpbridge/bridge/tools/catalog"
@@ -17,7 +18,7 @@ func TestAnAnnouncedChangeIsListed(t *testing.T) {
 		f.program.Tool("added", servertest.Echo)
 		f.program.Notify(mcp.ToolsChanged, "")
 		pass(0)
-		equal(t, "tools", names(server.Listing(""), catalog.Tools), "echo block added")
+		equal(t, "tools", names(server.Lists.Listing(), catalog.Tools), "echo block added")
 		equal(t, "observed", f.observed.take(), "listed tools for \"\"\n")
 	})
 }
@@ -32,7 +33,7 @@ func TestAFloodOfChangesIsReadAtALimitedRate(t *testing.T) {
 		f.program.Tool("last", servertest.Echo)
 		f.program.Notify(mcp.ToolsChanged, "")
 		pass(time.Second)
-		equal(t, "tools", names(server.Listing(""), catalog.Tools), "echo block last")
+		equal(t, "tools", names(server.Lists.Listing(), catalog.Tools), "echo block last")
 		if lists := len(f.program.Requests(mcp.ListTools)); lists > 13 {
 			t.Errorf("the tools were read %d times", lists)
 		}
@@ -46,9 +47,9 @@ func TestAListThatCannotBeReadAgainIsKept(t *testing.T) {
 		f.program.Notify(mcp.ToolsChanged, "")
 		pass(0)
 		began := time.Now()
-		<-server.Instances("")[0].Relisting()
+		<-server.Pool.All()[0].Upkeep().Lists.Relisting()
 		equal(t, "time taken", time.Since(began), server.Config.CallTimeout)
-		equal(t, "tools", names(server.Listing(""), catalog.Tools), "echo block")
+		equal(t, "tools", names(server.Lists.Listing(), catalog.Tools), "echo block")
 		contains(t, f.observed.take(), "kept the server's previous lists")
 	})
 }
@@ -68,9 +69,9 @@ func TestAListThatChangesUnannouncedIsReadAgainOnceItIsOld(t *testing.T) {
 		server := f.start()
 		f.program.Tool("added", servertest.Echo)
 		for _, want := range []string{"echo block", "echo block added"} {
-			server.Instances("")[0].Freshen(catalog.Tools, time.Minute)
+			server.Pool.All()[0].Upkeep().Lists.Freshen(catalog.Tools, time.Minute)
 			pass(time.Minute)
-			equal(t, "tools", names(server.Listing(""), catalog.Tools), want)
+			equal(t, "tools", names(server.Lists.Listing(), catalog.Tools), want)
 		}
 	})
 }
@@ -83,9 +84,9 @@ func TestWhatAUsersProcessListsStaysWithThatUser(t *testing.T) {
 		f.program.Tool("private", servertest.Echo)
 		ann.Notify(mcp.ToolsChanged, "")
 		pass(0)
-		equal(t, "her tools", names(server.Listing("ann"), catalog.Tools), "echo block private")
-		equal(t, "his tools", names(server.Listing("bob"), catalog.Tools), "echo block")
-		equal(t, "anyone's tools", names(server.Listing(""), catalog.Tools), "echo block")
+		equal(t, "her tools", names(server.Listing(launch.Key{Owner: "ann"}), catalog.Tools), "echo block private")
+		equal(t, "his tools", names(server.Listing(launch.Key{Owner: "bob"}), catalog.Tools), "echo block")
+		equal(t, "anyone's tools", names(server.Lists.Listing(), catalog.Tools), "echo block")
 	})
 }
 
@@ -102,7 +103,7 @@ func TestASubscriptionOutlivesARestartAndEndsWhenNobodyWantsIt(t *testing.T) {
 		contains(t, f.observed.take(), `notified notifications/resources/updated {"uri":"note://1"}`)
 
 		f.observed.setTopics(nil)
-		server.Instances("")[0].TopicsChanged()
+		server.Pool.All()[0].Upkeep().TopicsChanged()
 		pass(0)
 		equal(t, "unsubscribed from", process.Requests(mcp.Unsubscribe)[0].Text("uri"), "note://1")
 	})

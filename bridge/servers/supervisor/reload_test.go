@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"mcpbridge/bridge/config"
+	"mcpbridge/bridge/servers/instance"
 	"mcpbridge/bridge/servers/servertest"
 	"mcpbridge/bridge/servers/supervisor"
 	"mcpbridge/bridge/tools/catalog"
@@ -25,7 +26,7 @@ func TestAReloadRestartsOnlyWhatChangedAndLetsCallsFinish(t *testing.T) {
 		}
 		before := f.apply(named("kept", "1"), named("changed", "1"), named("removed", "1"))
 		kept := f.call(before[0], nil)
-		leases := []supervisor.Lease{f.acquire(before[1], nil), f.acquire(before[2], nil)}
+		leases := []instance.Lease{f.acquire(before[1], nil), f.acquire(before[2], nil)}
 
 		after := f.apply(named("added", "1"), named("kept", "1"), named("changed", "2"))
 		f.call(after[0], nil)
@@ -33,9 +34,9 @@ func TestAReloadRestartsOnlyWhatChangedAndLetsCallsFinish(t *testing.T) {
 		equal(t, "the new edition", f.call(after[2], nil).Launch.Server.Env["EDITION"], "2")
 		equal(t, "seniority", after[2].Seniority, before[1].Seniority)
 		pass(time.Hour)
-		for _, lease := range leases {
-			_, err := lease.Instance.Server().Acquire(t.Context(), nil)
-			equal(t, "a new call to an old server", err, supervisor.ErrRetired)
+		for i, lease := range leases {
+			_, err := before[1+i].Pool.Acquire(t.Context(), nil, instance.MayWrite)
+			equal(t, "a new call to an old server", err, instance.ErrRetired)
 			old := f.callOn(lease)
 			lease.Release()
 			pass(0)
@@ -62,8 +63,8 @@ func TestACallThatWaitsForAStartLearnsThatItsServerIsGone(t *testing.T) {
 		f.program.DelayStart(time.Minute)
 		server := f.start()
 		time.AfterFunc(time.Second, func() { f.Apply(nil, func([]*supervisor.Server) {}) })
-		_, err := server.Acquire(t.Context(), nil)
-		equal(t, "error", err, supervisor.ErrRetired)
+		_, err := server.Pool.Acquire(t.Context(), nil, instance.MayWrite)
+		equal(t, "error", err, instance.ErrRetired)
 		pass(0)
 		equal(t, "processes", len(f.program.Running()), 0)
 	})
@@ -83,9 +84,9 @@ func TestToolsStayListedWhileAChangedServerStartsButNotOnceItFails(t *testing.T)
 		f.start()
 		f.program.DelayStart(time.Hour)
 		server := f.start(edition("2"))
-		equal(t, "tools while it starts", names(server.Listing(""), catalog.Tools), "echo block")
+		equal(t, "tools while it starts", names(server.Lists.Listing(), catalog.Tools), "echo block")
 		pass(server.Config.StartTimeout)
-		equal(t, "tools once it has failed", names(server.Listing(""), catalog.Tools), "")
+		equal(t, "tools once it has failed", names(server.Lists.Listing(), catalog.Tools), "")
 	})
 }
 

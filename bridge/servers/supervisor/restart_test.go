@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"mcpbridge/bridge/config"
+	"mcpbridge/bridge/servers/instance"
 	"mcpbridge/bridge/servers/servertest"
 	"mcpbridge/bridge/servers/supervisor"
 	"mcpbridge/bridge/wire/fault"
@@ -54,7 +55,7 @@ func TestFailedStartsBackOffUpToThirtySecondsAndThenRecover(t *testing.T) {
 		status := server.Status()
 		equal(t, "state", status.State, supervisor.Failed)
 		equal(t, "launches at the time announced", len(f.program.Launches()), len(launches)+1)
-		_, err := server.Acquire(t.Context(), nil)
+		_, err := server.Pool.Acquire(t.Context(), nil, instance.MayWrite)
 		wantFault(t, err, fault.ServerUnavailable, "refusing to start")
 		equal(t, "retry after", fault.From(err).RetryAfter, time.Until(status.NextRestart))
 
@@ -82,7 +83,7 @@ func TestAnExitDuringTheStartIsReportedWithItsStderr(t *testing.T) {
 func TestACallSitsOutOnlyOneFailedStart(t *testing.T) {
 	run(t, func(t *testing.T, f *fixture) {
 		f.program.FailStart(errors.New("refusing to start"))
-		_, err := f.start().Acquire(t.Context(), nil)
+		_, err := f.start().Pool.Acquire(t.Context(), nil, instance.MayWrite)
 		wantFault(t, err, fault.ServerUnavailable, "refusing to start")
 		equal(t, "launches", len(f.program.Launches()), 2)
 	})
@@ -152,6 +153,7 @@ func TestCloseEndsEveryProcessWhateverItIsDoing(t *testing.T) {
 		pending := replaced.Conn.Start(toolCall("block"))
 		f.program.DelayStart(time.Hour)
 		starting := f.start(perUser)
+		pass(5 * time.Second)
 		equal(t, "processes", len(f.program.Running()), 2)
 
 		began := time.Now()
@@ -159,7 +161,7 @@ func TestCloseEndsEveryProcessWhateverItIsDoing(t *testing.T) {
 		equal(t, "time taken", time.Since(began), 0)
 		equal(t, "processes", len(f.program.Running()), 0)
 		wantFault(t, pending.Take().Err, fault.ServerFailed, "shutting down")
-		_, err := starting.Acquire(t.Context(), user("ann"))
-		equal(t, "a later call", err, supervisor.ErrRetired)
+		_, err := starting.Pool.Acquire(t.Context(), user("ann"), instance.MayWrite)
+		equal(t, "a later call", err, instance.ErrRetired)
 	})
 }

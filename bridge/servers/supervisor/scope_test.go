@@ -1,11 +1,16 @@
 package supervisor_test
 
 import (
+	"context"
+	"errors"
 	"net/http"
+	"strings"
 	"testing"
 	"time"
 
 	"mcpbridge/bridge/config"
+	"mcpbridge/bridge/servers/instance"
+	"mcpbridge/bridge/servers/launch"
 	"mcpbridge/bridge/servers/supervisor"
 	"mcpbridge/bridge/servers/upstream"
 	"mcpbridge/bridge/tools/catalog"
@@ -17,7 +22,7 @@ func TestUserScopeGivesEachPrincipalOneProcess(t *testing.T) {
 	inBothRevisions(t, func(t *testing.T, f *fixture) {
 		server := f.start(perUser)
 		equal(t, "processes once it has listed", len(f.program.Running()), 0)
-		equal(t, "tools", names(server.Listing(""), catalog.Tools), "echo block")
+		equal(t, "tools", names(server.Lists.Listing(), catalog.Tools), "echo block")
 		ann := f.call(server, user("ann"))
 		distinct(t, ann, f.call(server, user("bob")))
 		inSession := user("ann")
@@ -58,7 +63,7 @@ func TestAnIdleProcessEndsAndStartsAgainOnDemand(t *testing.T) {
 		equal(t, "ended", process.Ended(), true)
 		equal(t, "state", server.Status().State, supervisor.Idle)
 		equal(t, "usable", server.Status().State.Usable(), true)
-		equal(t, "tools", names(server.Listing("ann"), catalog.Tools), "echo block")
+		equal(t, "tools", names(server.Listing(launch.Key{Owner: "ann"}), catalog.Tools), "echo block")
 		distinct(t, process, f.call(server, user("ann")))
 		equal(t, "restarts", server.Status().Restarts, 0)
 	})
@@ -68,10 +73,10 @@ func TestAProcessThatACallerStillNeedsIsNotIdle(t *testing.T) {
 	run(t, func(t *testing.T, f *fixture) {
 		server := f.start(perUser)
 		process := f.call(server, user("ann"))
-		f.observed.needed.Store(true)
+		f.observed.setTopics(map[upstream.Topic]bool{{Filter: upstream.ResourceFilter, ID: "note://1"}: true})
 		pass(3 * server.Config.IdleTimeout)
 		equal(t, "ended while needed", process.Ended(), false)
-		f.observed.needed.Store(false)
+		f.observed.setTopics(nil)
 		pass(server.Config.IdleTimeout)
 		equal(t, "ended afterwards", process.Ended(), true)
 	})
@@ -83,7 +88,7 @@ func TestANewHeaderValueReplacesAProcessOnlyForOnePerson(t *testing.T) {
 			server := f.start(perUser, func(s *config.Server) {
 				s.Env, s.Placeholders = map[string]string{"TOKEN": config.Placeholder("header:X-Token")}, []string{"header:X-Token"}
 			})
-			sending := func(token string) *supervisor.ProcessOwner {
+			sending := func(token string) *launch.Owner {
 				owner := user("ann")
 				owner.OnePerson, owner.User.Header = onePerson, http.Header{"X-Token": {token}}
 				return owner
@@ -93,7 +98,7 @@ func TestANewHeaderValueReplacesAProcessOnlyForOnePerson(t *testing.T) {
 			equal(t, "the first value", first.Launch.Server.Env["TOKEN"], "first")
 			equal(t, "the second value", second.Launch.Server.Env["TOKEN"], "second")
 			equal(t, "the first process has ended", first.Ended(), onePerson)
-			_, err := server.Acquire(t.Context(), user("ann"))
+			_, err := server.Pool.Acquire(t.Context(), user("ann"), instance.MayWrite)
 			wantFault(t, err, fault.BadRequest, "X-Token")
 		})
 	}
@@ -120,5 +125,55 @@ func TestReplicasShareTheCallsAndCoverForEachOther(t *testing.T) {
 		}
 		equal(t, "time spent waiting for the restart", time.Since(began), 0)
 		equal(t, "state", server.Status().State, supervisor.Ready)
+	})
+}
+
+func TestAProcessEndsWithTheCredentialThatUsedItLast(t *testing.T) {
+	run(t, func(t *testing.T, f *fixture) {
+		server, before, after := f.start(perUser), user("ann"), user("ann")
+		var endBefore, endAfter context.CancelFunc
+		before.Revoked, endBefore = context.WithCancel(t.Context())
+		after.Revoked, endAfter = context.WithCancel(t.Context())
+		f.call(server, before)
+		process := f.call(server, after)
+		endBefore()
+		pass(0)
+		equal(t, "ended with the earlier one", process.Ended(), false)
+		endAfter()
+		pass(0)
+		equal(t, "ended", process.Ended(), true)
+	})
+}
+
+func TestAServerThatCannotRunTwiceNamesScopeSharedAndOneThatNeverStartsHasFailed(t *testing.T) {
+	run(t, func(t *testing.T, f *fixture) {
+		server := f.start(perUser)
+		ann := f.call(server, user("ann"))
+		f.program.FailStart(errors.New("the port is taken"))
+		_, err := server.Pool.Acquire(t.Context(), user("bob"), instance.MayWrite)
+		wantFault(t, err, fault.ServerUnavailable, "scope: shared")
+		equal(t, "state", server.Status().State, supervisor.Degraded)
+		ann.Crash()
+		pass(time.Second)
+		equal(t, "state", server.Status().State, supervisor.Failed)
+	})
+}
+
+func TestAServerThatUsersShareIsNotToldThatItMayAsk(t *testing.T) {
+	run(t, func(t *testing.T, f *fixture) {
+		f.start(limitedTo(1))
+		equal(t, "capabilities", f.program.Requests(mcp.Initialize)[0].Get("capabilities"), mcp.SilentCapabilities)
+	})
+}
+
+func TestStrayOutputAndLogNotificationsCannotFloodTheLog(t *testing.T) {
+	run(t, func(t *testing.T, f *fixture) {
+		process := f.call(f.start(), nil)
+		f.observed.take()
+		for range 1000 {
+			process.Notify(mcp.LogMessage, `{"level":"error","data":"flood"}`)
+		}
+		pass(0)
+		equal(t, "lines", strings.Count(f.observed.take(), "\n"), 101)
 	})
 }

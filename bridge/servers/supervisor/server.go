@@ -2,211 +2,171 @@ package supervisor
 
 import (
 	"context"
-	"log/slog"
-	"maps"
 	"slices"
-	"sync"
-	"sync/atomic"
+	"time"
 
 	"mcpbridge/bridge/config"
-	"mcpbridge/bridge/share"
+	"mcpbridge/bridge/servers/instance"
+	"mcpbridge/bridge/servers/launch"
+	"mcpbridge/bridge/servers/lists"
+	"mcpbridge/bridge/servers/pool"
+	"mcpbridge/bridge/servers/prestart"
+	"mcpbridge/bridge/servers/serverlog"
 	"mcpbridge/bridge/tools/catalog"
 )
 
-// Server is one configured server and its processes.
+// Server is one configured server. It is safe for concurrent use.
 type Server struct {
 	Config    *config.Server
 	Seniority int
-	Log       *Log
+	Pool      pool.Pool
+	Lists     *lists.Common
+	Log       *serverlog.Log
 
-	supervisor *Supervisor
-	roster     *roster
-	log        *slog.Logger
-	// output is log for what the server itself writes.
-	output *slog.Logger
-	// places and lines bound and order the owners' processes.
-	places *share.Pool
-	lines  share.Lines
-	// firstStart is ended by settle.
-	firstStart context.Context
-	settle     context.CancelFunc
-	// listing is the catalogue of callers who own no process.
-	listing      atomic.Pointer[catalog.Listing]
-	remembered   remembered
-	wantsAccount atomic.Bool
-	// probedRevision is the revision that the last probe found.
-	probedRevision atomic.Value
-
-	// mu guards these fields and those of every Instance.
-	mu       sync.Mutex
-	replicas []*Instance
-	byOwner  map[string]*Instance
-	// leaving holds the owners' processes that have been retired and have not ended yet.
-	leaving  map[*Instance]struct{}
-	spares   []*spare
-	retired  bool
-	restarts int
-	lastExit string
-	// explanation goes with lastExit. lastFailure is the failure to start that the log has been told of.
-	explanation, lastFailure string
+	output   *serverlog.Output
+	history  history
+	observer Observer
+	registry *pool.Registry
+	writes   *prestart.Writes
+	// spare is nil for a server that keeps none.
+	spare *prestart.Starter
 }
 
-func (s *Supervisor) newServer(settings *config.Server, old *Server) *Server {
-	server := &Server{
-		Config: settings, supervisor: s, log: s.log.With("server", settings.Name),
-		places: share.NewPool(settings.MaxProcesses), byOwner: map[string]*Instance{}, leaving: map[*Instance]struct{}{},
-	}
-	server.output = slog.New(&floodGuard{Handler: server.log.Handler()})
-	server.firstStart, server.settle = context.WithCancel(context.Background())
-	if old != nil {
-		server.Seniority, server.Log, server.roster = old.Seniority, old.Log, old.roster
-	} else {
-		server.Seniority, server.Log, server.roster = s.nextSeniority, &Log{}, newRoster()
-		s.nextSeniority++
-	}
-	if !settings.Startable() || settings.TakesCredentials() {
-		server.settle()
-		return server
-	}
-	if !server.PerOwner() {
-		for range max(1, settings.Replicas) {
-			server.replicas = append(server.replicas, server.newReplica())
-		}
-	}
-	if listing := server.remembered.open(s.lists, settings); listing != nil {
-		server.listing.Store(listing)
-		server.settle()
-		return server
-	}
-	if server.PerOwner() {
-		server.addLister()
-	}
-	for _, replica := range server.replicas {
-		replica.state = Starting
-	}
-	if old != nil {
-		server.listing.Store(old.listing.Load()) // its tools stay listed while it restarts
-	}
-	return server
+// legacy is what a server takes over from the one of its name that a reload replaces.
+type legacy struct {
+	seniority int
+	log       *serverlog.Log
+	listing   *catalog.Listing
+	writes    *prestart.Writes
 }
 
-// newReplica makes a shared process that has yet to be launched.
-func (s *Server) newReplica() *Instance {
-	replica := s.newInstance(identity{}, ProcessOwner{})
-	if s.Config.Start == config.StartOnDemand {
-		replica.state = Idle
-	}
-	return replica
+func firstOfItsName(seniority int) legacy {
+	return legacy{seniority: seniority, log: &serverlog.Log{}, writes: &prestart.Writes{}}
 }
 
-// addLister makes the process that runs only to supply the lists, unless there is one. The caller holds s.mu.
-func (s *Server) addLister() *Instance {
-	if s.byOwner[""] == nil {
-		lister := s.newInstance(s.listerIdentity(), ProcessOwner{})
-		lister.tenure.place = s.places.Claim(share.Claimant{})
-		lister.tenure.place.Force(1)
-		s.byOwner[""] = lister
+func (s *Server) legacy() legacy { return legacy{s.Seniority, s.Log, s.Lists.Listing(), s.writes} }
+
+// newServer is the one place that chooses by scope and features.
+func newServer(supervisor *Supervisor, settings *config.Server, from legacy) *Server {
+	options := supervisor.options
+	s := &Server{
+		Config: settings, Seniority: from.seniority, Lists: lists.NewCommon(settings, options.Lists), Log: from.log,
+		output: serverlog.NewOutput(settings.Name, from.log, options.Log), observer: options.Observer, registry: supervisor.registry,
+		writes: from.writes,
 	}
-	return s.byOwner[""]
+	if !s.Lists.IsSettled() {
+		s.Lists.Set(from.listing) // its tools stay listed while it restarts
+	}
+	events := events{s}
+	instances := instance.Options{Observer: events, Output: s.output, Writes: s.writes, DemandChanged: supervisor.admission.DemandChanged}
+	starter := supervisor.admission.Starter(settings, launch.NewLauncher(settings, options.Dial, s.output, events.renewed))
+	if prestart.Applies(settings) && !options.InCluster {
+		s.spare = prestart.New(starter, s.writes)
+		starter = s.spare
+	}
+	newInstance := func(plan *launch.Plan) *instance.Instance {
+		added := instance.New(plan, instances)
+		s.registry.Run(added, starter)
+		return added
+	}
+	switch {
+	case !settings.Startable():
+		s.Pool = pool.Off{Reason: s.Unavailable(launch.Key{})}
+	case s.PerOwner():
+		s.Pool = pool.NewPerUser(settings, newInstance)
+	default:
+		s.Pool = pool.NewShared(settings, newInstance)
+	}
+	return s
 }
 
-// predecessors are the ends of the processes that a reload replaces: those that stop at once, and those with calls to finish.
-type predecessors struct{ idle, busy []<-chan struct{} }
-
-// start runs the first processes, once the idle ones that they replace have let go of their files and ports.
-func (s *Server) start(after predecessors) {
+func (s *Server) start() {
 	if s.Config.Error != "" && !s.Config.Disabled {
-		s.log.Error("server cannot start", "error", s.Config.Error)
+		s.output.Logger.Error("server cannot start", "error", s.Config.Error)
 	}
-	s.mu.Lock()
-	for _, instance := range s.instances() {
-		instance.after = after
-		if instance.state != Idle {
-			instance.launch()
-		}
+	if !s.Lists.IsRemembered() {
+		s.Pool.StartCommon()
 	}
-	s.mu.Unlock()
-	s.supervisor.observer.StateChanged(s)
+	s.observer.StateChanged(s)
 }
 
-// retire refuses new calls and ends each process when its calls have.
-func (s *Server) retire() (ends predecessors) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.retired = true
-	s.settle()
-	ends.idle = s.keepSpares(0)
-	for _, instance := range s.instances() {
-		stopsNow := instance.retire()
-		if stopsNow {
-			ends.idle = append(ends.idle, instance.done)
-		} else if instance.launched {
-			ends.busy = append(ends.busy, instance.done)
-		}
+// retire refuses new calls and ends each process when its calls have. It waits for the spare, which may hold a port or a lock.
+func (s *Server) retire() {
+	s.Pool.Retire()
+	s.Lists.Settle()
+	if s.spare != nil {
+		<-s.spare.Close()
 	}
-	return ends
-}
-
-// instances returns the live processes. The caller holds s.mu.
-func (s *Server) instances() []*Instance {
-	return slices.AppendSeq(slices.Clone(s.replicas), maps.Values(s.byOwner))
 }
 
 // PerOwner reports whether each user or session gets a separate process.
 func (s *Server) PerOwner() bool { return s.Config.Scope != config.ScopeShared }
 
-func (s *Server) endsWhenIdle() bool { return s.PerOwner() || s.Config.Start == config.StartOnDemand }
-
-// IsRemembered reports whether the server's lists are those of an earlier run, and may be out of date.
-func (s *Server) IsRemembered() bool { return s.remembered.inUse.Load() }
-
-// report tells the operator something about one of the server's processes.
-func (s *Server) report(text string) { s.output.Warn(s.Log.add(FromBridge, text)) }
-
-func (s *Server) renewed(cause error) {
-	s.report("an instance ended during its call: " + cause.Error())
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.restarts++
-	s.lastExit, s.explanation = cause.Error(), ""
-}
-
 // WantsAccount reports whether the server has refused to start for someone who had not signed in.
-func (s *Server) WantsAccount() bool { return s.wantsAccount.Load() }
+func (s *Server) WantsAccount() bool { return s.history.wantsAccount.Load() }
 
-// Settled is closed once the first start has succeeded or failed.
-func (s *Server) Settled() <-chan struct{} { return s.firstStart.Done() }
+// Listing returns what the server offers under a key, or nil if it has not listed.
+func (s *Server) Listing(key launch.Key) *catalog.Listing {
+	common := s.Lists.Listing()
+	if key.Owner == "" {
+		return common
+	}
+	own := s.Pool.Find(key)
+	if own == nil || own.Listing() == nil {
+		return common
+	}
+	// What a process has added to the common lists ends with it.
+	if listing := own.Listing(); common == nil || listing == common || own.Status().State != instance.Idle {
+		return listing
+	}
+	return common
+}
 
-// IsSettled reports whether Settled is closed.
-func (s *Server) IsSettled() bool { return s.firstStart.Err() != nil }
+// Problems says what a listing of the server's leaves out, and which overrides do not fit it.
+func (s *Server) Problems(listing *catalog.Listing) []string {
+	return slices.Concat(listing.Problems(), listing.OverrideProblems(s.Config))
+}
 
-// Listing returns what the server offers an owner, or nil if it has not listed.
-func (s *Server) Listing(ownerID string) *catalog.Listing {
-	if ownerID != "" {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		if instance := s.byOwner[ownerID]; instance != nil && instance.listing != nil {
-			return instance.listing
+// Dismiss ends the processes of a session that is over, or of a user who has signed out.
+func (s *Server) Dismiss(owner string) {
+	if !s.PerOwner() {
+		return
+	}
+	for _, own := range s.Pool.Instances(owner) {
+		own.Retire()
+	}
+}
+
+// Restart ends the server's processes once their calls have, or after drainTimeout, and returns when the server has started again.
+// New calls wait for the old process that would have served them. Users and sessions get a new process at their next call.
+func (s *Server) Restart(ctx context.Context, drainTimeout time.Duration) error {
+	if !s.Config.Startable() {
+		return s.Unavailable(launch.Key{})
+	}
+	s.output.Report("restarting on request")
+	s.history.restart()
+	var ends []<-chan struct{}
+	if s.spare != nil {
+		ends = append(ends, s.spare.Discard())
+	}
+	for _, old := range s.registry.OfServer(s.Config.Name) {
+		ends = append(ends, old.Restart(drainTimeout))
+	}
+	s.observer.StateChanged(s)
+	started := make(chan *instance.Instance, 1)
+	go func() { // it goes on even if the operator does not wait
+		for _, end := range ends {
+			<-end
 		}
-	}
-	return s.listing.Load()
-}
-
-// Instances returns the processes that serve an owner now, starting none.
-func (s *Server) Instances(ownerID string) []*Instance {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if instance := s.byOwner[ownerID]; instance != nil {
-		return []*Instance{instance}
-	}
-	return s.replicas
-}
-
-// Dismiss ends the process of a session that is over.
-func (s *Server) Dismiss(ownerID string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if instance := s.byOwner[ownerID]; instance != nil {
-		instance.retire()
+		started <- s.Pool.StartCommon()
+	}()
+	select {
+	case first := <-started:
+		if first == nil {
+			return nil
+		}
+		return first.AwaitStart(ctx, 0)
+	case <-ctx.Done():
+		return context.Cause(ctx)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"mcpbridge/bridge/config"
+	"mcpbridge/bridge/servers/instance"
 	"mcpbridge/bridge/servers/servertest"
 	"mcpbridge/bridge/servers/supervisor"
 	"mcpbridge/bridge/tools/catalog"
@@ -22,9 +23,9 @@ func TestAServerStartsAndListsWhatItOffers(t *testing.T) {
 			server := f.start()
 			equal(t, "state", server.Status().State, supervisor.Ready)
 			equal(t, "revision", server.Status().Protocol, revision)
-			equal(t, "tools", names(server.Listing(""), catalog.Tools), "echo block")
-			equal(t, "prompts", names(server.Listing(""), catalog.Prompts), "greet")
-			equal(t, "resources", names(server.Listing(""), catalog.Resources), "note://1")
+			equal(t, "tools", names(server.Lists.Listing(), catalog.Tools), "echo block")
+			equal(t, "prompts", names(server.Lists.Listing(), catalog.Prompts), "greet")
+			equal(t, "resources", names(server.Lists.Listing(), catalog.Resources), "note://1")
 			equal(t, "launches", len(f.program.Launches()), 1)
 			contains(t, f.observed.take(), "now ready")
 		})
@@ -36,7 +37,7 @@ func TestACallWaitsForAServerThatIsSlowerThanTheProbe(t *testing.T) {
 		f.program.DelayStart(5 * time.Second)
 		server := f.start()
 		equal(t, "state", server.Status().State, supervisor.Starting)
-		equal(t, "settled", server.IsSettled(), false)
+		equal(t, "settled", server.Lists.IsSettled(), false)
 		f.call(server, nil)
 		equal(t, "state", server.Status().State, supervisor.Ready)
 		equal(t, "restarts", server.Status().Restarts, 0)
@@ -75,7 +76,7 @@ func TestAPinnedRevisionIsNotProbed(t *testing.T) {
 
 		wrong := f.start(func(s *config.Server) { s.Protocol = mcp.Stateless })
 		equal(t, "state with the wrong pin", wrong.Status().State, supervisor.Failed)
-		equal(t, "tools with the wrong pin", names(wrong.Listing(""), catalog.Tools), "")
+		equal(t, "tools with the wrong pin", names(wrong.Lists.Listing(), catalog.Tools), "")
 	})
 }
 
@@ -115,7 +116,7 @@ func TestAServerThatIsDisabledOrBadlySetUpIsNeverLaunched(t *testing.T) {
 		"TOKEN is unset": func(s *config.Server) { s.Error = "TOKEN is unset" },
 	} {
 		run(t, func(t *testing.T, f *fixture) {
-			_, err := f.start(change).Acquire(t.Context(), nil)
+			_, err := f.start(change).Pool.Acquire(t.Context(), nil, instance.MayWrite)
 			wantFault(t, err, fault.ServerUnavailable, reason)
 			pass(time.Hour)
 			equal(t, "launches", len(f.program.Launches()), 0)

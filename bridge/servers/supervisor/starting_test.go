@@ -12,8 +12,8 @@ import (
 	"mcpbridge/bridge/app"
 	"mcpbridge/bridge/app/apptest"
 	"mcpbridge/bridge/config"
+	"mcpbridge/bridge/servers/launch"
 	"mcpbridge/bridge/servers/servertest"
-	"mcpbridge/bridge/servers/supervisor"
 	"mcpbridge/bridge/storage/filecache"
 	"mcpbridge/bridge/tools/catalog"
 	"mcpbridge/bridge/wire/fault"
@@ -22,7 +22,7 @@ import (
 
 func withSpare(s *config.Server) { s.Scope, s.ManyUsers, s.Spare = config.ScopeUser, true, true }
 
-func person(name, capabilities string) *supervisor.ProcessOwner {
+func person(name, capabilities string) *launch.Owner {
 	owner := user(name)
 	owner.OnePerson, owner.Hello.Capabilities = true, []byte(capabilities)
 	return owner
@@ -45,25 +45,44 @@ func TestANewcomerGetsAProcessThatIsReadyAndHasServedNobody(t *testing.T) {
 	})
 }
 
-func TestASpareThatWasToldOfAnotherClientIsNotHandedOut(t *testing.T) {
+func TestOneSpareServesAUsersClientOfAnyKind(t *testing.T) {
 	run(t, func(t *testing.T, f *fixture) {
-		server := f.start(withSpare)
-		time.Sleep(time.Second)
-		spare := f.program.Running()[0]
-		equal(t, "the spare served", f.call(server, person("ann", "{}")) == spare, false)
-		time.Sleep(time.Second)
-		next := f.program.Running()[1]
-		equal(t, "the next spare fits the latest client", f.call(server, person("bob", "{}")), next)
-
 		f.program.DelayStart(time.Second)
-		for n, capabilities := range []string{mcp.WebCapabilities, "{}", mcp.WebCapabilities, "{}"} {
+		server := f.start(withSpare)
+		for n, capabilities := range []string{mcp.WebCapabilities, "{}", `{"sampling":{}}`} {
 			time.Sleep(5 * time.Second)
 			began := time.Now()
 			f.call(server, person(strconv.Itoa(n), capabilities))
-			equal(t, "only the first of a kind waits", time.Since(began) > 0, n == 0)
+			equal(t, "the wait", time.Since(began), 0)
 		}
 		time.Sleep(time.Hour)
 		equal(t, "spares that are kept for good", len(f.program.Running()), 1)
+	})
+}
+
+func TestASessionGetsOnlyASpareThatWasToldOfItsKindOfClient(t *testing.T) {
+	run(t, func(t *testing.T, f *fixture) {
+		f.program.DelayStart(time.Second)
+		server := f.start(withSpare, perSession)
+		for n := range 2 {
+			time.Sleep(5 * time.Second)
+			owner, began := session(strconv.Itoa(n)), time.Now()
+			owner.Hello.Capabilities = []byte(`{"sampling":{}}`)
+			told := f.call(server, owner).Requests(mcp.Initialize)[0].Get("capabilities")
+			equal(t, "capabilities", told, `{"sampling":{}}`)
+			equal(t, "only the first of a kind waits", time.Since(began) > 0, n == 0)
+		}
+	})
+}
+
+func TestABusyServersSpareIsNotStartedOverAndOver(t *testing.T) {
+	run(t, func(t *testing.T, f *fixture) {
+		server := f.start(withSpare)
+		for range 100 {
+			f.call(server, user("ann"))
+			time.Sleep(2 * time.Second)
+		}
+		equal(t, "a few launches", len(f.program.Launches()) < 8, true)
 	})
 }
 

@@ -1,4 +1,4 @@
-// Package supervisor starts servers, restarts them when they end, and gives each caller the right process.
+// Package supervisor makes the running servers match the settings. A Server is its config, pool, lists and log.
 package supervisor
 
 import (
@@ -9,110 +9,121 @@ import (
 	"sync"
 
 	"mcpbridge/bridge/config"
+	"mcpbridge/bridge/servers/instance"
+	"mcpbridge/bridge/servers/launch"
+	"mcpbridge/bridge/servers/lists"
+	"mcpbridge/bridge/servers/pool"
 	"mcpbridge/bridge/servers/upstream"
 	"mcpbridge/bridge/tools/catalog"
 )
 
-// Launch is what it takes to start one process of a server.
-type Launch struct {
-	// Server has its owner's values filled in.
-	Server *config.Server
-	// Owner is the user whose process it is. It is empty for one that is shared, or that only lists.
-	Owner string
-	// Account is for the Dialer to fill in.
-	Account upstream.Account
-	// Stderr takes each line of diagnostics.
-	Stderr func(line string)
-	// Report takes what the bridge has to tell the operator about the process.
-	Report func(text string)
-	// Renewed is for a transport that replaces a process by itself, after that has failed.
-	Renewed func(cause error)
+// Observer hears what happens to servers. Its methods are called with no lock held, and must not block.
+// An owner is a launch.Key's. An empty one stands for the server as a whole.
+type Observer interface {
+	// Listed says that there are new lists of these kinds.
+	Listed(server *Server, key launch.Key, changed []catalog.Kind)
+	// StateChanged says that a server's state may have changed for everybody.
+	StateChanged(*Server)
+	// OwnStateChanged says that an owner's process has begun or ceased to fail.
+	OwnStateChanged(server *Server, owner string, status Status)
+	// Lost says that an owner's process has exited or been evicted.
+	Lost(server *Server, owner string, status Status)
+	// Notified passes on a notification that belongs to no call and is about no list.
+	Notified(server *Server, from *instance.Instance, method string, params []byte)
+	// Topics returns what callers have subscribed to on a server's process.
+	Topics(server, owner string) map[upstream.Topic]bool
 }
 
-// Dialer starts a process, or connects to a remote server.
-type Dialer func(context.Context, Launch) (upstream.Transport, error)
-
-// Observer hears what happens to servers. Its methods are called with no lock held, and must not block.
-type Observer interface {
-	// Listed says that a process, or with an empty owner the server as a whole, has new lists of these kinds.
-	Listed(server *Server, ownerID string, changed []catalog.Kind)
-	StateChanged(server *Server)
-	// Notified passes on a notification that belongs to no call and is about no list.
-	Notified(from *Instance, method string, params []byte)
-	// Lost says that an owner's process has exited, or has been ended to make room for another.
-	Lost(*Instance, Status)
-	// Needs reports whether a process with no calls still holds something for a caller.
-	Needs(*Instance) bool
-	// Topics returns what callers have subscribed to on a server's process.
-	Topics(server, ownerID string) map[upstream.Topic]bool
+// Options are what a Supervisor is made with.
+type Options struct {
+	Dial     launch.Dialer
+	Observer Observer
+	Limits   pool.Limits
+	// Lists is nil where nothing can be remembered.
+	Lists lists.Cache
+	// InCluster turns spares off, since a node does not see the writes of the others.
+	InCluster bool
+	Log       *slog.Logger
 }
 
 // Supervisor runs a set of servers. It is safe for concurrent use.
 type Supervisor struct {
-	dial     Dialer
-	observer Observer
-	lists    ListCache
-	log      *slog.Logger
-	// life ends every process, even one with calls in flight.
-	life    context.Context
-	end     context.CancelFunc
-	running sync.WaitGroup
+	options   Options
+	registry  *pool.Registry
+	admission *pool.Admission
 
 	mu            sync.Mutex
 	servers       []*Server
 	nextSeniority int
 }
 
-// New makes a supervisor with no servers. lists may be nil.
-func New(dial Dialer, observer Observer, lists ListCache, log *slog.Logger) *Supervisor {
-	life, end := context.WithCancel(context.Background())
-	return &Supervisor{dial: dial, observer: observer, lists: lists, log: log, life: life, end: end}
+// New makes a supervisor with no servers.
+func New(options Options) *Supervisor {
+	return &Supervisor{options: options, registry: pool.NewRegistry(), admission: pool.NewAdmission(options.Limits)}
 }
 
-// Apply makes the running set match the settings, and returns at once. A server
-// that is unchanged keeps running; one that is changed or gone finishes its calls first.
-// publish gets the new set, in the order of the settings, before any old server refuses a call.
+// Apply makes the running set match the settings. A server that is unchanged keeps running; one that is changed or gone finishes
+// its calls first. publish gets the new set, in the order of the settings, before any old server refuses a call.
 func (s *Supervisor) Apply(wanted []config.Server, publish func([]*Server)) {
-	s.mu.Lock()
-	previous := s.servers
-	next := make([]*Server, len(wanted))
-	replaced := map[*Server]*Server{}
-	for i := range wanted {
-		var old *Server
-		if at := slices.IndexFunc(previous, func(server *Server) bool { return server.Config.Name == wanted[i].Name }); at >= 0 {
-			old = previous[at]
-		}
-		next[i] = old
-		switch {
-		case old != nil && reflect.DeepEqual(old.Config, &wanted[i]): // unchanged
-		case old != nil && old.Config.Startable() && wanted[i].Error != "" && !wanted[i].Disabled:
-			old.log.Error("server keeps its previous settings", "error", wanted[i].Error)
-		default:
-			next[i] = s.newServer(&wanted[i], old)
-			replaced[next[i]] = old
-		}
-	}
-	s.servers = next
-	s.mu.Unlock()
-
+	previous, next := s.replace(wanted)
 	publish(next)
-	stopped := map[*Server]predecessors{}
 	for _, old := range previous {
 		if !slices.Contains(next, old) {
-			stopped[old] = old.retire()
+			old.retire()
 		}
-		if !slices.ContainsFunc(next, func(server *Server) bool { return server.Log == old.Log }) {
-			old.Log.close()
+		if named(next, old.Config.Name) == nil {
+			old.Log.Close()
 		}
 	}
-	for server, old := range replaced {
-		server.start(stopped[old])
+	for _, server := range next {
+		if !slices.Contains(previous, server) {
+			server.start()
+		}
 	}
 }
+
+func (s *Supervisor) replace(wanted []config.Server) (previous, next []*Server) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for i := range wanted {
+		settings := &wanted[i]
+		server := named(s.servers, settings.Name)
+		switch {
+		case server == nil:
+			server = newServer(s, settings, firstOfItsName(s.nextSeniority))
+			s.nextSeniority++
+		case reflect.DeepEqual(server.Config, settings):
+		case server.Config.Startable() && settings.Error != "" && !settings.Disabled:
+			server.output.Logger.Error("server keeps its previous settings", "error", settings.Error)
+		default:
+			server = newServer(s, settings, server.legacy())
+		}
+		next = append(next, server)
+	}
+	previous, s.servers = s.servers, next
+	return previous, next
+}
+
+func named(servers []*Server, name string) *Server {
+	for _, server := range servers {
+		if server.Config.Name == name {
+			return server
+		}
+	}
+	return nil
+}
+
+// EndProcessesOf ends the processes that were started for a user once their calls have finished, and returns when they have exited.
+func (s *Supervisor) EndProcessesOf(ctx context.Context, user string) error {
+	return s.registry.EndProcessesOf(ctx, user)
+}
+
+// Usage is what all processes take of the node's limits.
+func (s *Supervisor) Usage() pool.Usage { return s.admission.Usage() }
 
 // Close ends every process and waits until all are gone.
 func (s *Supervisor) Close() {
-	s.end()
+	s.registry.Close()
 	s.Apply(nil, func([]*Server) {})
-	s.running.Wait()
+	s.admission.Close()
 }

@@ -1,11 +1,14 @@
-// Package upstream is one connection to one MCP server, in any revision: its
-// handshake, its request ids, and who hears what the server says.
+// Package upstream is one connection to one MCP server, in any revision. Conn gives requests their ids, sends and receives.
+// Beside it stand the handshake, in Open, and the Router, which finds the call that a server's question belongs to.
 package upstream
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"log/slog"
+	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -31,6 +34,8 @@ type Options struct {
 	MaxRequest config.Size
 	// SharedByUsers is set when callers must be kept apart, so that nothing is delivered unless it names its call.
 	SharedByUsers bool
+	// Askers is what is known of the server's tools that ask. It is nil where each question names its call.
+	Askers *Askers
 	// Roots is the answer to roots/list, or nil.
 	Roots []byte
 	// Session is set when the process serves one session, which then hears what no call does.
@@ -47,34 +52,6 @@ type Session interface {
 	Answer(*Question)
 }
 
-// Conn multiplexes any number of callers onto one server. It is safe for concurrent use.
-type Conn struct {
-	options   Options
-	transport Transport
-	identity  []byte
-	done      chan struct{}
-	lastID    atomic.Uint64
-	heard     atomic.Uint64
-	ended     atomic.Bool
-	worked    atomic.Bool
-
-	// Server is what the handshake revealed. It is fixed once Open has returned, and set under mu for the reader's sake.
-	Server Peer
-
-	mu sync.Mutex
-	// inFlight holds each request until the server replies, abandoned ones for a while too.
-	inFlight map[uint64]*Pending
-	// taskProgress holds, by request, what takes the progress that follows a reply which announced a task.
-	taskProgress map[uint64]*Pending
-	questions    map[string]*Question
-	undecided    map[*Question]struct{}
-	turns        turns
-	// mailBytes is what all mailboxes hold, those of ended calls too.
-	mailBytes, mailBudget int
-	closeCause            error
-	err                   error
-}
-
 // Peer describes the server.
 type Peer struct {
 	Revision     string
@@ -89,14 +66,40 @@ func (p *Peer) Stateless() bool { return p.Revision == mcp.Stateless }
 // Has reports whether the server declared the capability at path.
 func (p *Peer) Has(path ...string) bool { return mcp.Declares(p.Capabilities, path...) }
 
+// Conn multiplexes any number of callers onto one server. It is safe for concurrent use.
+type Conn struct {
+	// Server is what the handshake revealed. It is fixed once Open has returned.
+	Server Peer
+	Router *Router
+
+	options    Options
+	transport  Transport
+	identity   []byte
+	mailBudget mailBudget
+	done       chan struct{}
+	lastID     atomic.Uint64
+	heard      atomic.Uint64
+	ended      atomic.Bool
+	worked     atomic.Bool
+
+	mu sync.Mutex
+	// inFlight holds each request until the server replies, abandoned ones for a while too.
+	inFlight map[uint64]*Pending
+	// taskProgress holds, by request, what takes the progress that follows a reply which announced a task.
+	taskProgress map[uint64]*Pending
+	closeCause   error
+	err          error
+}
+
 // New starts reading from a transport. Open must follow.
 func New(transport Transport, options Options) *Conn {
 	c := &Conn{
 		options: options, transport: transport, identity: mcp.Identity(), done: make(chan struct{}),
-		inFlight: map[uint64]*Pending{}, questions: map[string]*Question{}, undecided: map[*Question]struct{}{},
-		taskProgress: map[uint64]*Pending{}, turns: turns{asking: map[string]bool{}}, mailBudget: int(config.Budget()),
+		inFlight: map[uint64]*Pending{}, taskProgress: map[uint64]*Pending{},
 	}
-	go func() { c.end(transport.Run(c)) }()
+	c.mailBudget.limit = int64(config.Budget())
+	c.Router = newRouter(c)
+	go func() { c.end(transport.Run(reader{c})) }()
 	return c
 }
 
@@ -116,13 +119,6 @@ func (c *Conn) Ended() bool { return c.ended.Load() }
 // Worked reports whether the server has replied to any caller's call.
 func (c *Conn) Worked() bool { return c.worked.Load() }
 
-// HasQuestions reports whether the server waits for any answer.
-func (c *Conn) HasQuestions() bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return len(c.questions) > 0
-}
-
 // CloseBecause is Close with a cause, which the calls still in flight are told.
 func (c *Conn) CloseBecause(cause error) {
 	c.mu.Lock()
@@ -138,27 +134,110 @@ func (c *Conn) Close() {
 }
 
 // Notify sends a notification.
-func (c *Conn) Notify(method string, params []byte) { c.send(jsonrpc.Request(nil, method, params)) }
+func (c *Conn) Notify(method string, params []byte) { c.sendText(jsonrpc.Request(nil, method, params)) }
 
-func (c *Conn) send(text []byte) { c.transport.Send(newFrame(0, text)) }
+func (c *Conn) sendText(text []byte) { c.transport.Send(newFrame(0, text)) }
+
+// Start sends a request at once. The caller takes events until the Reply, or calls Abandon.
+// One that may ask questions goes through Router.Start.
+func (c *Conn) Start(request *Request) *Pending {
+	pending := newPending(c, c.lastID.Add(1), request)
+	c.Router.track(pending)
+	c.send(pending)
+	return pending
+}
+
+// Do sends a request and returns its result, for callers that want nothing in between.
+func (c *Conn) Do(ctx context.Context, request *Request) ([]byte, error) {
+	pending := c.Start(request)
+	event := pending.await(ctx, Reply)
+	if event.Kind != Reply {
+		pending.Abandon("the request was cancelled")
+	}
+	return event.Body, event.Err
+}
+
+func (c *Conn) send(pending *Pending) {
+	if err := c.register(pending); err != nil {
+		c.deliver(pending, Event{Kind: Reply, Err: err})
+	}
+}
+
+func (c *Conn) register(pending *Pending) error {
+	if limit := c.options.MaxRequest; limit > 0 && pending.size > int(limit) {
+		return fault.New(fault.TooLarge,
+			"server %q takes requests of up to %s: send less, or raise its maxRequest if it can take more", c.options.Name, limit)
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.err != nil {
+		return ErrNotSent
+	}
+	c.inFlight[pending.frame.ID] = pending
+	c.transport.Send(pending.frame)
+	return nil
+}
+
+// find returns a request that is in flight, or what takes its task's progress, or nil.
+func (c *Conn) find(id uint64) *Pending {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return cmp.Or(c.inFlight[id], c.taskProgress[id])
+}
+
+// finish ends a request with its last event, if it is still in flight.
+func (c *Conn) finish(id uint64, reply Event) {
+	c.mu.Lock()
+	pending := c.inFlight[id]
+	delete(c.inFlight, id)
+	if pending != nil && pending.wantsTask && reply.Err == nil && !pending.mailbox.isClosed() {
+		pending.later = newTaskProgress(pending)
+		c.taskProgress[id] = pending.later
+	}
+	c.mu.Unlock()
+	if pending != nil {
+		c.deliver(pending, reply)
+	}
+}
+
+func (c *Conn) deliver(pending *Pending, reply Event) {
+	c.Router.untrack(pending, reply)
+	pending.mailbox.finish(reply)
+}
+
+// takeTaskProgress returns, once, what takes the progress that follows a request's reply.
+func (c *Conn) takeTaskProgress(pending *Pending) *Pending {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	later := pending.later
+	pending.later = nil
+	return later
+}
+
+func (c *Conn) forgetTaskProgress(id uint64) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.taskProgress, id)
+}
 
 func (c *Conn) end(cause error) {
 	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.err = cmp.Or(c.closeCause, cause)
+	cause = cmp.Or(c.closeCause, cause)
+	c.err = cause
 	c.ended.Store(true)
+	cutOff := slices.Collect(maps.Values(c.inFlight))
+	c.mu.Unlock()
+
 	failure := fault.New(fault.ServerFailed, "server %q ended during the call, so the tool may have run: %s",
-		c.options.Name, c.options.Redact(c.err.Error()))
-	failure.Exhausted = fault.From(c.err).Exhausted
-	for _, question := range c.questions {
-		c.closeQuestion(question)
-	}
-	for _, pending := range c.inFlight {
+		c.options.Name, c.options.Redact(cause.Error()))
+	failure.Exhausted = fault.From(cause).Exhausted
+	c.Router.close()
+	for _, pending := range cutOff {
+		reply := Event{Kind: Reply, Err: failure}
 		if pending.frame.Claim() != nil {
-			c.finish(pending, Event{Kind: Reply, Err: ErrNotSent})
-		} else {
-			c.finish(pending, Event{Kind: Reply, Err: failure})
+			reply.Err = ErrNotSent
 		}
+		c.finish(pending.frame.ID, reply)
 	}
 	close(c.done)
 }

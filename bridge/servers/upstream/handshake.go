@@ -37,8 +37,12 @@ func (e *RetryError) Error() string {
 	return "the server needs a fresh start in revision " + e.Revision
 }
 
+// opening is a Conn during its handshake.
+type opening struct{ *Conn }
+
 // Open finds the server's revision and completes its handshake.
-func (c *Conn) Open(ctx context.Context, hello Hello) error {
+func Open(ctx context.Context, conn *Conn, hello Hello) error {
+	c := opening{conn}
 	if hello.Revision == "" {
 		return c.probe(ctx, hello)
 	}
@@ -48,20 +52,7 @@ func (c *Conn) Open(ctx context.Context, hello Hello) error {
 	return c.acceptHandshake(ctx, c.initialize(hello).await(ctx, Reply))
 }
 
-func (c *Conn) replyWithin(ctx context.Context, pending *Pending, limit time.Duration) Event {
-	ctx, cancel := context.WithTimeout(ctx, limit)
-	defer cancel()
-	return pending.await(ctx, Reply)
-}
-
-// attempt sends a request whose reply does not matter, and waits for that no longer than limit.
-func (c *Conn) attempt(ctx context.Context, request *Request, limit time.Duration) {
-	pending := c.Start(request)
-	c.replyWithin(ctx, pending, limit)
-	c.Fail(pending.frame.ID, context.Canceled)
-}
-
-func (c *Conn) initialize(hello Hello) *Pending {
+func (c opening) initialize(hello Hello) *Pending {
 	if hello.Info == nil {
 		hello.Info = c.identity
 	}
@@ -72,10 +63,10 @@ func (c *Conn) initialize(hello Hello) *Pending {
 	}})
 }
 
-func (c *Conn) probe(ctx context.Context, hello Hello) error {
+func (c opening) probe(ctx context.Context, hello Hello) error {
 	probe := c.Start(&Request{Method: mcp.Discover})
-	defer c.Fail(probe.frame.ID, context.Canceled)
-	discovery := c.replyWithin(ctx, probe, probeSilence)
+	defer probe.forget()
+	discovery := probe.replyWithin(ctx, probeSilence)
 	revision, err := revisionAfter(discovery)
 	if fault.Is(discovery.Err, fault.SignInRequired) {
 		err = discovery.Err
@@ -107,19 +98,19 @@ func (c *Conn) probe(ctx context.Context, hello Hello) error {
 }
 
 // race waits for a server that was slow to start, and so has both openings before it.
-func (c *Conn) race(ctx context.Context, probe, handshake *Pending) (discovery, greeting Event) {
+func (c opening) race(ctx context.Context, probe, handshake *Pending) (discovery, greeting Event) {
 	select {
 	case <-probe.Ready():
-		wait.Wake(probe.wake)
+		wait.Wake(probe.mailbox.ready)
 		discovery = probe.await(ctx, Reply)
 		if discovery.Err == nil {
-			return discovery, c.replyWithin(ctx, handshake, stragglerWait)
+			return discovery, handshake.replyWithin(ctx, stragglerWait)
 		}
 		return discovery, handshake.await(ctx, Reply)
 	case <-handshake.Ready():
-		wait.Wake(handshake.wake)
+		wait.Wake(handshake.mailbox.ready)
 		greeting = handshake.await(ctx, Reply)
-		return c.replyWithin(ctx, probe, stragglerWait), greeting
+		return probe.replyWithin(ctx, stragglerWait), greeting
 	case <-ctx.Done():
 		return Event{Err: context.Cause(ctx)}, Event{Err: context.Cause(ctx)}
 	}
@@ -146,7 +137,7 @@ func revisionAfter(discovery Event) (string, error) {
 	return "", fmt.Errorf("the server speaks only %.40q, and the bridge only %q", supported, mcp.Revisions())
 }
 
-func (c *Conn) acceptDiscovery(reply Event) error {
+func (c opening) acceptDiscovery(reply Event) error {
 	if reply.Err != nil {
 		return fmt.Errorf("%s: %w", mcp.Discover, reply.Err)
 	}
@@ -154,7 +145,7 @@ func (c *Conn) acceptDiscovery(reply Event) error {
 	return nil
 }
 
-func (c *Conn) acceptHandshake(ctx context.Context, reply Event) error {
+func (c opening) acceptHandshake(ctx context.Context, reply Event) error {
 	if reply.Err != nil {
 		return fmt.Errorf("%s: %w", mcp.Initialize, reply.Err)
 	}
@@ -169,14 +160,12 @@ func (c *Conn) acceptHandshake(ctx context.Context, reply Event) error {
 	c.Notify(mcp.Initialized, nil)
 	if c.Server.Has("logging") {
 		// Callers want different levels, so the server says everything and the bridge filters.
-		c.attempt(ctx, &Request{Method: mcp.SetLogLevel, Params: rawjson.Object{rawjson.Text("level", "debug")}}, probeSilence)
+		c.Start(&Request{Method: mcp.SetLogLevel, Params: rawjson.Object{rawjson.Text("level", "debug")}}).attempt(ctx, probeSilence)
 	}
 	return nil
 }
 
-func (c *Conn) setServer(revision string, result, info []byte) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
+func (c opening) setServer(revision string, result, info []byte) {
 	c.Server = Peer{
 		Revision: revision, Info: info, Capabilities: rawjson.Get(result, "capabilities"),
 		Instructions: rawjson.String(rawjson.Get(result, "instructions")),

@@ -18,7 +18,7 @@ const (
 
 // List returns the items under field from every page of a list method.
 // A method that the server lacks lists nothing.
-func (c *Conn) List(ctx context.Context, method, field string) ([][]byte, error) {
+func List(ctx context.Context, c *Conn, method, field string) ([][]byte, error) {
 	var items [][]byte
 	var firstPage []byte
 	request := &Request{Method: method}

@@ -18,12 +18,12 @@ func tellTimedOut(to any) {
 
 // Responsive reports whether the server says anything at all within limit of being pinged.
 // A ping that fails sooner is no sign of silence: the link is ending, for another reason.
-func (c *Conn) Responsive(ctx context.Context, limit time.Duration) bool {
+func Responsive(ctx context.Context, c *Conn, limit time.Duration) bool {
 	before, sent := c.heard.Load(), time.Now()
 	method := mcp.Ping
 	if c.Server.Stateless() {
 		method = mcp.Discover
 	}
-	c.attempt(ctx, &Request{Method: method}, limit)
+	c.Start(&Request{Method: method}).attempt(ctx, limit)
 	return c.heard.Load() != before || time.Since(sent) < limit
 }

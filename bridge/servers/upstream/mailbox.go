@@ -2,6 +2,8 @@ package upstream
 
 import (
 	"slices"
+	"sync"
+	"sync/atomic"
 
 	"mcpbridge/bridge/wait"
 )
@@ -10,7 +12,7 @@ const (
 	// A caller who falls this far behind loses its oldest progress and log lines.
 	maxMailboxEvents = 16384
 	maxMailboxBytes  = 8 << 20
-	// crowdedMailboxBytes takes its place while a connection's mailboxes together are over their budget.
+	// crowdedMailboxBytes is the limit while a connection's mailboxes together are over their budget.
 	crowdedMailboxBytes = 8 << 10
 )
 
@@ -35,59 +37,118 @@ type Event struct {
 	Err      error
 }
 
-// Ready signals that Take has an event.
-func (p *Pending) Ready() <-chan struct{} { return p.wake }
+// mailBudget counts what all of a connection's mailboxes hold, those of ended calls too.
+type mailBudget struct {
+	limit int64
+	used  atomic.Int64
+}
 
-// Take returns the next event, or one of no kind if there is none.
-func (p *Pending) Take() Event {
-	p.conn.mu.Lock()
-	defer p.conn.mu.Unlock()
-	if len(p.mailbox) == 0 {
-		return p.reply
+// mailbox holds a request's events until its caller takes them, so that the reader never waits. It is safe for concurrent use.
+type mailbox struct {
+	budget *mailBudget
+	ready  chan struct{}
+
+	mu     sync.Mutex
+	events []Event
+	bytes  int
+	reply  Event
+	// closed is set once the caller wants no more events.
+	closed bool
+	// onReply, if set, is called when the reply comes to a mailbox that is not closed. It must not block.
+	onReply func()
+}
+
+// take returns the next event, or one of no kind if there is none.
+func (m *mailbox) take() Event {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if len(m.events) == 0 {
+		return m.reply
 	}
-	event := p.mailbox[0]
-	p.drop(0)
-	if len(p.mailbox) > 0 || p.reply.Kind == Reply {
-		wait.Wake(p.wake)
+	event := m.events[0]
+	m.drop(0)
+	if len(m.events) > 0 || m.reply.Kind == Reply {
+		wait.Wake(m.ready)
 	}
 	return event
 }
 
-// post adds to the mailbox. The caller holds conn.mu.
-func (p *Pending) post(event Event) {
-	if p.abandoned {
+func (m *mailbox) post(event Event) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.closed {
 		return
 	}
-	for p.isFarBehind() {
-		oldest := slices.IndexFunc(p.mailbox, func(e Event) bool { return e.Kind != Asked })
+	for m.isFarBehind() {
+		oldest := slices.IndexFunc(m.events, func(e Event) bool { return e.Kind != Asked })
 		if oldest < 0 {
 			break
 		}
-		p.drop(oldest)
+		m.drop(oldest)
 	}
-	p.mailbox = append(p.mailbox, event)
-	p.countBytes(len(event.Body))
-	wait.Wake(p.wake)
+	m.events = append(m.events, event)
+	m.count(len(event.Body))
+	wait.Wake(m.ready)
 }
 
-func (p *Pending) isFarBehind() bool {
-	return len(p.mailbox) >= maxMailboxEvents || p.mailboxBytes > maxMailboxBytes ||
-		p.mailboxBytes > crowdedMailboxBytes && p.conn.mailBytes > p.conn.mailBudget
+func (m *mailbox) finish(reply Event) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.reply = reply
+	wait.Wake(m.ready)
+	if m.onReply != nil && !m.closed {
+		m.onReply()
+	}
 }
 
-func (p *Pending) countBytes(change int) {
-	p.mailboxBytes += change
-	p.conn.mailBytes += change
+// afterReply sets onReply, and calls it at once if the reply has come.
+func (m *mailbox) afterReply(onReply func()) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.onReply = onReply
+	if m.reply.Kind == Reply {
+		onReply()
+	}
 }
 
-func (p *Pending) emptyMailbox() {
-	p.countBytes(-p.mailboxBytes)
-	p.mailbox = nil
+// close drops the events, and reports whether the caller was still waiting for the reply.
+func (m *mailbox) close() (wasWaiting bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	wasWaiting = !m.closed && m.reply.Kind != Reply
+	m.closed = true
+	m.events = nil
+	m.count(-m.bytes)
+	return wasWaiting
 }
 
-func (p *Pending) drop(i int) {
-	p.countBytes(-len(p.mailbox[i].Body))
-	copy(p.mailbox[1:i+1], p.mailbox[:i]) // i is near the front, so this moves little
-	p.mailbox[0] = Event{}
-	p.mailbox = p.mailbox[1:]
+func (m *mailbox) isClosed() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.closed
+}
+
+func (m *mailbox) hasReply() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.reply.Kind == Reply
+}
+
+func (m *mailbox) isFarBehind() bool {
+	isCrowded := m.budget.used.Load() > m.budget.limit
+	return len(m.events) >= maxMailboxEvents || m.bytes > maxMailboxBytes || isCrowded && m.bytes > crowdedMailboxBytes
+}
+
+func (m *mailbox) count(change int) {
+	if change != 0 {
+		m.bytes += change
+		m.budget.used.Add(int64(change))
+	}
+}
+
+func (m *mailbox) drop(i int) {
+	m.count(-len(m.events[i].Body))
+	copy(m.events[1:i+1], m.events[:i]) // i is near the front, so this moves little
+	m.events[0] = Event{}
+	m.events = m.events[1:]
 }

@@ -2,19 +2,25 @@ package upstream
 
 import (
 	"context"
-	"slices"
+	"fmt"
 	"time"
 
-	"mcpbridge/bridge/wait"
 	"mcpbridge/bridge/wire/fault"
 	"mcpbridge/bridge/wire/mcp"
 	"mcpbridge/bridge/wire/rawjson"
 )
 
-// replyGrace is how long a server gets to end a call by itself once its question was refused.
-const replyGrace = time.Second
+const (
+	// replyGrace is how long a server gets to end a call by itself once its question was refused.
+	replyGrace = time.Second
+	// abandonedFor is how long a cancelled call counts as running, if its server does not reply.
+	abandonedFor = 10 * time.Second
+)
 
-// Pending is a request in flight. The reader posts to its mailbox and never waits for the caller.
+// errNoReply ends a cancelled call that the server may still be running.
+var errNoReply = fmt.Errorf("the server never replied: %w", context.Canceled)
+
+// Pending is a request in flight.
 type Pending struct {
 	conn         *Conn
 	frame        *Frame
@@ -24,110 +30,44 @@ type Pending struct {
 	task         string
 	wantsTask    bool
 	listens      bool
-	wake         chan struct{}
-
-	// The rest is guarded by conn.mu.
-	mailbox      []Event
-	mailboxBytes int
-	reply        Event
-	abandoned    bool
-	expiry       *time.Timer
-	asked        int
-	// taken is set once TaskProgress has returned this Pending.
-	taken bool
-	// expired is set when an abandoned call is forgotten with no reply.
-	expired bool
-	// onEnd, if set, is called under conn.mu when a call ends that was not abandoned.
-	onEnd func()
+	mailbox      mailbox
+	// later takes the progress that follows the reply. It belongs to the Conn until TaskProgress has returned it.
+	later *Pending
+	// followsTask is set on such a Pending.
+	followsTask bool
 }
 
-// Start sends a request. The caller takes events until the Reply, or calls Abandon.
-func (c *Conn) Start(request *Request) *Pending {
-	pending := c.newPending(request)
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.register(pending)
-	return pending
-}
-
-// StartInTurn is Start for a request that may ask questions. It waits while
-// another conversation's call would make them impossible to attribute.
-func (c *Conn) StartInTurn(ctx context.Context, request *Request) (*Pending, error) {
-	pending := c.newPending(request)
-	c.mu.Lock()
-	if !c.turns.asking[request.Subject] || request.Task != "" {
-		c.register(pending)
-		c.mu.Unlock()
-		return pending, nil
-	}
-	waiting := &turn{pending: pending, started: make(chan struct{})}
-	c.turns.queue = append(c.turns.queue, waiting)
-	c.advanceTurns()
-	c.mu.Unlock()
-
-	ctx, cancel := context.WithTimeoutCause(ctx, turnWithin, fault.New(fault.ServerUnavailable,
-		"callers take turns on this tool because it asks questions, and no turn came within %s: %s", turnWithin, separateProcessAdvice))
-	defer cancel()
-	select {
-	case <-waiting.started:
-		return pending, nil
-	case <-ctx.Done():
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if i := slices.Index(c.turns.queue, waiting); i >= 0 {
-		c.turns.queue = slices.Delete(c.turns.queue, i, i+1)
-		c.advanceTurns()
-		return nil, context.Cause(ctx)
-	}
-	return pending, nil
-}
-
-func (c *Conn) newPending(request *Request) *Pending {
-	id := c.lastID.Add(1)
-	text := c.encode(id, request)
+func newPending(conn *Conn, id uint64, request *Request) *Pending {
+	text := request.encode(id, &conn.Server, conn.identity)
 	frame := newFrame(id, text)
 	frame.Headers = request.Headers
 	return &Pending{
-		conn: c, frame: frame, size: len(text), wake: make(chan struct{}, 1),
+		conn: conn, frame: frame, size: len(text),
 		conversation: request.Conversation, subject: request.Subject, task: request.Task,
 		wantsTask: request.Params.Get("task") != nil, listens: request.Method == mcp.Listen,
+		mailbox: mailbox{budget: &conn.mailBudget, ready: make(chan struct{}, 1)},
 	}
 }
 
-// register puts a call on its way. The caller holds c.mu.
-func (c *Conn) register(pending *Pending) {
-	if c.err != nil {
-		pending.reply = Event{Kind: Reply, Err: ErrNotSent}
-		wait.Wake(pending.wake)
-		return
+func newTaskProgress(first *Pending) *Pending {
+	return &Pending{
+		conn: first.conn, frame: first.frame, followsTask: true,
+		mailbox: mailbox{budget: first.mailbox.budget, ready: make(chan struct{}, 1), reply: Event{Kind: Reply}},
 	}
-	if limit := c.options.MaxRequest; limit > 0 && pending.size > int(limit) {
-		pending.reply = Event{Kind: Reply, Err: fault.New(fault.TooLarge,
-			"server %q takes requests of up to %s: send less, or raise its maxRequest if it can take more", c.options.Name, limit)}
-		wait.Wake(pending.wake)
-		return
-	}
-	c.inFlight[pending.frame.ID] = pending
-	c.transport.Send(pending.frame)
 }
 
-// Do sends a request and returns its result, for callers that want nothing in between.
-func (c *Conn) Do(ctx context.Context, request *Request) ([]byte, error) {
-	pending := c.Start(request)
-	event := pending.await(ctx, Reply)
-	if event.Kind != Reply {
-		pending.Abandon("the request was cancelled")
-	}
-	return event.Body, event.Err
-}
+// Ready signals that Take has an event.
+func (p *Pending) Ready() <-chan struct{} { return p.mailbox.ready }
+
+// Take returns the next event, or one of no kind if there is none.
+func (p *Pending) Take() Event { return p.mailbox.take() }
 
 // await returns the first event of the given kind, or the reply if that comes first.
 // When ctx ends, it returns the cause in an event of no kind.
 func (p *Pending) await(ctx context.Context, kind EventKind) Event {
 	for {
 		select {
-		case <-p.wake:
+		case <-p.Ready():
 			if event := p.Take(); event.Kind == kind || event.Kind == Reply {
 				return event
 			}
@@ -137,90 +77,63 @@ func (p *Pending) await(ctx context.Context, kind EventKind) Event {
 	}
 }
 
+func (p *Pending) replyWithin(ctx context.Context, limit time.Duration) Event {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	return p.await(ctx, Reply)
+}
+
+// attempt waits no longer than limit for a reply that does not matter.
+func (p *Pending) attempt(ctx context.Context, limit time.Duration) {
+	p.replyWithin(ctx, limit)
+	p.forget()
+}
+
+// forget stops waiting for the reply, and does not tell the server.
+func (p *Pending) forget() { p.conn.finish(p.frame.ID, Event{Kind: Reply, Err: errNoReply}) }
+
 // TaskProgress returns what takes the progress that comes after the reply, since a request's token lasts as long as its task.
 // It is nil unless the request asked for a task. Its last step must be Abandon.
 func (p *Pending) TaskProgress() *Pending {
-	p.conn.mu.Lock()
-	defer p.conn.mu.Unlock()
-	later := p.conn.taskProgress[p.frame.ID]
-	if later != nil {
-		later.taken = true
+	if !p.wantsTask {
+		return nil
 	}
-	return later
+	return p.conn.takeTaskProgress(p)
 }
 
 // Abandon gives up on the call and its waiting events, and tells the server unless it has replied.
 func (p *Pending) Abandon(reason string) {
-	c := p.conn
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	p.emptyMailbox()
-	if later := c.taskProgress[p.frame.ID]; later == p || later != nil && !later.taken {
-		later.emptyMailbox()
-		delete(c.taskProgress, p.frame.ID)
+	wasWaiting := p.mailbox.close()
+	if p.followsTask {
+		p.conn.forgetTaskProgress(p.frame.ID)
 	}
-	if p.reply.Kind == Reply || p.abandoned {
-		return
+	if untaken := p.TaskProgress(); untaken != nil {
+		untaken.Abandon(reason)
 	}
-	p.abandoned = true
-	if p.frame.Claim() != nil {
-		c.finish(p, Event{Kind: Reply, Err: ErrNotSent})
-		return
-	}
-	if p.asked == 0 {
+	switch {
+	case !wasWaiting:
+	case p.frame.Claim() != nil:
+		p.conn.finish(p.frame.ID, Event{Kind: Reply, Err: ErrNotSent})
+	case p.conn.Router.abandon(p, reason):
+		// A cancelled request gets no reply, and only a reply clears the way for the next caller's question.
+		after(replyGrace, func() { p.cancel(reason) })
+	default:
 		p.cancel(reason)
-		return
-	}
-	// A cancelled request gets no reply, and only a reply clears the way for the next caller's question.
-	p.expiry = time.AfterFunc(replyGrace, c.locked(func() { p.cancel(reason) }))
-	for _, question := range c.questions {
-		if question.pending == p {
-			c.refuse(question, "%s", reason)
-		}
 	}
 }
 
 func (p *Pending) cancel(reason string) {
-	c := p.conn
-	if p.reply.Kind == Reply {
+	if p.mailbox.hasReply() {
 		return
 	}
-	c.Notify(mcp.Cancelled, rawjson.Build(rawjson.Field("requestId", rawjson.Int(int64(p.frame.ID))), rawjson.Text("reason", reason)))
-	p.expiry = time.AfterFunc(abandonedFor, c.locked(func() {
-		p.expired = true
-		c.finish(p, Event{Kind: Reply, Err: context.Canceled})
-	}))
+	p.conn.Notify(mcp.Cancelled, rawjson.Build(rawjson.Field("requestId", rawjson.Int(int64(p.frame.ID))), rawjson.Text("reason", reason)))
+	after(abandonedFor, p.forget)
 }
 
-// locked wraps the work of a timer, which runs in a new goroutine.
-func (c *Conn) locked(f func()) func() {
-	return func() {
+// after is time.AfterFunc for work whose panic must not end the bridge.
+func after(delay time.Duration, work func()) *time.Timer {
+	return time.AfterFunc(delay, func() {
 		defer fault.Recover(nil)
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		f()
-	}
-}
-
-// finish ends a call with its last event. The caller holds c.mu.
-func (c *Conn) finish(pending *Pending, reply Event) {
-	if pending.reply.Kind == Reply {
-		return
-	}
-	pending.reply = reply
-	delete(c.inFlight, pending.frame.ID)
-	wait.Wake(pending.wake)
-	if pending.expiry != nil {
-		pending.expiry.Stop()
-	}
-	if pending.onEnd != nil && !pending.abandoned {
-		pending.onEnd()
-	}
-	// A question that came while an expired call was a candidate may well be that call's.
-	if !pending.expired && (pending.asked > 0 || len(c.undecided) > 0) {
-		c.reconsider(pending)
-	}
-	if len(c.turns.queue) > 0 && c.turns.inTheWay(pending) {
-		c.advanceTurns()
-	}
+		work()
+	})
 }

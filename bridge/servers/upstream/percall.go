@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"mcpbridge/bridge/share"
 	"mcpbridge/bridge/wire/fault"
 	"mcpbridge/bridge/wire/jsonrpc"
 	"mcpbridge/bridge/wire/mcp"
@@ -24,8 +25,8 @@ type PerCall struct {
 	start func() (Transport, error)
 	// failed hears of each instance that ends before it has replied.
 	failed   func(cause error)
-	slots    chan struct{}
-	life     context.Context
+	turns    share.FairSemaphore
+	ctx      context.Context
 	end      context.CancelCauseFunc
 	running  sync.WaitGroup
 	receiver Receiver
@@ -40,10 +41,10 @@ type PerCall struct {
 
 // NewPerCall makes its instances with start.
 func NewPerCall(start func() (Transport, error), failed func(cause error)) *PerCall {
-	life, end := context.WithCancelCause(context.Background())
+	ctx, end := context.WithCancelCause(context.Background())
 	return &PerCall{
-		start: start, failed: failed, slots: make(chan struct{}, instancesPerCore*runtime.GOMAXPROCS(0)),
-		life: life, end: end, ready: make(chan struct{}), byID: map[uint64]*oneCall{},
+		start: start, failed: failed,
+		ctx: ctx, end: end, ready: make(chan struct{}), byID: map[uint64]*oneCall{},
 	}
 }
 
@@ -51,9 +52,9 @@ func NewPerCall(start func() (Transport, error), failed func(cause error)) *PerC
 func (p *PerCall) Run(receiver Receiver) error {
 	p.receiver = receiver
 	close(p.ready)
-	<-p.life.Done()
+	<-p.ctx.Done()
 	p.Stop()
-	return context.Cause(p.life)
+	return context.Cause(p.ctx)
 }
 
 // Stop implements Transport.
@@ -68,12 +69,12 @@ func (p *PerCall) Stop() {
 func (p *PerCall) Send(frame *Frame) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.life.Err() != nil {
+	if p.ctx.Err() != nil {
 		return
 	}
 	if frame.ID != 0 {
-		life, end := context.WithCancel(p.life)
-		call := &oneCall{perCall: p, frame: frame, life: life, end: end}
+		ctx, end := context.WithCancel(p.ctx)
+		call := &oneCall{perCall: p, frame: frame, ctx: ctx, end: end}
 		p.byID[frame.ID] = call
 		p.running.Go(call.run)
 		return
@@ -95,13 +96,31 @@ func (p *PerCall) Send(frame *Frame) {
 	}
 }
 
+// attach gives a call its instance, and returns the messages to send it: the handshake, and then the request.
+func (p *PerCall) attach(call *oneCall, instance Transport, request []byte) [][]byte {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	call.instance = instance
+	messages := append(slices.Clone(p.opening), request)
+	if call.method == mcp.Initialize || call.method == mcp.SetLogLevel {
+		p.opening = append(p.opening, request)
+	}
+	return messages
+}
+
+func (p *PerCall) forget(call *oneCall) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	delete(p.byID, call.frame.ID)
+}
+
 // oneCall is one request with its instance, whose Receiver it is.
 type oneCall struct {
 	perCall *PerCall
 	frame   *Frame
-	life    context.Context
+	ctx     context.Context
 	end     context.CancelFunc
-	// instance is set under perCall.mu.
+	// instance is set by PerCall.attach.
 	instance Transport
 
 	// The rest belongs to the goroutine of run. awaited is the request whose reply lets the unsent messages go on.
@@ -113,19 +132,14 @@ type oneCall struct {
 
 func (c *oneCall) run() {
 	p := c.perCall
-	defer func() {
-		c.end()
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		delete(p.byID, c.frame.ID)
-	}()
+	defer p.forget(c)
+	defer c.end()
 	<-p.ready
-	select {
-	case p.slots <- struct{}{}:
-		defer func() { <-p.slots }()
-	case <-c.life.Done():
+	release, err := p.turns.Acquire(c.ctx, share.Resource{Limit: instancesPerCore * runtime.GOMAXPROCS(0)}, "")
+	if err != nil {
 		return
 	}
+	defer release()
 	request := c.frame.Claim()
 	if request == nil { // its sender has taken it back
 		return
@@ -133,8 +147,8 @@ func (c *oneCall) run() {
 	c.method = rawjson.String(rawjson.Get(request, "method"))
 	exit := c.converse(request)
 	switch {
-	case c.replied || p.life.Err() != nil:
-	case c.life.Err() != nil:
+	case c.replied || p.ctx.Err() != nil:
+	case c.ctx.Err() != nil:
 		p.receiver.Fail(c.frame.ID, context.Canceled)
 	case c.method == mcp.Discover || c.method == mcp.Initialize: // the server does not start at all
 		p.end(exit)
@@ -153,13 +167,8 @@ func (c *oneCall) converse(request []byte) error {
 	if err != nil {
 		return err
 	}
-	p.mu.Lock()
-	c.instance, c.unsent = instance, append(slices.Clone(p.opening), request)
-	if c.method == mcp.Initialize || c.method == mcp.SetLogLevel {
-		p.opening = append(p.opening, request)
-	}
-	p.mu.Unlock()
-	defer context.AfterFunc(c.life, instance.Stop)()
+	c.unsent = p.attach(c, instance, request)
+	defer context.AfterFunc(c.ctx, instance.Stop)()
 	c.sendUpToRequest()
 	return instance.Run(c)
 }

@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"time"
 
 	"mcpbridge/bridge/config"
 	"mcpbridge/bridge/wait"
@@ -64,6 +65,12 @@ func (p *Pipe) Stop() { p.child.Stop() }
 
 // TimedOut passes the news to a child that keeps a deadline itself.
 func (p *Pipe) TimedOut() { tellTimedOut(p.child) }
+
+// Usage measures the child, for UsageOf.
+func (p *Pipe) Usage() (memory int64, cpuTime time.Duration) {
+	usage := UsageOf(p.child)
+	return usage.Memory, usage.CPUTime
+}
 
 // Run implements Transport.
 func (p *Pipe) Run(receiver Receiver) error {

@@ -2,7 +2,6 @@ package upstream
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -20,8 +19,11 @@ const (
 	maxStrayBraces = 8
 )
 
+// reader is a Conn as its transport sees it.
+type reader struct{ *Conn }
+
 // Receive implements Receiver.
-func (c *Conn) Receive(text []byte, during uint64) {
+func (c reader) Receive(text []byte, during uint64) {
 	defer fault.Recover(nil) // one message must not end the other calls
 	text, valid := rawjson.ValidUnicode(text)
 	if !valid {
@@ -45,7 +47,7 @@ func (c *Conn) Receive(text []byte, during uint64) {
 }
 
 // receiveBroken spares the caller a timeout when its reply is not JSON, as when Python writes NaN.
-func (c *Conn) receiveBroken(text []byte) {
+func (c reader) receiveBroken(text []byte) {
 	if id := replyID(jsonrpc.Outline(text)); id != 0 {
 		c.Fail(id, fault.New(fault.ServerFailed, "server %q replied with invalid JSON", c.options.Name))
 		return
@@ -66,26 +68,22 @@ func (c *Conn) receiveBroken(text []byte) {
 	c.skip(text)
 }
 
-func (c *Conn) skip(text []byte) {
+func (c reader) skip(text []byte) {
 	c.options.Log.Warn("skipped output that is not JSON-RPC", "text", c.loggable(text))
 }
 
-func (c *Conn) loggable(text []byte) string {
+func (c reader) loggable(text []byte) string {
 	// Redacting first keeps the cut from leaving half of a secret.
 	redacted := c.options.Redact(string(text[:min(len(text), 4*maxLoggedText)]))
 	return redacted[:min(len(redacted), maxLoggedText)]
 }
 
 // Fail implements Receiver.
-func (c *Conn) Fail(id uint64, err error) {
+func (c reader) Fail(id uint64, err error) {
 	if errors.Is(err, ErrNotSent) {
 		c.ended.Store(true)
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if pending := c.inFlight[id]; pending != nil {
-		c.finish(pending, Event{Kind: Reply, Err: err})
-	}
+	c.finish(id, Event{Kind: Reply, Err: err})
 }
 
 // replyID returns the id of the response that an outline stands for, or 0.
@@ -105,7 +103,7 @@ func RequestID(raw []byte) uint64 {
 	return id
 }
 
-func (c *Conn) receiveReply(message *jsonrpc.Message, text []byte) {
+func (c reader) receiveReply(message *jsonrpc.Message, text []byte) {
 	id := RequestID(message.ID)
 	if id == 0 && message.ID == nil && message.Error != nil && rawjson.Get(text, "jsonrpc") != nil {
 		c.receiveUnaddressedError(message.Error)
@@ -121,31 +119,35 @@ func (c *Conn) receiveReply(message *jsonrpc.Message, text []byte) {
 	} else if !rawjson.IsObject(message.Result) {
 		reply.Body, reply.Err = nil, fault.New(fault.ServerFailed, "server %q replied with a result that is not an object", c.options.Name)
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if pending := c.inFlight[id]; pending != nil {
-		if pending.subject != "" {
-			c.worked.Store(true)
-		}
-		if pending.wantsTask && !pending.abandoned {
-			c.taskProgress[id] = &Pending{conn: c, frame: pending.frame, wake: make(chan struct{}, 1), reply: Event{Kind: Reply}}
-		}
-		c.finish(pending, reply)
+	if pending := c.find(id); pending != nil && pending.subject != "" {
+		c.worked.Store(true)
 	}
+	c.finish(id, reply)
 }
 
 // receiveUnaddressedError takes a server's word that it could not parse a request, which cannot name that request.
-func (c *Conn) receiveUnaddressedError(text []byte) {
+func (c reader) receiveUnaddressedError(text []byte) {
 	failure := jsonrpc.ParseError(text)
 	c.options.Log.Warn("server sent an error with no id", "error", c.loggable(text))
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if candidates := c.candidates(nil, 0); len(candidates) == 1 && failure.Code == jsonrpc.CodeParse {
-		c.finish(candidates[0], Event{Kind: Reply, Err: failure})
+	if failure.Code == jsonrpc.CodeParse {
+		c.finish(c.Router.soleCall(), Event{Kind: Reply, Err: failure})
 	}
 }
 
-func (c *Conn) receiveNotification(message *jsonrpc.Message, during uint64) {
+func (c reader) receiveRequest(message *jsonrpc.Message, during uint64) {
+	switch method := message.Method; {
+	case method == mcp.Ping: // the Go SDK's keepalive pings in every revision, and hangs up if nobody answers
+		c.sendText(jsonrpc.Success(message.ID, []byte("{}")))
+	case method == mcp.ListRoots && c.options.Roots != nil:
+		c.sendText(jsonrpc.Success(message.ID, c.options.Roots))
+	case method == mcp.Elicit, method == mcp.Sample, method == mcp.ListRoots && c.options.Session != nil && c.options.SessionRoots:
+		c.Router.routeQuestion(message, during)
+	default:
+		c.sendText(jsonrpc.Failure(message.ID, jsonrpc.Errorf(jsonrpc.CodeMethodNotFound, "the bridge does not offer %.100s", method)))
+	}
+}
+
+func (c reader) receiveNotification(message *jsonrpc.Message, during uint64) {
 	switch message.Method {
 	case mcp.Progress:
 		c.postTo(rawjson.Get(message.Params, mcp.MetaProgress), Event{Kind: Progress, Body: message.Params})
@@ -154,34 +156,30 @@ func (c *Conn) receiveNotification(message *jsonrpc.Message, during uint64) {
 	case mcp.LogMessage:
 		c.receiveLog(message.Params, during)
 	case mcp.Cancelled:
-		c.withdraw(rawjson.Get(message.Params, "requestId"))
+		c.receiveCancellation(rawjson.Get(message.Params, "requestId"))
 	default:
 		c.options.Notify(message.Method, message.Params)
 	}
 }
 
-func (c *Conn) postTo(id []byte, event Event) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if pending := cmp.Or(c.inFlight[RequestID(id)], c.taskProgress[RequestID(id)]); pending != nil {
-		pending.post(event)
+// receiveCancellation takes a server's: of its question, or in the stateless revision of a listen.
+func (c reader) receiveCancellation(id []byte) {
+	if c.Router.withdraw(id) {
+		return
+	}
+	if pending := c.find(RequestID(id)); pending != nil && pending.listens {
+		c.finish(pending.frame.ID, Event{Kind: Reply, Body: []byte("{}")})
 	}
 }
 
-// postLog delivers a line only if it can have come from one conversation alone.
-func (c *Conn) postLog(params []byte, during uint64) (delivered bool) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	pending := c.recipient(c.candidates(params, during))
-	if pending == nil {
-		return false
+func (c reader) postTo(id []byte, event Event) {
+	if pending := c.find(RequestID(id)); pending != nil {
+		pending.mailbox.post(event)
 	}
-	pending.post(Event{Kind: Log, Body: params})
-	return true
 }
 
-func (c *Conn) receiveLog(params []byte, during uint64) {
-	delivered := c.postLog(params, during)
+func (c reader) receiveLog(params []byte, during uint64) {
+	delivered := c.Router.routeLog(params, during)
 	switch {
 	case delivered:
 	case c.options.Session != nil:

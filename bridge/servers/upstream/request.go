@@ -20,7 +20,7 @@ type Request struct {
 
 	// Client is told to a stateless server with each request.
 	Client Client
-	// Conversation names the session or event connection. Calls of one conversation may hear each other's questions.
+	// Conversation names the session or event connection. Calls of one conversation may hear each other's log lines.
 	Conversation string
 	// Subject is the tool, prompt or resource method that runs. It is empty
 	// for a request that runs nothing, which hears no question and no log line.
@@ -38,36 +38,36 @@ type Client struct {
 }
 
 // encode writes the request for the server's revision. The id doubles as the progress token, so callers' tokens never clash.
-func (c *Conn) encode(id uint64, request *Request) []byte {
+func (r *Request) encode(id uint64, server *Peer, identity []byte) []byte {
 	rawID := rawjson.Int(int64(id))
-	params, meta := slices.Clip(request.Params), slices.Clip(request.Meta)
-	if request.Progress {
+	params, meta := slices.Clip(r.Params), slices.Clip(r.Meta)
+	if r.Progress {
 		meta = append(meta, rawjson.Field(mcp.MetaProgress, rawID))
 	}
 	// server/discover is sent before the revision is known, and only the stateless one has it.
-	if c.Server.Stateless() || request.Method == mcp.Discover {
-		meta = append(meta, c.statelessMeta(request.Client)...)
+	if server.Stateless() || r.Method == mcp.Discover {
+		meta = append(meta, r.Client.statelessMeta(identity)...)
 	}
 	if len(meta) > 0 {
 		params = append(params, rawjson.Field("_meta", meta.Bytes()))
 	}
-	return jsonrpc.Request(rawID, request.Method, params.Bytes())
+	return jsonrpc.Request(rawID, r.Method, params.Bytes())
 }
 
-func (c *Conn) statelessMeta(client Client) rawjson.Object {
-	if client.Capabilities == nil {
-		client.Capabilities = []byte(mcp.SilentCapabilities)
+func (c Client) statelessMeta(identity []byte) rawjson.Object {
+	if c.Capabilities == nil {
+		c.Capabilities = []byte(mcp.SilentCapabilities)
 	}
-	if client.Info == nil {
-		client.Info = c.identity
+	if c.Info == nil {
+		c.Info = identity
 	}
 	meta := rawjson.Object{
 		rawjson.Text(mcp.MetaRevision, mcp.Stateless),
-		rawjson.Field(mcp.MetaCapabilities, client.Capabilities),
-		rawjson.Field(mcp.MetaClientInfo, client.Info),
+		rawjson.Field(mcp.MetaCapabilities, c.Capabilities),
+		rawjson.Field(mcp.MetaClientInfo, c.Info),
 	}
-	if client.LogLevel != "" {
-		meta = append(meta, rawjson.Text(mcp.MetaLogLevel, client.LogLevel))
+	if c.LogLevel != "" {
+		meta = append(meta, rawjson.Text(mcp.MetaLogLevel, c.LogLevel))
 	}
 	return meta
 }

@@ -7,9 +7,10 @@ import (
 	"strings"
 	"testing"
 	"testing/synctest"
+	"time"
 
+	"mcpbridge/bridge/servers/launch"
 	"mcpbridge/bridge/servers/servertest"
-	"mcpbridge/bridge/servers/supervisor"
 	"mcpbridge/bridge/servers/upstream"
 	"mcpbridge/bridge/wire/mcp"
 	"mcpbridge/bridge/wire/rawjson"
@@ -17,14 +18,14 @@ import (
 
 func open(t *testing.T, server *servertest.Server, options upstream.Options) *upstream.Conn {
 	t.Helper()
-	transport, err := server.Dial(t.Context(), supervisor.Launch{})
+	transport, err := server.Dial(t.Context(), launch.Spec{})
 	if err != nil {
 		t.Fatal(err)
 	}
 	options.Log, options.Redact = slog.New(slog.DiscardHandler), strings.Clone
 	conn := upstream.New(transport, options)
 	t.Cleanup(conn.Close)
-	if err := conn.Open(t.Context(), upstream.Hello{}); err != nil {
+	if err := upstream.Open(t.Context(), conn, upstream.Hello{}); err != nil {
 		t.Fatal(err)
 	}
 	return conn
@@ -43,7 +44,7 @@ func TestAStrayQuestionFromAStatelessServerIsAnsweredAndSpoilsNothing(t *testing
 		})
 		conn := open(t, server, upstream.Options{})
 		for round := range 2 {
-			pending, err := conn.StartInTurn(t.Context(), toolCall("stray"))
+			pending, err := conn.Router.Start(t.Context(), toolCall("stray"), time.Minute)
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -80,7 +81,7 @@ func TestEveryWayToSendARequestWritesItForTheServersRevision(t *testing.T) {
 			server.Tool("echo", servertest.Echo)
 			conn := open(t, server, upstream.Options{})
 			conn.Start(toolCall("echo"))
-			_, inTurnErr := conn.StartInTurn(t.Context(), toolCall("echo"))
+			_, inTurnErr := conn.Router.Start(t.Context(), toolCall("echo"), time.Minute)
 			_, doErr := conn.Do(t.Context(), toolCall("echo"))
 			requests := server.Requests(mcp.CallTool)
 			if err := errors.Join(inTurnErr, doErr); err != nil || len(requests) != 3 {

@@ -40,8 +40,8 @@ type Subscriptions struct {
 
 // Subscribe starts the reports of list changes, which a server with a handshake sends unasked.
 // lapsed says that Renew has work to do.
-func (c *Conn) Subscribe(ctx context.Context, lapsed func()) *Subscriptions {
-	s := &Subscriptions{conn: c, lapsed: lapsed, topics: map[Topic]*Pending{}}
+func Subscribe(ctx context.Context, conn *Conn, lapsed func()) *Subscriptions {
+	s := &Subscriptions{conn: conn, lapsed: lapsed, topics: map[Topic]*Pending{}}
 	s.listenToLists(ctx)
 	return s
 }
@@ -80,26 +80,17 @@ func (s *Subscriptions) listen(ctx context.Context, filter []byte) (*Pending, er
 	if event := pending.await(ctx, Acknowledged); event.Kind == Reply && event.Err != nil {
 		return nil, event.Err
 	}
-	s.conn.mu.Lock()
-	defer s.conn.mu.Unlock()
-	pending.onEnd = func() { time.AfterFunc(renewAfter, s.lapsed) }
-	if pending.reply.Kind == Reply {
-		pending.onEnd()
-	}
+	pending.mailbox.afterReply(func() { time.AfterFunc(renewAfter, s.lapsed) })
 	return pending, nil
 }
 
-func (s *Subscriptions) hasEnded(pending *Pending) bool {
-	s.conn.mu.Lock()
-	defer s.conn.mu.Unlock()
-	return pending != nil && pending.reply.Kind == Reply
-}
+func hasEnded(listen *Pending) bool { return listen != nil && listen.mailbox.hasReply() }
 
 // Renew reopens the listen for list changes if the server has ended it, and reports whether it had.
 func (s *Subscriptions) Renew(ctx context.Context) (listsStale bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	listsStale = s.hasEnded(s.lists)
+	listsStale = hasEnded(s.lists)
 	if listsStale {
 		s.listenToLists(ctx)
 	}
@@ -110,7 +101,7 @@ func (s *Subscriptions) Renew(ctx context.Context) (listsStale bool) {
 func (s *Subscriptions) Add(ctx context.Context, topic Topic) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if pending, held := s.topics[topic]; held && !s.hasEnded(pending) {
+	if pending, held := s.topics[topic]; held && !hasEnded(pending) {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, subscribeWithin)
@@ -143,7 +134,7 @@ func (s *Subscriptions) Keep(ctx context.Context, wanted func() map[Topic]bool) 
 			s.stop(ctx, pending)
 			listsStale = s.lists != nil
 		} else if topic.Filter == ResourceFilter {
-			s.conn.attempt(ctx, &Request{Method: mcp.Unsubscribe, Params: rawjson.Object{rawjson.Text("uri", topic.ID)}}, probeSilence)
+			s.conn.Start(&Request{Method: mcp.Unsubscribe, Params: rawjson.Object{rawjson.Text("uri", topic.ID)}}).attempt(ctx, probeSilence)
 		}
 	}
 	// The Go SDK forgets a connection's list subscriptions when any listen on it ends.
@@ -156,5 +147,5 @@ func (s *Subscriptions) Keep(ctx context.Context, wanted func() map[Topic]bool) 
 
 func (s *Subscriptions) stop(ctx context.Context, pending *Pending) {
 	pending.Abandon("the subscription has ended")
-	s.conn.replyWithin(ctx, pending, stragglerWait)
+	pending.replyWithin(ctx, stragglerWait)
 }

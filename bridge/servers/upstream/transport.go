@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"sync/atomic"
+	"time"
 
 	"mcpbridge/bridge/wire/rawjson"
 )
@@ -16,6 +17,22 @@ type Transport interface {
 	Run(Receiver) error
 	// Stop ends the link, and returns once nothing of it is left.
 	Stop()
+}
+
+// Usage is what a server's processes take of the machine.
+type Usage struct {
+	// Memory is in bytes, and is 0 where it cannot be measured.
+	Memory int64
+	// CPUTime only shows, by changing, that they are computing.
+	CPUTime time.Duration
+}
+
+// UsageOf measures a Transport or a Child, if that has a method Usage.
+func UsageOf(server any) (usage Usage) {
+	if meter, ok := server.(interface{ Usage() (int64, time.Duration) }); ok {
+		usage.Memory, usage.CPUTime = meter.Usage()
+	}
+	return usage
 }
 
 // Receiver takes what a Transport brings. Its methods never wait for a caller.

@@ -1,65 +1,82 @@
 package upstream
 
 import (
-	"slices"
+	"context"
 	"time"
+
+	"mcpbridge/bridge/share"
+	"mcpbridge/bridge/wait"
+	"mcpbridge/bridge/wire/fault"
 )
 
-const (
-	// turnWithin is how long a caller waits to use a tool that asks questions.
-	turnWithin = 30 * time.Second
-	// abandonedFor is how long a cancelled call stays a candidate, if its server does not reply.
-	abandonedFor = 10 * time.Second
-	// maxSubjects bounds what is remembered of a server whose tools keep changing their names.
-	maxSubjects = 1 << 16
-)
+// answerWithin is how long an answer is held back while another call of a tool that asks is running.
+const answerWithin = 2 * time.Second
 
-// separateProcessAdvice is the way out for callers who get in each other's way.
-const separateProcessAdvice = "call again, or give each caller a process: " +
-	"scope: user, or scope: session for callers with a session or an X-Connection-Id"
+// askingTurn is the right to be the one running call that is known to ask.
+var askingTurn = share.Resource{Limit: 1}
 
-// turns lets one conversation at a time use the tools that are known to ask, so that
-// their questions have one candidate. It is guarded by Conn.mu.
-type turns struct {
-	asking map[string]bool
-	queue  []*turn
-}
-
-type turn struct {
-	pending *Pending
-	started chan struct{}
-}
-
-// learn notes a tool as asking once all of a question's candidates run it.
-func (t *turns) learn(candidates []*Pending) {
-	if len(candidates) > 0 && !slices.ContainsFunc(candidates, func(p *Pending) bool { return p.subject != candidates[0].subject }) {
-		if len(t.asking) >= maxSubjects {
-			clear(t.asking)
-		}
-		t.asking[candidates[0].subject] = true
+// Start is Conn.Start for a request that may ask questions. Calls of the tools that ask take turns, so that a question
+// has one candidate. A call that waits for its answer gives its turn up. limit bounds the wait.
+func (r *Router) Start(ctx context.Context, request *Request, limit time.Duration) (*Pending, error) {
+	conn := r.conn
+	namesItsCall := conn.Server.Stateless() || request.Task != ""
+	if request.Subject == "" || namesItsCall || r.askers.habitOf(request.Subject) == quiet {
+		return conn.Start(request), nil
 	}
-}
-
-// advanceTurns starts every waiting call that no other conversation stands in the way of. The caller holds c.mu.
-func (c *Conn) advanceTurns() {
-	for len(c.turns.queue) > 0 && c.mayAsk(c.turns.queue[0].pending.conversation) {
-		next := c.turns.queue[0]
-		c.turns.queue = slices.Delete(c.turns.queue, 0, 1)
-		c.register(next.pending)
-		close(next.started)
+	pending := newPending(conn, conn.lastID.Add(1), request)
+	if err := r.awaitTurn(ctx, pending, limit); err != nil {
+		return nil, err
 	}
+	conn.send(pending)
+	return pending, nil
 }
 
-func (c *Conn) mayAsk(conversation string) bool {
-	for _, pending := range c.inFlight {
-		if c.turns.inTheWay(pending) && !pending.isIn(conversation) {
-			return false
-		}
+// awaitTurn returns once the call is tracked.
+func (r *Router) awaitTurn(ctx context.Context, pending *Pending, limit time.Duration) error {
+	if r.askers.habitOf(pending.subject) == untried && r.awaitTrial(ctx, pending) {
+		return nil
 	}
-	return true
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, fault.New(fault.ServerUnavailable,
+		"calls take turns on server %q because its tools ask questions, and no turn came within %s (callTimeout): call again",
+		r.conn.options.Name, limit))
+	defer cancel()
+	release, err := r.turns.Acquire(ctx, askingTurn, pending.conversation)
+	if err != nil {
+		return err
+	}
+	defer release()
+	return wait.Until(ctx, &r.changed, func() bool { return r.trackUnless(pending, r.holdsTurn) })
 }
 
-// inTheWay reports whether a call is likely to remain a candidate for longer than a question can wait.
-func (t *turns) inTheWay(pending *Pending) bool {
-	return t.asking[pending.subject] || pending.abandoned && pending.subject != ""
+// awaitTrial lets the first call of a tool go ahead of the next for a moment, to learn whether the tool asks.
+// It reports whether the call is tracked. If not, the call needs a turn, or ctx has ended.
+func (r *Router) awaitTrial(ctx context.Context, pending *Pending) (tracked bool) {
+	trial, cancel := context.WithTimeout(ctx, trialFor)
+	defer cancel()
+	isOnTrial := func(other *runningCall) bool {
+		return r.askers.habitOf(other.subject) == untried && time.Since(other.sent) < trialFor
+	}
+	_ = wait.Until(trial, &r.changed, func() bool { // when the time is up, the call goes ahead below
+		tracked = r.askers.habitOf(pending.subject) == untried && r.trackUnless(pending, isOnTrial)
+		return tracked || r.askers.habitOf(pending.subject) != untried
+	})
+	if !tracked && ctx.Err() == nil && r.askers.habitOf(pending.subject) != asks {
+		r.track(pending)
+		return true
+	}
+	return tracked
+}
+
+// holdsTurn reports whether a call is likely to ask, or to stay a candidate although nobody waits for it.
+func (r *Router) holdsTurn(call *runningCall) bool {
+	return call.abandoned || call.task == "" && r.askers.habitOf(call.subject) == asks && !call.isBlocked()
+}
+
+// answer lets a call go on. One that has given its turn up first waits a moment for it, since it may ask again.
+func (r *Router) answer(q *Question, response []byte) {
+	ctx, cancel := context.WithTimeout(q.open, answerWithin)
+	defer cancel()
+	if wait.Until(ctx, &r.changed, func() bool { return r.respondInTurn(q, response) }) != nil {
+		r.respond(q, response)
+	}
 }

@@ -65,7 +65,9 @@ type Definition struct {
 	Suspicion func() *scan.Finding
 	// WritesLocally marks a tool which declares that it changes something, and nothing outside its server's own data.
 	WritesLocally bool
-	App           mcp.App
+	// ReadOnly marks one which declares that it changes nothing.
+	ReadOnly bool
+	App      mcp.App
 	// TaskOnly marks a tool that a handshake-era server runs only as a task.
 	TaskOnly bool
 	// HeaderParams are the arguments that a stateless request mirrors in headers.
@@ -176,6 +178,7 @@ func newDefinition(kind Kind, raw []byte) (d *Definition, err error) {
 	}
 	d.App = mcp.AppOf(fields.Get("_meta"))
 	hints := rawjson.Split(fields.Get("annotations"))
+	d.ReadOnly = rawjson.IsTrue(hints.Get("readOnlyHint"))
 	d.WritesLocally = string(hints.Get("readOnlyHint")) == "false" && string(hints.Get("openWorldHint")) == "false"
 	d.TaskOnly = rawjson.String(rawjson.Get(fields.Get("execution"), "taskSupport")) == "required"
 	return d, nil

@@ -83,7 +83,7 @@ func (r *Registry) search(ctx context.Context, name string) error {
 func (r *Registry) has(name string) bool { return r.table.get(name).tool != nil }
 
 func (r *Registry) awaitFirstLoad(ctx context.Context, running, next *load) error {
-	if !r.Settled() {
+	if !wait.IsClosed(r.settled) {
 		if err := wait.For(ctx, cmp.Or(running, next).done); err != nil {
 			return err
 		}

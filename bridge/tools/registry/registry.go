@@ -59,6 +59,7 @@ type Registry struct {
 	announcements chan chan struct{}
 	// complaints are the faults of the latest list, so that each is logged once. Only keepLoading uses it.
 	complaints map[string]bool
+	settled    <-chan struct{}
 
 	ctx     context.Context
 	stop    context.CancelFunc
@@ -80,6 +81,7 @@ func New(options Options) (*Registry, error) {
 		table:   table{entries: map[string]*entry{}}, misses: storage.InMemory("", maxMisses),
 		wanted: make(chan struct{}, 1), announcements: make(chan chan struct{}), next: newLoad(),
 	}
+	r.settled = r.next.done
 	if options.Cache != nil {
 		r.cache, r.notices = options.Cache("registry", maxEntries), options.Cache("registry-notices", 1)
 	}
@@ -111,12 +113,8 @@ func (r *Registry) Close() {
 	r.apis.client.CloseIdleConnections()
 }
 
-// Settled reports whether the first load has succeeded or failed.
-func (r *Registry) Settled() bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.latest != nil
-}
+// Settled is closed once the first load has succeeded or failed.
+func (r *Registry) Settled() <-chan struct{} { return r.settled }
 
 // Err is the latest load's failure.
 func (r *Registry) Err() error {

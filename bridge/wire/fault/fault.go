@@ -35,6 +35,7 @@ const (
 	ServerError       Code = "server_error"
 	Overloaded        Code = "overloaded"
 	ServerUnavailable Code = "server_unavailable"
+	ServerStarting    Code = "server_starting"
 	Timeout           Code = "timeout"
 )
 

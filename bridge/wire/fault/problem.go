@@ -31,6 +31,7 @@ var statuses = map[Code]int{
 	ServerError:       http.StatusBadGateway,
 	Overloaded:        http.StatusServiceUnavailable,
 	ServerUnavailable: http.StatusServiceUnavailable,
+	ServerStarting:    http.StatusServiceUnavailable,
 	Timeout:           http.StatusGatewayTimeout,
 }
 

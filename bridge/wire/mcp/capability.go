@@ -13,6 +13,8 @@ const (
 	WebCapabilities = `{"elicitation":{"form":{},"url":{}},` + hostsApps + `}`
 	// SharedCapabilities are declared to a process that serves many callers. A question that its caller cannot answer is refused.
 	SharedCapabilities = `{"elicitation":{"form":{},"url":{}},"sampling":{},` + hostsApps + `}`
+	// UserCapabilities are declared to a user's process, which any of their clients may come to use.
+	UserCapabilities = `{"elicitation":{"form":{},"url":{}},"sampling":{"tools":{}},` + hostsApps + `}`
 )
 
 // MissingCapability returns the capabilities that a client lacks to answer a
@@ -41,18 +43,6 @@ func MissingCapability(capabilities []byte, method string, params []byte) []byte
 func Declares(capabilities []byte, path ...string) bool {
 	value := rawjson.Get(capabilities, path...)
 	return rawjson.IsObject(value) || rawjson.IsTrue(value)
-}
-
-// AnsweringCapabilities are those of a client's that say which questions it can answer. Without any, it is a web caller.
-func AnsweringCapabilities(client []byte) []byte {
-	if client == nil {
-		return []byte(WebCapabilities)
-	}
-	declared := rawjson.Split(client)
-	answering := rawjson.Object{
-		rawjson.Field("elicitation", declared.Get("elicitation")), rawjson.Field("sampling", declared.Get("sampling")),
-	}
-	return append(answering, rawjson.Split([]byte(SilentCapabilities))...).Bytes()
 }
 
 // MissingCapabilityError refuses a request of a client that lacks some capabilities.
