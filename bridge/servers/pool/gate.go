@@ -30,7 +30,7 @@ type gate struct {
 func (g *gate) Start(ctx context.Context, request launch.Request) (*launch.Process, error) {
 	s := &slot{
 		gate: g, claimant: request.Plan.Claimant, occupant: request.Occupant, isPermanent: request.Plan.IsPermanent(),
-		arrived: time.Now(), granted: make(chan struct{}), exited: make(chan struct{}),
+		arrived: time.Now(), cancelled: ctx.Done(), granted: make(chan struct{}), exited: make(chan struct{}),
 	}
 	process, err := g.start(ctx, s, request)
 	if err != nil {

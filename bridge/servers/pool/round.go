@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"mcpbridge/bridge/servers/launch"
+	"mcpbridge/bridge/wait"
 )
 
 // yieldAfter is how long a call waits for a process to fall idle before a busy one is asked to.
@@ -40,7 +41,7 @@ func (r *round) admitWaiters() {
 	}
 	slices.SortStableFunc(waiters, func(a, b *slot) int { return cmp.Compare(priorities[a], priorities[b]) })
 	for _, s := range waiters {
-		if !r.hasProcessorFor(s, priorities[s]) {
+		if wait.IsClosed(s.cancelled) || !r.hasProcessorFor(s, priorities[s]) {
 			continue
 		}
 		if lacking := r.claimAll(s, priorities[s]); lacking != nil {
