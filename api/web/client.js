@@ -11,6 +11,8 @@ var BridgeError = class extends Error {
   retryAfter;
   /** Set when the call had started, for `resume`. */
   callId;
+  /** As in a `Result`. */
+  serverRestarted;
   constructor(problem, options) {
     super(problem.detail, options);
     this.code = problem.code;
@@ -245,9 +247,12 @@ var Result = class {
   data;
   media;
   raw;
+  /** Names the server if this is the first reply from your new process of it, which has lost what the last held in memory. */
+  serverRestarted;
   #document;
   /** `document` is the text of the call's document. */
-  constructor(raw, media = [], document = "") {
+  constructor(raw, media = [], document = "", serverRestarted) {
+    this.serverRestarted = serverRestarted;
     this.#document = document;
     this.raw = raw;
     this.media = media;
@@ -666,9 +671,11 @@ var BackgroundCall = class {
       const call = await this.#follow(options);
       const { error } = call;
       const media = call.media.map(({ index, type, name, mime_type, url }) => ({ index, type, name, mimeType: mime_type, url: this.#http.resolve(url) }));
-      const result = new Result(call.result ?? {}, media, this.#http.textOf(call));
-      if (error) throw error.code === "tool_error" ? new ToolError(error, result) : errorOf(error);
-      return result;
+      const result = new Result(call.result ?? {}, media, this.#http.textOf(call), call.server_restarted);
+      if (!error) return result;
+      const failure = error.code === "tool_error" ? new ToolError(error, result) : errorOf(error);
+      failure.serverRestarted = call.server_restarted;
+      throw failure;
     } catch (error) {
       if (error instanceof BridgeError) error.callId ??= this.id;
       throw error;
@@ -935,7 +942,8 @@ var Bridge = class {
   /** `q` searches, and `server` filters. */
   async listTools({ q, server, signal } = {}) {
     const query = String(new URLSearchParams({ ...q && { q }, ...server && { server } }));
-    return (await this.#http.json(`/tools${query && "?"}${query}`, { signal })).tools;
+    const list = await this.#http.json(`/tools${query && "?"}${query}`, { signal });
+    return listing(list.tools, list.unavailable ?? []);
   }
   getTool(name, { signal } = {}) {
     return this.#http.json(toolPath(name), { signal });
@@ -1002,12 +1010,14 @@ var Bridge = class {
   }
   async #allPages(path, member, signal) {
     const items = [];
+    const unavailable = /* @__PURE__ */ new Map();
     for (let cursor = ""; cursor !== void 0; ) {
       const page = await this.#http.json(`${path}?${new URLSearchParams({ cursor })}`, { signal });
       items.push(...page[member] ?? []);
+      for (const missing of page.unavailable ?? []) unavailable.set(missing.server, missing);
       cursor = page.nextCursor;
     }
-    return items;
+    return listing(items, [...unavailable.values()]);
   }
   async #encodeFiles(name, args, { idempotencyKey, signal }) {
     if (!holdsFiles(args)) return args;
@@ -1031,6 +1041,9 @@ var Bridge = class {
     }
   }
 };
+function listing(items, unavailable) {
+  return Object.defineProperty(items, "unavailable", { value: unavailable });
+}
 function abandon(call) {
   return orAbort(call.cancel(), AbortSignal.timeout(COURTESY_MS)).catch(() => {
   });

@@ -12,9 +12,11 @@ import { readEvents } from "./stream.js";
 import type { CallParameters, ToolArguments, ToolData, ToolName, Untyped } from "./tool-types.js";
 import { Bell, orAbort } from "./waiting.js";
 import type {
-  BridgeEvent, CallDocument, Health, Identity, Metrics, MintedToken, Prompt, PromptResult, Resource, ResourceContents, ResourceTemplate,
-  ServerStatus, TokenTerms, Tool,
+  BridgeEvent, CallDocument, Health, Identity, Listing, Metrics, MintedToken, Prompt, PromptResult, Resource, ResourceContents,
+  ResourceTemplate, ServerStatus, TokenTerms, Tool, UnavailableServer,
 } from "./wire.js";
+
+type Page<Item> = Record<string, Item[]> & { nextCursor?: string; unavailable?: UnavailableServer[] };
 
 /** How long a call waits for its stream to open, and an abandoned one for its cancelling. */
 const COURTESY_MS = 2000;
@@ -68,20 +70,21 @@ export class Bridge<Paths = Untyped> {
   }
 
   /** `q` searches, and `server` filters. */
-  async listTools({ q, server, signal }: { q?: string; server?: string } & Abortable = {}): Promise<Tool[]> {
+  async listTools({ q, server, signal }: { q?: string; server?: string } & Abortable = {}): Promise<Listing<Tool>> {
     const query = String(new URLSearchParams({ ...(q && { q }), ...(server && { server }) }));
-    return (await this.#http.json<{ tools: Tool[] }>(`/tools${query && "?"}${query}`, { signal })).tools;
+    const list = await this.#http.json<{ tools: Tool[]; unavailable?: UnavailableServer[] }>(`/tools${query && "?"}${query}`, { signal });
+    return listing(list.tools, list.unavailable ?? []);
   }
 
   getTool(name: string, { signal }: Abortable = {}): Promise<Tool> {
     return this.#http.json(toolPath(name), { signal });
   }
 
-  listResources({ signal }: Abortable = {}): Promise<Resource[]> {
+  listResources({ signal }: Abortable = {}): Promise<Listing<Resource>> {
     return this.#allPages("/resources", "resources", signal);
   }
 
-  listResourceTemplates({ signal }: Abortable = {}): Promise<ResourceTemplate[]> {
+  listResourceTemplates({ signal }: Abortable = {}): Promise<Listing<ResourceTemplate>> {
     return this.#allPages("/resources/templates", "resourceTemplates", signal);
   }
 
@@ -90,7 +93,7 @@ export class Bridge<Paths = Untyped> {
     return (await this.#http.json<{ contents: ResourceContents[] }>(`/resources/read?${new URLSearchParams({ uri })}`, request)).contents;
   }
 
-  listPrompts({ signal }: Abortable = {}): Promise<Prompt[]> {
+  listPrompts({ signal }: Abortable = {}): Promise<Listing<Prompt>> {
     return this.#allPages("/prompts", "prompts", signal);
   }
 
@@ -154,14 +157,16 @@ export class Bridge<Paths = Untyped> {
     return this.#http.resolve(url);
   }
 
-  async #allPages<Item>(path: string, member: string, signal?: AbortSignal): Promise<Item[]> {
+  async #allPages<Item>(path: string, member: string, signal?: AbortSignal): Promise<Listing<Item>> {
     const items: Item[] = [];
+    const unavailable = new Map<string, UnavailableServer>();
     for (let cursor: string | undefined = ""; cursor !== undefined; ) {
-      const page: Record<string, Item[]> & { nextCursor?: string } = await this.#http.json(`${path}?${new URLSearchParams({ cursor })}`, { signal });
+      const page: Page<Item> = await this.#http.json(`${path}?${new URLSearchParams({ cursor })}`, { signal });
       items.push(...(page[member] ?? []));
+      for (const missing of page.unavailable ?? []) unavailable.set(missing.server, missing);
       cursor = page.nextCursor;
     }
-    return items;
+    return listing(items, [...unavailable.values()]);
   }
 
   async #encodeFiles(name: string, args: unknown, { idempotencyKey, signal }: StartOptions): Promise<unknown> {
@@ -190,6 +195,11 @@ export class Bridge<Paths = Untyped> {
       throw error;
     }
   }
+}
+
+/** `unavailable` is not enumerable, so that the list compares and loops as a plain array. */
+function listing<Item>(items: Item[], unavailable: UnavailableServer[]): Listing<Item> {
+  return Object.defineProperty(items, "unavailable", { value: unavailable }) as Listing<Item>;
 }
 
 /** Cancels a call that nobody waits for. A failure to do so must not hide why it was left. */

@@ -54,9 +54,11 @@ export class BackgroundCall<Data = unknown> {
       const call = await this.#follow(options);
       const { error } = call;
       const media = call.media.map(({ index, type, name, mime_type, url }) => ({ index, type, name, mimeType: mime_type, url: this.#http.resolve(url) }));
-      const result = new Result<Data>(call.result ?? {}, media, this.#http.textOf(call));
-      if (error) throw error.code === "tool_error" ? new ToolError(error, result) : errorOf(error);
-      return result;
+      const result = new Result<Data>(call.result ?? {}, media, this.#http.textOf(call), call.server_restarted);
+      if (!error) return result;
+      const failure = error.code === "tool_error" ? new ToolError(error, result) : errorOf(error);
+      failure.serverRestarted = call.server_restarted;
+      throw failure;
     } catch (error) {
       if (error instanceof BridgeError) error.callId ??= this.id;
       throw error;

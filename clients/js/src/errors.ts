@@ -11,6 +11,8 @@ export class BridgeError extends Error {
   retryAfter?: number;
   /** Set when the call had started, for `resume`. */
   callId?: string;
+  /** As in a `Result`. */
+  serverRestarted?: string;
 
   constructor(problem: Problem, options?: { cause?: unknown }) {
     super(problem.detail, options);

@@ -21,10 +21,13 @@ export class Result<Data = unknown> {
   readonly data: Data;
   readonly media: Media[];
   readonly raw: RawResult;
+  /** Names the server if this is the first reply from your new process of it, which has lost what the last held in memory. */
+  readonly serverRestarted: string | undefined;
   readonly #document: string;
 
   /** `document` is the text of the call's document. */
-  constructor(raw: RawResult, media: Media[] = [], document = "") {
+  constructor(raw: RawResult, media: Media[] = [], document = "", serverRestarted?: string) {
+    this.serverRestarted = serverRestarted;
     this.#document = document;
     this.raw = raw;
     this.media = media;

@@ -49,6 +49,17 @@ export interface PromptResult {
   messages: { role: "user" | "assistant"; content: ContentBlock }[];
 }
 
+/** A server whose items a list leaves out. */
+export interface UnavailableServer {
+  server: string;
+  /** As in a problem document. */
+  code: string;
+  detail: string;
+}
+
+/** An array of a list's items, which also names the servers that are missing from it. */
+export type Listing<Item> = Item[] & { readonly unavailable: UnavailableServer[] };
+
 export interface StoredFile {
   name: string;
   size: number;
@@ -121,6 +132,8 @@ export interface CallDocument {
   result?: RawResult | null;
   error: Problem | null;
   media: RawMedia[];
+  /** Only on the first reply from the caller's new process of this server. */
+  server_restarted?: string;
 }
 
 export interface ServerStatus {
@@ -182,9 +195,9 @@ export interface EventData {
   connected: { connection_id: string; hint: string };
   progress: OfCall & Progress & { operation: string };
   log: OfCall & { level: string; logger?: string; data: unknown };
-  tool_result: OfCall & { result?: RawResult; result_url?: string; media?: RawMedia[] };
+  tool_result: OfCall & { result?: RawResult; result_url?: string; media?: RawMedia[]; server_restarted?: string };
   input_required: OfCall & { requests: InputRequests };
-  error: OfCall & Problem;
+  error: OfCall & Problem & { server_restarted?: string };
   tools_changed: { server: string };
   server_status: { server: string } & Pick<ServerStatus, "state" | "restarts" | "last_exit">;
   gap: { reason: string };

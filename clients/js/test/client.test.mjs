@@ -262,3 +262,27 @@ test("resources and prompts can be listed and read", async () => {
   assert.equal((await bridge.readResource(resource.uri))[0].uri, resource.uri);
   assert.match((await bridge.getPrompt(prompt.name, { text: "a tale" })).messages[0].content.text, /a tale/);
 });
+
+/** A fetch that adds members to the JSON replies of the paths that match. */
+const adding = (path, members) => async (to, init) => {
+  const response = await fetch(to, init);
+  return path.test(to) ? Response.json({ ...(await response.json()), ...members }, { status: response.status }) : response;
+};
+
+test("a list is a plain array that names the unavailable servers", async () => {
+  const unavailable = [{ server: "down", code: "server_unavailable", detail: "it failed to start" }];
+  const partial = connect({ fetch: adding(/\/(tools|prompts|resources)/, { unavailable }) });
+  for (const method of ["listTools", "listPrompts", "listResources", "listResourceTemplates"]) {
+    const list = await partial[method]();
+    assert.deepEqual(list.unavailable, unavailable);
+    assert.deepEqual(list, [...list]);
+    assert.deepEqual((await bridge[method]()).unavailable, []);
+  }
+});
+
+test("a result or an error names the server that has restarted", async () => {
+  const restarted = connect({ fetch: adding(/\/calls\//, { server_restarted: "fault" }) });
+  assert.equal((await restarted.call("fault__echo")).serverRestarted, "fault");
+  await assert.rejects(restarted.call("fault__fail"), { serverRestarted: "fault" });
+  assert.equal((await bridge.call("fault__echo")).serverRestarted, undefined);
+});

@@ -129,3 +129,34 @@ def test_waiting_outlasts_the_retries(connect):
     assert call.result().text == "kept"
     refusals += [httpx.ConnectError("down")] * 2
     assert next(bridge.events()).type == "connected"
+
+
+def adding(prefixes, **members):
+    """Adds members to the JSON replies of some paths."""
+
+    def meddle(request, forward):
+        reply = forward(request)
+        if not request.url.path.startswith(prefixes):
+            return reply
+        reply.read()
+        return httpx.Response(reply.status_code, json={**reply.json(), **members})
+
+    return meddle
+
+
+@pytest.mark.parametrize("method", ["list_tools", "list_prompts", "list_resources", "list_resource_templates"])
+def test_a_list_names_the_unavailable_servers(connect, method):
+    down = {"server": "down", "code": "server_unavailable", "detail": "it failed to start"}
+    partial = getattr(connect(meddle=adding("/", unavailable=[down])), method)()
+    whole = getattr(connect(), method)()
+    assert (partial.unavailable, whole.unavailable) == ([mb.UnavailableServer(**down)], [])
+    assert partial == list(whole)
+
+
+def test_a_result_or_an_error_names_the_server_that_has_restarted(connect):
+    restarted = connect(meddle=adding(("/calls/", "/tools/"), server_restarted="f"))
+    assert restarted.call("echo", {}).server_restarted == "f"
+    with pytest.raises(mb.BridgeError) as failure:
+        restarted.call("fail", {})
+    assert failure.value.server_restarted == "f"
+    assert connect().call("echo", {}).server_restarted is None

@@ -15,7 +15,7 @@ from ._errors import (
     UnavailableError,
 )
 from ._files import Attachment
-from ._models import Answer, Event, Media, Progress, Question, Result
+from ._models import Answer, Event, Listing, Media, Progress, Question, Result, UnavailableServer
 from ._sync import BackgroundCall, Bridge
 
 __all__ = [
@@ -32,6 +32,7 @@ __all__ = [
     "Event",
     "InputRequiredError",
     "InvalidArgumentsError",
+    "Listing",
     "Media",
     "NetworkError",
     "NotFoundError",
@@ -41,4 +42,5 @@ __all__ = [
     "ServerError",
     "ToolError",
     "UnavailableError",
+    "UnavailableServer",
 ]

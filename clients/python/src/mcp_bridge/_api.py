@@ -9,17 +9,28 @@ from ._errors import NotFoundError
 from ._files import Encoder, holds_files
 from ._http import Http, segment
 from ._io import Undo
-from ._models import Answer, Arguments, Json, TokenTerms
+from ._models import Answer, Arguments, Json, Listing, TokenTerms, UnavailableServer
 
 
 def file_route(name: str) -> str:
     return "/files/" + "/".join(map(segment, name.split("/")))
 
 
+def listing_of(pages: list[Json], member: str) -> Listing:
+    missing = {entry["server"]: entry for page in pages for entry in page.get("unavailable") or []}
+    return Listing(
+        (item for page in pages for item in page[member]),
+        (UnavailableServer(server, entry["code"], entry["detail"]) for server, entry in missing.items()),
+    )
+
+
 class Api(Http):
-    async def listing(self, name: str, **filters: str | None) -> list[Json]:
+    async def listing(self, name: str) -> list[Json]:
+        return list((await self.request("GET", f"/{name}"))[name])
+
+    async def tools(self, **filters: str | None) -> Listing:
         query = urlencode({key: value for key, value in filters.items() if value is not None})
-        return list((await self.request("GET", f"/{name}?{query}".removesuffix("?")))[name])
+        return listing_of([await self.request("GET", f"/tools?{query}".removesuffix("?"))], "tools")
 
     async def events_url(self, stream_id: str | None) -> str:
         ticket = await self.request("POST", f"/events/{segment(stream_id or self.connection_id)}/ticket")
@@ -39,13 +50,11 @@ class Api(Http):
     async def disconnect(self, server: str) -> None:
         await self.request("DELETE", f"/accounts/{segment(server)}")
 
-    async def all_pages(self, path: str, member: str) -> list[Json]:
-        page = await self.request("GET", path)
-        items = list(page[member])
-        while "nextCursor" in page:
-            page = await self.request("GET", f"{path}?{urlencode({'cursor': page['nextCursor']})}")
-            items += page[member]
-        return items
+    async def all_pages(self, path: str, member: str) -> Listing:
+        pages = [await self.request("GET", path)]
+        while "nextCursor" in pages[-1]:
+            pages.append(await self.request("GET", f"{path}?{urlencode({'cursor': pages[-1]['nextCursor']})}"))
+        return listing_of(pages, member)
 
     async def read_resource(self, uri: str) -> list[Json]:
         return list((await self.request("GET", f"/resources/read?{urlencode({'uri': uri})}"))["contents"])

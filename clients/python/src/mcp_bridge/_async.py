@@ -11,7 +11,7 @@ from ._calls import Follower
 from ._events import resuming
 from ._http import DEFAULT_URL, client_options
 from ._io import AsyncIO
-from ._models import Answer, Arguments, AsyncOnInput, AsyncToken, Event, Json, OnProgress, Result
+from ._models import Answer, Arguments, AsyncOnInput, AsyncToken, Event, Json, Listing, OnProgress, Result
 
 
 class AsyncBackgroundCall:
@@ -96,21 +96,21 @@ class AsyncBridge:
     async def disconnect(self, server: str) -> None:
         await self._api.disconnect(server)
 
-    async def list_tools(self, *, q: str | None = None, server: str | None = None) -> list[Json]:
+    async def list_tools(self, *, q: str | None = None, server: str | None = None) -> Listing:
         """MCP tool definitions. `q` searches, and `server` filters."""
-        return await self._api.listing("tools", q=q, server=server)
+        return await self._api.tools(q=q, server=server)
 
-    async def list_resources(self) -> list[Json]:
+    async def list_resources(self) -> Listing:
         return await self._api.all_pages("/resources", "resources")
 
-    async def list_resource_templates(self) -> list[Json]:
+    async def list_resource_templates(self) -> Listing:
         return await self._api.all_pages("/resources/templates", "resourceTemplates")
 
     async def read_resource(self, uri: str) -> list[Json]:
         """The resource's contents, each with `text` or a `blob` in base64."""
         return await self._api.read_resource(uri)
 
-    async def list_prompts(self) -> list[Json]:
+    async def list_prompts(self) -> Listing:
         return await self._api.all_pages("/prompts", "prompts")
 
     async def get_prompt(self, name: str, args: Mapping[str, str] | None = None) -> Json:

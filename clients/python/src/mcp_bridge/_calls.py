@@ -152,11 +152,12 @@ class Follower:
             Media(m["index"], m["type"], m["mime_type"], self.api.absolute(m["url"]), m.get("name", ""))
             for m in document["media"]
         ]
-        result = Result(document["result"] or {}, media)
+        result = Result(document["result"] or {}, media, document.get("server_restarted"))
         if document["status"] == "completed":
             return result
         error = error_from(document["error"], document["error"].get("retry_after"))
         error.call_id = document["id"]
+        error.server_restarted = result.server_restarted
         if isinstance(error, ToolError):
             error.result = result
         raise error

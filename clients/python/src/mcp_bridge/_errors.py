@@ -13,6 +13,7 @@ class BridgeError(Exception):
         self.status: int = problem.get("status", 0)
         self.retry_after = retry_after
         self.call_id: str | None = None
+        self.server_restarted: str | None = None
 
     def __str__(self) -> str:
         return str(self.problem.get("detail") or self.code)

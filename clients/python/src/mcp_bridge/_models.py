@@ -1,11 +1,28 @@
 """The values that callers get and give."""
 
 import json
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypedDict
 
 Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class UnavailableServer:
+    """A server whose items a list leaves out. `code` is as in a problem document."""
+
+    server: str
+    code: str
+    detail: str
+
+
+class Listing(list[Json]):
+    """A list's items. `unavailable` names the servers that are missing from it."""
+
+    def __init__(self, items: Iterable[Json] = (), unavailable: Iterable[UnavailableServer] = ()) -> None:
+        super().__init__(items)
+        self.unavailable = list(unavailable)
 
 
 @dataclass(frozen=True)
@@ -66,6 +83,8 @@ class Result:
 
     raw: Json
     media: list[Media] = field(default_factory=list)
+    server_restarted: str | None = None
+    """Names the server if this is the first reply from your new process of it."""
 
     @property
     def content(self) -> list[Json]:

@@ -11,7 +11,7 @@ from ._calls import Follower
 from ._events import resuming
 from ._http import DEFAULT_URL, client_options
 from ._io import BlockingIO, run
-from ._models import Answer, Arguments, Event, Json, OnInput, OnProgress, Result
+from ._models import Answer, Arguments, Event, Json, Listing, OnInput, OnProgress, Result
 
 
 class BackgroundCall:
@@ -96,21 +96,21 @@ class Bridge:
     def disconnect(self, server: str) -> None:
         run(self._api.disconnect(server))
 
-    def list_tools(self, *, q: str | None = None, server: str | None = None) -> list[Json]:
+    def list_tools(self, *, q: str | None = None, server: str | None = None) -> Listing:
         """MCP tool definitions. `q` searches, and `server` filters."""
-        return run(self._api.listing("tools", q=q, server=server))
+        return run(self._api.tools(q=q, server=server))
 
-    def list_resources(self) -> list[Json]:
+    def list_resources(self) -> Listing:
         return run(self._api.all_pages("/resources", "resources"))
 
-    def list_resource_templates(self) -> list[Json]:
+    def list_resource_templates(self) -> Listing:
         return run(self._api.all_pages("/resources/templates", "resourceTemplates"))
 
     def read_resource(self, uri: str) -> list[Json]:
         """The resource's contents, each with `text` or a `blob` in base64."""
         return run(self._api.read_resource(uri))
 
-    def list_prompts(self) -> list[Json]:
+    def list_prompts(self) -> Listing:
         return run(self._api.all_pages("/prompts", "prompts"))
 
     def get_prompt(self, name: str, args: Mapping[str, str] | None = None) -> Json:
