@@ -29,53 +29,53 @@ type routes struct {
 	streams app.Closers
 }
 
-func newRoutes(a *app.App, id identity, nodes *redis.Cluster) *routes {
+func newRoutes(a *app.App, id identity, nodes *redis.Cluster, forwarder *forward.Forwarder) *routes {
 	settings := a.Directory.Settings()
 	e, guards := echo.New(), guard.New(settings, id.auth, a.Log)
 	r := &routes{echo: e, guards: guards}
 
 	e.HTTPErrorHandler = rest.Errors{OAuth: id.oauth}.Write
 	e.Pre(guard.Observe(a.Metrics.Request, a.Log), guard.Recover(a.Log), guard.TrimSlash, guard.Headers(settings.PublicURL))
-	var homes forward.Homes
+	var ownerNode forward.Affinity
+	var peers rest.Peers
 	if nodes != nil {
-		forwarder := forward.New(nodes, a.Log)
-		homes = forwarder.Homes(a.Homes)
-		e.Pre(forwarder.RefuseMisdirected)
-		r.streams.Add(forwarder.Close)
+		ownerNode, peers = forwarder.Affinity(a.Affinity), forwarder
+		e.Pre(forwarder.RefuseMisdirected, forwarder.AnswerPeers(a.Affinity))
+		r.streams.Add(forwarder.EndStreams)
 	}
 	e.Pre(guards.Site.Guard)
 
 	// Each resource adds its routes, which stand beside their handlers.
-	rest.Tools{Directory: a.Directory}.Mount(e, guards)
-	rest.ToolCalls{Gateway: a.Gateway, Jobs: a.Jobs, Hub: a.Events, Directory: a.Directory}.Mount(e, guards, homes.Connection)
-	rest.Calls{Jobs: a.Jobs}.Mount(e, guards, homes.Call)
+	rest.Tools{Directory: a.Directory}.Mount(e, guards, ownerNode.List)
+	rest.ToolCalls{Gateway: a.Gateway, Jobs: a.Jobs, Hub: a.Events, Directory: a.Directory}.Mount(e, guards, ownerNode.Process)
+	rest.Calls{Jobs: a.Jobs}.Mount(e, guards, ownerNode.Call)
 	folders := rest.Files{
 		Store: files.NewStore(settings.UsersDir, files.Limits(settings.FileLimits)), Sealer: seal.New(a.Storage.Secret),
 		Directory: a.Directory, Auth: id.auth, PublicURL: settings.PublicURL,
 	}
 	folders.Mount(e, guards)
 	rest.Me{Files: folders}.Mount(e, guards)
-	rest.Content{Jobs: a.Jobs, Auth: id.auth, Gateway: a.Gateway, Files: folders}.Mount(e, guards, homes.Call)
-	rest.Resources{Gateway: a.Gateway, Directory: a.Directory}.Mount(e, guards)
-	rest.Prompts{Gateway: a.Gateway, Directory: a.Directory}.Mount(e, guards, homes.Connection)
+	rest.Content{Jobs: a.Jobs, Auth: id.auth, Gateway: a.Gateway, Files: folders, LinkNode: ownerNode.Link}.Mount(e, guards, ownerNode.Call)
+	rest.Resources{Gateway: a.Gateway, Directory: a.Directory}.Mount(e, guards, ownerNode)
+	rest.Prompts{Gateway: a.Gateway, Directory: a.Directory}.Mount(e, guards, ownerNode)
 	tickets := auth.NewTickets(id.auth, a.Storage.Tables)
-	rest.Events{Notifier: a.Notifier, Hub: a.Events, Tickets: tickets, PublicURL: settings.PublicURL}.Mount(e, guards)
+	rest.Events{Notifier: a.Notifier, Hub: a.Events, Tickets: tickets, PublicURL: settings.PublicURL}.Mount(e, guards, ownerNode.List)
 	rest.Keys{Ring: id.keys, Auth: id.auth, Settings: a.Directory.Settings, InCluster: nodes != nil}.Mount(e, guards)
-	rest.Users{App: a, Tokens: id.tokens, Revocations: id.revocations}.Mount(e, guards)
-	rest.Accounts{Accounts: a.Accounts, Directory: a.Directory, Site: guards.Site, OAuth: id.oauth}.Mount(e, guards)
+	rest.Users{App: a, Tokens: id.tokens, Revocations: id.revocations, OwnerNode: ownerNode.User}.Mount(e, guards)
+	rest.Accounts{Accounts: a.Accounts, Directory: a.Directory, Site: guards.Site, OAuth: id.oauth}.Mount(e, guards, ownerNode.List)
 	servers := rest.Servers{Directory: a.Directory, Auth: id.auth}
-	servers.Mount(e, guards)
-	rest.Operate{Servers: servers, Hub: a.Events}.Mount(e, guards)
+	servers.Mount(e, guards, ownerNode.Status)
+	rest.Operate{Servers: servers, Hub: a.Events, Node: string(a.Node), Peers: peers}.Mount(e, guards)
 	rest.Health{Check: a.Health, Servers: servers, Site: guards.Site, Cluster: nodes}.Mount(e, guards)
 	tenancy := settings.Tenancy.Enabled
 	rest.Metrics{Directory: a.Directory, Counters: a.Metrics, Servers: servers, Hub: a.Events, Tenancy: tenancy}.Mount(e, guards)
-	rest.OpenAPI{Directory: a.Directory, Auth: id.auth, PublicURL: settings.PublicURL, Tenancy: tenancy}.Mount(e, guards)
+	rest.OpenAPI{Directory: a.Directory, Auth: id.auth, PublicURL: settings.PublicURL, Tenancy: tenancy}.Mount(e, guards, ownerNode.List)
 	forModels := functions.Handler{Gateway: a.Gateway, Directory: a.Directory, Auth: id.auth, PublicURL: settings.PublicURL}
-	forModels.Mount(e, guards, homes.Connection)
+	forModels.Mount(e, guards, ownerNode)
 	older := httpsse.NewHandler(a)
-	older.Mount(e, guards, homes.Session)
+	older.Mount(e, guards, ownerNode.SSE)
 	mcp := streamable.NewHandler(a)
-	mcp.Mount(e, guards, homes.MCP)
+	mcp.Mount(e, guards, ownerNode.MCP)
 
 	open := guards.For(guard.Needs{Open: true})
 	for path, page := range web.Routes() {

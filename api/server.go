@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"mcpbridge/api/admin"
+	"mcpbridge/api/forward"
 	"mcpbridge/api/httpio"
 	"mcpbridge/bridge/app"
 	"mcpbridge/bridge/config"
@@ -23,9 +24,10 @@ type Server struct {
 	listener *httpio.Listener
 	identity identity
 	routes   *routes
-	// nodes is nil for a bridge that runs alone.
-	nodes  *redis.Cluster
-	opened app.Closers
+	// nodes and forwarder are nil for a bridge that runs alone.
+	nodes     *redis.Cluster
+	forwarder *forward.Forwarder
+	opened    app.Closers
 }
 
 // Start binds the ports and starts the bridge behind them. Serve and Shutdown must follow.
@@ -60,6 +62,10 @@ func (s *Server) open(ctx context.Context, settings *config.Settings, log *slog.
 	if err != nil {
 		return err
 	}
+	if s.nodes != nil {
+		s.forwarder = forward.New(s.nodes, parts.Storage.Secret, log)
+		parts.Storage.Members = s.forwarder
+	}
 	parts.URL = cmp.Or(settings.PublicURL, s.URL())
 	roles := func() map[string]config.Access { return s.App.Directory.Settings().Roles }
 	if err := s.identity.open(ctx, settings, parts, roles, &s.opened); err != nil {
@@ -85,7 +91,7 @@ func (s *Server) open(ctx context.Context, settings *config.Settings, log *slog.
 		s.App.Close()
 		return err
 	}
-	s.routes = newRoutes(s.App, s.identity, s.nodes)
+	s.routes = newRoutes(s.App, s.identity, s.nodes, s.forwarder)
 	if adminPort != nil {
 		log.Info("the admin listener is at " + adminPort.URL())
 		go adminPort.Serve(s.App, s.identity.auth)
@@ -112,10 +118,13 @@ func (s *Server) Apply(settings *config.Settings) error {
 // Shutdown lets the calls in flight finish until ctx ends, and then stops everything.
 func (s *Server) Shutdown(ctx context.Context) {
 	if s.nodes != nil {
-		s.nodes.Drain()
+		s.nodes.Drain(ctx)
 	}
 	s.App.Drain(ctx)
 	s.App.Close()
+	if s.nodes != nil {
+		s.App.Affinity.Leave(ctx)
+	}
 	s.routes.streams.Close()
 	// Replies may still be on their way to slow clients, and calls that this node has passed on may be running elsewhere.
 	s.listener.Shutdown(ctx, flushWithin)

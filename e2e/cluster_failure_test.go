@@ -18,7 +18,7 @@ func TestClusterGivesUpANodeThatIsKilledOrFrozen(t *testing.T) {
 	for name, signal := range map[string]os.Signal{"killed": syscall.SIGKILL, "frozen": syscall.SIGSTOP} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			k := startCluster(t, M{"mcpServers": M{"own": libraryServer(t, "own", M{"scope": "session"})}})
+			k := startCluster(t, M{"auth": tokensOnly(), "mcpServers": M{"own": libraryServer(t, "own", M{"scope": "session"})}})
 			start := func(tool string, args M, headers ...string) string {
 				return strings.TrimPrefix(startCall(k.a, tool, args, headers...), k.front.URL)
 			}
@@ -95,7 +95,7 @@ func TestClusterFailsClosedWithoutRedisAndRecovers(t *testing.T) {
 			refused.Problem(503, "server_unavailable")
 		}
 	}
-	wantEqual(t, "refused calls that ran", faultCount(k.b, "", "work"), 0)
+	wantEqual(t, "calls that ran, of which one began before the outage", faultCount(k.b, "", "work"), 1)
 	gate.open(t)
 	waitStatus(t, k.c, held, "completed")
 
@@ -118,7 +118,7 @@ func TestClusterFailsClosedWithoutRedisAndRecovers(t *testing.T) {
 
 func TestClusterLosesNoCallWhenANodeDrains(t *testing.T) {
 	t.Parallel()
-	k, gate := startCluster(t, nil), newLatch(t)
+	k, gate := startCluster(t, M{"auth": tokensOnly()}), newLatch(t)
 	background := strings.TrimPrefix(startCall(k.a, "work", gate.args("kept")), k.front.URL)
 	held := []*h.Pending{
 		k.a.Go("POST", "/tools/work", gate.args("kept")),

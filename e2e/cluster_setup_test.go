@@ -56,6 +56,9 @@ type bridgeCluster struct {
 	front, a, b, c *h.Client
 }
 
+// tokensOnly is auth without identities, under which servers are shared by default and any node takes a call.
+func tokensOnly() M { return M{"token": userToken, "adminToken": adminToken} }
+
 // startCluster gives each node the fault server "f", whose tools have no prefix, besides any servers in the settings.
 func startCluster(t *testing.T, settings M) *bridgeCluster {
 	t.Helper()

@@ -14,13 +14,73 @@ import (
 func TestClusterActsAsOneBridge(t *testing.T) {
 	t.Parallel()
 	k := startCluster(t, M{
-		"rateLimits": M{"tools": M{"old__pid": "50/h"}},
-		"mcpServers": M{
-			"old": libraryServer(t, "old", nil), "new": libraryServer(t, "new", nil),
-			"own": libraryServer(t, "own", M{"scope": "session"}),
-		},
+		"auth": tokensOnly(), "rateLimits": M{"tools": M{"old__pid": "50/h"}}, "mcpServers": clusterLibraries(t),
 	})
+	runThroughEveryNode(t, k)
+	k.run(t, "an idempotency key runs a tool once", func(_ *testing.T, k *bridgeCluster) {
+		var pending []*h.Pending
+		for range 30 { // each node has a process of its own, so a second run could give another pid
+			pending = append(pending, k.front.Go("POST", "/tools/new__pid", nil, "Idempotency-Key: k"))
+		}
+		first := pending[0].Wait().Want(200).Text()
+		for _, repeat := range pending {
+			repeat.Wait().Want(200).Says(first)
+		}
+		for _, node := range k.each() {
+			node.Call("new__pid", nil, "Idempotency-Key: k").Says(first)
+			node.Post("/tools/echo", nil, "Idempotency-Key: k").Problem(422, "invalid_arguments", "Idempotency-Key")
+		}
+	})
+	k.run(t, "a rate limit holds for all nodes together", func(t *testing.T, k *bridgeCluster) {
+		var pending []*h.Pending
+		for range 150 {
+			pending = append(pending, k.front.Go("POST", "/tools/old__pid", nil))
+		}
+		allowed, processes := 0, map[string]bool{}
+		for _, call := range pending {
+			if reply := call.Wait(); reply.Status == 200 {
+				allowed, processes[reply.Text()] = allowed+1, true
+			} else {
+				reply.Want(429)
+			}
+		}
+		if allowed < 45 || allowed > 55 || len(processes) < 2 {
+			t.Fatalf("%d nodes let %d calls through a limit of 50", len(processes), allowed)
+		}
+	})
+}
+
+func TestClusterActsAsOneBridgeForUsers(t *testing.T) {
+	t.Parallel()
+	k := startCluster(t, M{"mcpServers": clusterLibraries(t)})
+	runThroughEveryNode(t, k)
+	k.run(t, "OAuth codes and tokens", clusterSharesOAuth)
+	k.run(t, "a new key works everywhere at once", func(_ *testing.T, k *bridgeCluster) {
+		key := k.a.As(adminToken).Post(keysRoute, M{"name": "new"}).Want(200).Str("key")
+		for _, node := range k.each() {
+			node.As(key).Call("echo", nil)
+		}
+	})
+	k.run(t, "a disabled key fails everywhere within a second", func(t *testing.T, k *bridgeCluster) {
+		key := k.newKey(t)
+		stream := k.c.As(key).Events("keyed")
+		k.b.As(adminToken).Post(keysRoute+"/disable", M{"key": key}).Want(200)
+		time.Sleep(time.Second) // the time that is promised
+		for _, node := range k.each() {
+			node.As(key).Post("/tools/echo", nil).Problem(403, "forbidden")
+		}
+		stream.Type("disconnect")
+	})
+}
+
+func clusterLibraries(t *testing.T) M {
+	return M{"old": libraryServer(t, "old", nil), "new": libraryServer(t, "new", nil), "own": libraryServer(t, "own", M{"scope": "session"})}
+}
+
+// runThroughEveryNode has the subtests that hold whether or not a caller is tied to one node.
+func runThroughEveryNode(t *testing.T, k *bridgeCluster) {
 	k.run(t, "a stream resumes on a third node with nothing lost or repeated", clusterResumesStreams)
+	k.run(t, "background calls", clusterSharesCalls)
 	for _, server := range []string{"old", "new"} {
 		k.run(t, "a handshake client answers the "+server+" server", func(t *testing.T, k *bridgeCluster) {
 			s := k.a.SessionAt("/mcp", "2025-11-25", M{"elicitation": M{}})
@@ -40,21 +100,6 @@ func TestClusterActsAsOneBridge(t *testing.T) {
 			}
 		})
 	}
-	k.run(t, "background calls", clusterSharesCalls)
-	k.run(t, "an idempotency key runs a tool once", func(_ *testing.T, k *bridgeCluster) {
-		var pending []*h.Pending
-		for range 30 { // each node has a process of its own, so a second run could give another pid
-			pending = append(pending, k.front.Go("POST", "/tools/new__pid", nil, "Idempotency-Key: k"))
-		}
-		first := pending[0].Wait().Want(200).Text()
-		for _, repeat := range pending {
-			repeat.Wait().Want(200).Says(first)
-		}
-		for _, node := range k.each() {
-			node.Call("new__pid", nil, "Idempotency-Key: k").Says(first)
-			node.Post("/tools/echo", nil, "Idempotency-Key: k").Problem(422, "invalid_arguments", "Idempotency-Key")
-		}
-	})
 	k.run(t, "a ticket opens its stream on another node", func(_ *testing.T, k *bridgeCluster) {
 		url := strings.TrimPrefix(k.a.Post("/events/ticketed/ticket", nil).Want(200).Str("url"), k.front.URL)
 		stream := k.b.With("Authorization:").Stream("GET", url, nil)
@@ -62,7 +107,6 @@ func TestClusterActsAsOneBridge(t *testing.T) {
 		k.c.Call("echo", M{"text": "heard"}, "X-Connection-Id: ticketed")
 		stream.Until("data.result.content.0.text", "heard")
 	})
-	k.run(t, "OAuth codes and tokens", clusterSharesOAuth)
 	k.run(t, "session scope keeps a connection on one process", func(t *testing.T, k *bridgeCluster) {
 		s := k.b.Session()
 		first, second := k.a.Call("own__pid", nil, "X-Connection-Id: first").Text(), s.RPCCall("own__pid", nil).Text()
@@ -71,39 +115,6 @@ func TestClusterActsAsOneBridge(t *testing.T) {
 			sessionVia(node, s).RPCCall("own__pid", nil).Says(second)
 		}
 		wantDistinctPIDs(t, first, second, k.a.Call("own__pid", nil, "X-Connection-Id: other").Text())
-	})
-	k.run(t, "a new key works everywhere at once", func(_ *testing.T, k *bridgeCluster) {
-		key := k.a.As(adminToken).Post(keysRoute, M{"name": "new"}).Want(200).Str("key")
-		for _, node := range k.each() {
-			node.As(key).Call("echo", nil)
-		}
-	})
-	k.run(t, "a disabled key fails everywhere within a second", func(t *testing.T, k *bridgeCluster) {
-		key := k.newKey(t)
-		stream := k.c.As(key).Events("keyed")
-		k.b.As(adminToken).Post(keysRoute+"/disable", M{"key": key}).Want(200)
-		time.Sleep(time.Second) // the time that is promised
-		for _, node := range k.each() {
-			node.As(key).Post("/tools/echo", nil).Problem(403, "forbidden")
-		}
-		stream.Type("disconnect")
-	})
-	k.run(t, "a rate limit holds for all nodes together", func(t *testing.T, k *bridgeCluster) {
-		var pending []*h.Pending
-		for range 150 {
-			pending = append(pending, k.front.Go("POST", "/tools/old__pid", nil))
-		}
-		allowed, processes := 0, map[string]bool{}
-		for _, call := range pending {
-			if reply := call.Wait(); reply.Status == 200 {
-				allowed, processes[reply.Text()] = allowed+1, true
-			} else {
-				reply.Want(429)
-			}
-		}
-		if allowed < 45 || allowed > 55 || len(processes) < 2 {
-			t.Fatalf("%d nodes let %d calls through a limit of 50", len(processes), allowed)
-		}
 	})
 }
 

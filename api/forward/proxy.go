@@ -20,6 +20,7 @@ import (
 
 	"mcpbridge/api/guard"
 	"mcpbridge/api/httpio"
+	"mcpbridge/bridge/access/seal"
 	"mcpbridge/bridge/storage/redis"
 	"mcpbridge/bridge/wire/fault"
 	"mcpbridge/bridge/wire/mcp"
@@ -28,62 +29,82 @@ import (
 // forwardedTo names the nodes that a request has been passed to, which stops a loop and shows a stale address.
 const (
 	forwardedTo = "X-Bridge-Node"
-	maxHops     = 2
+	// maxHops allows for a stale cache, a draining owner and its deputy.
+	maxHops = 4
 )
 
 var (
-	// errNodeGone says that a request's home node has died, so this one must answer for it.
+	// errNodeGone says that a request's owner node has died, so this one must answer for it.
 	errNodeGone    = errors.New("the node is gone")
 	errUnreachable = fault.New(fault.ServerUnavailable, "the node that holds this could not be reached: try again")
 )
 
-// Forwarder is a reverse proxy to the other nodes. It is safe for concurrent use.
+// Forwarder is a reverse proxy to the other nodes, and implements cluster.Members. It is safe for concurrent use.
 type Forwarder struct {
-	cluster *redis.Cluster
-	log     *slog.Logger
+	*redis.Cluster
+	sealer *seal.Sealer
+	log    *slog.Logger
 	// transports holds one for each live peer.
 	transports sync.Map
-	life       context.Context
-	end        context.CancelFunc
+	streams    context.Context
+	endStreams context.CancelFunc
 }
 
 // New makes the forwarder of one node.
-func New(cluster *redis.Cluster, log *slog.Logger) *Forwarder {
-	life, end := context.WithCancel(context.Background())
-	return &Forwarder{cluster: cluster, log: log, life: life, end: end}
+func New(cluster *redis.Cluster, secret []byte, log *slog.Logger) *Forwarder {
+	streams, endStreams := context.WithCancel(context.Background())
+	return &Forwarder{Cluster: cluster, sealer: seal.New(secret), log: log, streams: streams, endStreams: endStreams}
 }
 
-// Close ends the streams that pass through this node, which would hold a shutdown up for ever.
-func (f *Forwarder) Close() { f.end() }
+// EndStreams ends the streams that pass through this node, which would hold a shutdown up for ever.
+func (f *Forwarder) EndStreams() { f.endStreams() }
 
 // RefuseMisdirected is the middleware that turns away a request for a node that had this one's address before.
 func (f *Forwarder) RefuseMisdirected(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
-		if hops := c.Request().Header[forwardedTo]; len(hops) > 0 && hops[len(hops)-1] != f.cluster.Node {
+		if hops := c.Request().Header[forwardedTo]; len(hops) > 0 && hops[len(hops)-1] != f.Node {
 			return c.NoContent(http.StatusMisdirectedRequest)
 		}
 		return next(c)
 	}
 }
 
+func isForwarded(r *http.Request) bool { return len(r.Header[forwardedTo]) > 0 }
+
+// find returns a node with its address, or errNodeGone.
+func (f *Forwarder) find(ctx context.Context, node string) (*redis.Peer, *url.URL, error) {
+	peer, err := f.Peer(ctx, node)
+	if err != nil {
+		return nil, nil, err
+	}
+	if peer == nil {
+		return nil, nil, errNodeGone
+	}
+	target, err := url.Parse(peer.URL)
+	if err != nil {
+		return nil, nil, errUnreachable
+	}
+	return peer, target, nil
+}
+
 // forward answers the request through another node. It returns errNodeGone if that node is dead and cannot have seen the request.
 func (f *Forwarder) forward(c echo.Context, node string) error {
-	peer, err := f.cluster.Peer(c.Request().Context(), node)
+	peer, target, err := f.find(c.Request().Context(), node)
 	if err != nil {
 		return err
 	}
-	if peer == nil {
-		return errNodeGone
-	}
-	target, err := url.Parse(peer.URL)
-	if err != nil || len(c.Request().Header[forwardedTo]) >= maxHops {
+	if len(c.Request().Header[forwardedTo]) >= maxHops {
 		return errUnreachable
 	}
 	ctx, cancel := context.WithCancel(c.Request().Context())
 	defer cancel()
 	defer context.AfterFunc(peer.Alive, cancel)()
-	if c.Request().Method == http.MethodGet || c.Request().Header.Get(mcp.HeaderMethod) == mcp.Listen {
-		defer context.AfterFunc(f.life, cancel)()
+	endAtShutdown := func() {
+		stop := context.AfterFunc(f.streams, cancel)
+		context.AfterFunc(ctx, func() { stop() })
+	}
+	if isWait(c.Request()) || c.Request().Header.Get(mcp.HeaderMethod) == mcp.Listen {
+		endAtShutdown()
 	}
 
 	incoming := c.Request().WithContext(ctx)
@@ -98,18 +119,27 @@ func (f *Forwarder) forward(c echo.Context, node string) error {
 			request.Out.Header.Add(forwardedTo, node)
 			request.Out.Header.Set("X-Request-Id", c.Response().Header().Get("X-Request-Id"))
 		},
-		ModifyResponse: func(response *http.Response) error { return takeResponse(c, response) },
-		ErrorHandler:   func(_ http.ResponseWriter, _ *http.Request, err error) { failure = err },
+		ModifyResponse: func(response *http.Response) error {
+			if c.Request().Method == http.MethodGet && isStream(response) {
+				endAtShutdown()
+			}
+			return takeResponse(c, response)
+		},
+		ErrorHandler: func(_ http.ResponseWriter, _ *http.Request, err error) { failure = err },
 	}
 	proxy.ServeHTTP(httpio.Paced(c.Response()), incoming)
 	return f.explain(c, node, peer, failure)
+}
+
+func isStream(response *http.Response) bool {
+	return strings.HasPrefix(response.Header.Get("Content-Type"), httpio.EventStream)
 }
 
 func takeResponse(c echo.Context, response *http.Response) error {
 	if response.StatusCode == http.StatusMisdirectedRequest {
 		return errNodeGone
 	}
-	if strings.HasPrefix(response.Header.Get("Content-Type"), httpio.EventStream) {
+	if isStream(response) {
 		if err := guard.ClaimOf(c).BecomeStream(); err != nil {
 			return err
 		}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"mcpbridge/api/forward"
 	"mcpbridge/api/guard"
 	"mcpbridge/api/httpio"
 	"mcpbridge/api/openapi"
@@ -29,10 +30,10 @@ type Handler struct {
 }
 
 // Mount adds the routes.
-func (h Handler) Mount(e *echo.Echo, guards *guard.Guards, home echo.MiddlewareFunc) {
+func (h Handler) Mount(e *echo.Echo, guards *guard.Guards, ownerNode forward.Affinity) {
 	narrow := guard.NarrowToServer(h.Directory)
-	reading := append(guards.For(guard.Needs{Org: true}), narrow)
-	calling := append(guards.For(guard.Needs{Org: true, Body: true, Home: home}), narrow)
+	reading := append(guards.For(guard.Needs{Org: true, OwnerNode: ownerNode.List}), narrow)
+	calling := append(guards.For(guard.Needs{Org: true, Body: true, OwnerNode: ownerNode.Process}), narrow)
 	for _, base := range []string{"/functions", "/servers/:server/functions"} {
 		e.GET(base, h.listFunctions, reading...)
 		e.GET(base+"/openapi.json", h.openAPI, reading...)

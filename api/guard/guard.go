@@ -48,8 +48,8 @@ type Needs struct {
 	Stream bool
 	// Unshed routes answer however loaded the bridge is.
 	Unshed bool
-	// Home is set in a cluster, where it passes a request that has been let in to the node that must serve it.
-	Home echo.MiddlewareFunc
+	// OwnerNode is set in a cluster, where it passes a request that has been let in to the node that must serve it.
+	OwnerNode echo.MiddlewareFunc
 }
 
 // Guards are those that keep state. They are safe for concurrent use.
@@ -87,10 +87,10 @@ func (g *Guards) For(needs Needs) []echo.MiddlewareFunc {
 			return nil
 		}
 	}
-	if needs.Home == nil {
+	if needs.OwnerNode == nil {
 		return []echo.MiddlewareFunc{admit}
 	}
-	return []echo.MiddlewareFunc{admit, needs.Home}
+	return []echo.MiddlewareFunc{admit, needs.OwnerNode}
 }
 
 func (g *Guards) admit(r *guarded, needs Needs) (err error) {

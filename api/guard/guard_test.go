@@ -161,7 +161,7 @@ func TestHomeSeesOnlyRequestsThatWereLetIn(t *testing.T) {
 	elsewhere := func(echo.HandlerFunc) echo.HandlerFunc {
 		return func(c echo.Context) error { return c.String(200, Caller(c).Principal.ID+" sent "+string(Body(c))) }
 	}
-	r.route("/", Needs{Body: true, Home: elsewhere}, served)
+	r.route("/", Needs{Body: true, OwnerNode: elsewhere}, served)
 	want(t, r.send(newRequest("POST", "/", strings.NewReader("{}"))), 401, "credential")
 	want(t, r.send(newRequest("POST", "/", strings.NewReader("{}"), "X-Api-Key: secret")), 200, "token sent {}")
 }

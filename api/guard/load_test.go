@@ -62,7 +62,7 @@ func TestARequestThatBecomesAStreamTradesItsSlot(t *testing.T) {
 	})
 }
 
-// In a cluster, a wait becomes a stream when its home is looked up, and again in its handler.
+// In a cluster, a wait becomes a stream when its owner node is looked up, and again in its handler.
 func TestTheLastStreamMayBecomeAStreamAgain(t *testing.T) {
 	r := newRig(nil)
 	r.route("/", Needs{Stream: true}, func(c echo.Context) error { return ClaimOf(c).BecomeStream() })

@@ -19,7 +19,7 @@ import (
 const HealthPath = "/health"
 
 const exposedHeaders = "Mcp-Session-Id, MCP-Protocol-Version, X-Request-Id, Retry-After, Location, ETag, WWW-Authenticate, " +
-	"Preference-Applied, Content-Disposition, Content-Range"
+	"Preference-Applied, Content-Disposition, Content-Range, X-Server-Restarted"
 
 // Site says which hosts and origins may reach the bridge. Echo's CORS middleware cannot take its place:
 // that reads an empty list as *, and still runs the handler for a refused origin.

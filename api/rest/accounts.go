@@ -30,12 +30,12 @@ type Accounts struct {
 }
 
 // Mount adds the routes.
-func (h Accounts) Mount(e *echo.Echo, guards *guard.Guards) {
-	guarded, open := guards.For(guard.Needs{Org: true}), guards.For(guard.Needs{Open: true})
+func (h Accounts) Mount(e *echo.Echo, guards *guard.Guards, ownerNode echo.MiddlewareFunc) {
+	guarded, open := guards.For(guard.Needs{Org: true, OwnerNode: ownerNode}), guards.For(guard.Needs{Open: true})
 	e.Match(getOrHead, "/accounts", h.listAccounts, guarded...)
 	e.POST("/accounts/:server", h.beginSignIn, guarded...)
 	e.DELETE("/accounts/:server", h.disconnect, guarded...)
-	e.POST("/sign-in/finish", h.finishSignIn, guards.For(guard.Needs{Body: true, Pass: h.browsersUser})...)
+	e.POST("/sign-in/finish", h.finishSignIn, guards.For(guard.Needs{Body: true, Pass: h.browsersUser, OwnerNode: ownerNode})...)
 	e.GET(accounts.StartPath, h.startPage, open...)
 	e.GET(accounts.CallbackPath, h.callbackPage, open...)
 	e.GET(accounts.ClientPath, func(c echo.Context) error { return reply(c, http.StatusOK, h.Accounts.ClientDocument()) }, open...)

@@ -25,13 +25,13 @@ const (
 type Calls struct{ Jobs *jobs.Runner }
 
 // Mount adds the routes.
-func (h Calls) Mount(e *echo.Echo, guards *guard.Guards, home echo.MiddlewareFunc) {
+func (h Calls) Mount(e *echo.Echo, guards *guard.Guards, ownerNode echo.MiddlewareFunc) {
 	calls := e.Group("/calls")
 	calls.Match(getOrHead, "", h.listCalls, guards.For(guard.Needs{})...)
-	calls.Match(getOrHead, "/:id", h.getCall, guards.For(guard.Needs{Home: home})...)
+	calls.Match(getOrHead, "/:id", h.getCall, guards.For(guard.Needs{OwnerNode: ownerNode})...)
 	// These two end calls, so a full bridge must still take them.
-	calls.DELETE("/:id", h.cancelCall, guards.For(guard.Needs{Unshed: true, Home: home})...)
-	calls.POST("/:id/input", h.answerCall, guards.For(guard.Needs{Unshed: true, Body: true, Home: home})...)
+	calls.DELETE("/:id", h.cancelCall, guards.For(guard.Needs{Unshed: true, OwnerNode: ownerNode})...)
+	calls.POST("/:id/input", h.answerCall, guards.For(guard.Needs{Unshed: true, Body: true, OwnerNode: ownerNode})...)
 }
 
 // CallDocument is the state of a call.

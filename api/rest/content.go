@@ -21,11 +21,13 @@ type Content struct {
 	Auth    *auth.Authenticator
 	Gateway *bridge.Gateway
 	Files   Files
+	// LinkNode is set in a cluster, where it passes the reading of a linked resource to the node of the caller's processes.
+	LinkNode echo.MiddlewareFunc
 }
 
 // Mount adds the routes.
-func (h Content) Mount(e *echo.Echo, guards *guard.Guards, home echo.MiddlewareFunc) {
-	e.Match(getOrHead, "/calls/:id/content/:n", h.callContent, guards.For(guard.Needs{Pass: h.signedMedia, Home: home})...)
+func (h Content) Mount(e *echo.Echo, guards *guard.Guards, ownerNode echo.MiddlewareFunc) {
+	e.Match(getOrHead, "/calls/:id/content/:n", h.callContent, guards.For(guard.Needs{Pass: h.signedMedia, OwnerNode: ownerNode})...)
 }
 
 // Media is a block of a result that a page can show.
@@ -95,6 +97,14 @@ func (h Content) serveLinked(c echo.Context, link jobs.Content) error {
 	if folder, err := h.Files.folderOf(guard.Caller(c)); err == nil && folder.NameOf(link.Link) != "" {
 		return serveFile(c, folder, folder.NameOf(link.Link))
 	}
+	read := func(c echo.Context) error { return h.serveResource(c, link) }
+	if h.LinkNode == nil {
+		return read(c)
+	}
+	return h.LinkNode(read)(c)
+}
+
+func (h Content) serveResource(c echo.Context, link jobs.Content) error {
 	read := bridge.NewCall(*guard.Caller(c), mcp.ReadResource, link.Link, rawjson.Object{rawjson.Text("uri", link.Link)})
 	result, err := h.Gateway.Do(c.Request().Context(), read)
 	if err != nil {

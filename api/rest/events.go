@@ -22,11 +22,11 @@ type Events struct {
 	PublicURL string
 }
 
-// Mount adds the routes.
-func (h Events) Mount(e *echo.Echo, guards *guard.Guards) {
+// Mount adds the routes. A stream is served where its user's processes are, since the notices about them arise there.
+func (h Events) Mount(e *echo.Echo, guards *guard.Guards, ownerNode echo.MiddlewareFunc) {
 	events := e.Group("/events")
-	events.GET("", h.pickedEvents, guards.For(guard.Needs{Stream: true})...)
-	events.GET("/:id", h.namedEvents, guards.For(guard.Needs{Stream: true, Pass: h.ticketHolder})...)
+	events.GET("", h.pickedEvents, guards.For(guard.Needs{Stream: true, OwnerNode: ownerNode})...)
+	events.GET("/:id", h.namedEvents, guards.For(guard.Needs{Stream: true, Pass: h.ticketHolder, OwnerNode: ownerNode})...)
 	events.POST("/:id/ticket", h.issueTicket, guards.For(guard.Needs{})...)
 }
 

@@ -24,8 +24,8 @@ type OpenAPI struct {
 }
 
 // Mount adds the routes.
-func (h OpenAPI) Mount(e *echo.Echo, guards *guard.Guards) {
-	e.Match(getOrHead, "/openapi.json", h.openAPI, guards.For(guard.Needs{Open: true})...)
+func (h OpenAPI) Mount(e *echo.Echo, guards *guard.Guards, ownerNode echo.MiddlewareFunc) {
+	e.Match(getOrHead, "/openapi.json", h.openAPI, guards.For(guard.Needs{Open: true, OwnerNode: ownerNode})...)
 }
 
 // openAPI describes the routes, and the tools that the caller may use.

@@ -3,6 +3,7 @@ package rest
 import (
 	"github.com/labstack/echo/v4"
 
+	"mcpbridge/api/forward"
 	"mcpbridge/api/guard"
 	"mcpbridge/bridge"
 	"mcpbridge/bridge/tools/catalog"
@@ -18,9 +19,9 @@ type Prompts struct {
 }
 
 // Mount adds the routes.
-func (h Prompts) Mount(e *echo.Echo, guards *guard.Guards, home echo.MiddlewareFunc) {
-	e.Match(getOrHead, "/prompts", h.listPrompts, guards.For(guard.Needs{Org: true})...)
-	guarded := guards.For(guard.Needs{Org: true, Body: true, Home: home})
+func (h Prompts) Mount(e *echo.Echo, guards *guard.Guards, ownerNode forward.Affinity) {
+	e.Match(getOrHead, "/prompts", h.listPrompts, guards.For(guard.Needs{Org: true, OwnerNode: ownerNode.List})...)
+	guarded := guards.For(guard.Needs{Org: true, Body: true, OwnerNode: ownerNode.Process})
 	e.POST("/prompts/:name", h.getPrompt, guarded...)
 	e.POST("/completions", h.complete, guarded...)
 }

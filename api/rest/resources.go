@@ -5,6 +5,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"mcpbridge/api/forward"
 	"mcpbridge/api/guard"
 	"mcpbridge/bridge"
 	"mcpbridge/bridge/tools/catalog"
@@ -20,11 +21,13 @@ type Resources struct {
 }
 
 // Mount adds the routes.
-func (h Resources) Mount(e *echo.Echo, guards *guard.Guards) {
-	resources, guarded := e.Group("/resources"), append(guards.For(guard.Needs{Org: true}), narrowToView(h.Directory))
-	resources.Match(getOrHead, "", h.listResources, guarded...)
-	resources.Match(getOrHead, "/templates", h.listTemplates, guarded...)
-	resources.GET("/read", h.readResource, guarded...)
+func (h Resources) Mount(e *echo.Echo, guards *guard.Guards, ownerNode forward.Affinity) {
+	resources, narrow := e.Group("/resources"), narrowToView(h.Directory)
+	listing := append(guards.For(guard.Needs{Org: true, OwnerNode: ownerNode.List}), narrow)
+	reading := append(guards.For(guard.Needs{Org: true, OwnerNode: ownerNode.Process}), narrow)
+	resources.Match(getOrHead, "", h.listResources, listing...)
+	resources.Match(getOrHead, "/templates", h.listTemplates, listing...)
+	resources.GET("/read", h.readResource, reading...)
 }
 
 // listResources lists every server's resources.

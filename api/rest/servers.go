@@ -19,8 +19,8 @@ type Servers struct {
 }
 
 // Mount adds the routes.
-func (h Servers) Mount(e *echo.Echo, guards *guard.Guards) {
-	e.Match(getOrHead, "/servers", h.servers, guards.For(guard.Needs{})...)
+func (h Servers) Mount(e *echo.Echo, guards *guard.Guards, ownerNode echo.MiddlewareFunc) {
+	e.Match(getOrHead, "/servers", h.servers, guards.For(guard.Needs{OwnerNode: ownerNode})...)
 }
 
 // ServerList is the reply of /servers.

@@ -29,8 +29,8 @@ type ToolCalls struct {
 }
 
 // Mount adds the routes.
-func (h ToolCalls) Mount(e *echo.Echo, guards *guard.Guards, home echo.MiddlewareFunc) {
-	guarded := append(guards.For(guard.Needs{Org: true, Body: true, Home: home}), narrowToView(h.Directory))
+func (h ToolCalls) Mount(e *echo.Echo, guards *guard.Guards, ownerNode echo.MiddlewareFunc) {
+	guarded := append(guards.For(guard.Needs{Org: true, Body: true, OwnerNode: ownerNode}), narrowToView(h.Directory))
 	e.POST("/tools/:name", h.callTool, guarded...)
 	e.POST(namedCallPath, h.callByName, guarded...)
 }

@@ -18,8 +18,8 @@ const maxSearchResults = 50
 type Tools struct{ Directory *bridge.Directory }
 
 // Mount adds the routes.
-func (h Tools) Mount(e *echo.Echo, guards *guard.Guards) {
-	tools, guarded := e.Group("/tools"), guards.For(guard.Needs{Org: true})
+func (h Tools) Mount(e *echo.Echo, guards *guard.Guards, ownerNode echo.MiddlewareFunc) {
+	tools, guarded := e.Group("/tools"), guards.For(guard.Needs{Org: true, OwnerNode: ownerNode})
 	tools.Match(getOrHead, "", h.listTools, guarded...)
 	tools.Match(getOrHead, "/list", h.listToolsAlias, guarded...)
 	tools.Match(getOrHead, "/:name", h.getTool, guarded...)

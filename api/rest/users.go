@@ -22,6 +22,8 @@ type Users struct {
 	// Tokens and Revocations are nil when user tokens are off.
 	Tokens      *usertokens.Tokens
 	Revocations *usertokens.Revocations
+	// OwnerNode is set in a cluster, where it passes a request to the node of a user's processes.
+	OwnerNode func(user string) echo.MiddlewareFunc
 }
 
 // Mount adds the routes.
@@ -119,11 +121,19 @@ func (h Users) deleteUser(c echo.Context) error {
 	if err := h.Revocations.Revoke(ctx, user.Owner(), withData); err != nil {
 		return err
 	}
-	if h.App.Node != "" {
-		time.Sleep(usertokens.Lag) // until the other nodes obey it too
+	end := func(c echo.Context) error {
+		if h.App.Node != "" {
+			time.Sleep(usertokens.Lag) // until the other nodes obey it too
+		}
+		if err := h.App.EndUser(ctx, user.Owner(), withData); err != nil {
+			return err
+		}
+		return c.NoContent(http.StatusNoContent)
 	}
-	if err := h.App.EndUser(ctx, user.Owner(), withData); err != nil {
-		return err
+	if h.OwnerNode == nil {
+		return end(c)
 	}
-	return c.NoContent(http.StatusNoContent)
+	// Only the owner node can wait for the processes, which could write to the folder again. It must finish even if the caller leaves.
+	c.SetRequest(c.Request().WithContext(ctx))
+	return h.OwnerNode(user.Owner())(end)(c)
 }

@@ -63,7 +63,7 @@ type App struct {
 	Events    *sse.Hub
 	Metrics   *telemetry.Metrics
 	Node      cluster.Node
-	Homes     *cluster.Homes
+	Affinity  *cluster.Affinity
 
 	supervisor *supervisor.Supervisor
 	registry   *registry.Registry
@@ -78,8 +78,8 @@ func Start(settings *config.Settings, parts Parts) (*App, error) {
 		return nil, err
 	}
 	sealer := seal.New(a.Storage.Secret)
-	a.Homes = cluster.NewHomes(a.Node, a.Storage.Tables, a.Directory)
-	a.Tasks = exchange.NewTasks(a.Directory, a.Homes)
+	a.Affinity = a.newAffinity()
+	a.Tasks = exchange.NewTasks(a.Directory, a.Affinity)
 	servers := exchange.NewBackend(a.Tasks, sealer, a.Node, settings.MaxInflight)
 	a.Router = bridge.NewRouter(a.Directory, servers, a.Storage.linkTables()...)
 	recorder := &bridge.Recorder{Settings: a.Directory.Settings, Metrics: a.Metrics, Tracer: a.Tracer}
@@ -93,6 +93,9 @@ func Start(settings *config.Settings, parts Parts) (*App, error) {
 		Directory: a.Directory, Asker: asker, URL: a.URL, Database: func() (accounts.Database, error) { return a.Database() },
 	})
 	gates := append(bridge.StandardGates(), approval.Gate{Asker: asker, Directory: a.Directory})
+	if a.Node != "" {
+		gates = append(gates, a.Affinity)
+	}
 	a.Gateway = bridge.NewGateway(a.Router, gates, a.Accounts, recorder)
 	a.Health = &bridge.HealthCheck{Directory: a.Directory, Gateway: a.Gateway}
 	a.Notifier = notify.New(a.Directory, a.Router, a.Tasks, a.Log)

@@ -22,7 +22,9 @@ import (
 type Storage struct {
 	// Node is empty for a bridge that runs alone.
 	Node cluster.Node
-	Jobs jobs.Storage
+	// Members is nil for a bridge that runs alone.
+	Members cluster.Members
+	Jobs    jobs.Storage
 	// Attend, if set, starts the storage's own care for the jobs.
 	Attend  func(*jobs.Runner)
 	Secret  []byte
@@ -57,7 +59,7 @@ func InStateFolder(ctx context.Context, settings *config.Settings, opened *Close
 	return s, nil
 }
 
-// InRedis is the storage of a cluster's node.
+// InRedis is the storage of a cluster's node, whose Members the caller sets.
 func InRedis(ctx context.Context, settings *config.Settings, nodes *redis.Cluster) (Storage, error) {
 	secret, err := nodes.Secret(ctx, "gateway")
 	return Storage{

@@ -1,4 +1,4 @@
-// Package cluster tells which of several bridges holds a session, a job, a task or a connection's processes.
+// Package cluster tells which of several bridges holds a session, a job, a task, or the processes of a user or a connection.
 package cluster
 
 import (

@@ -79,7 +79,7 @@ func isOutcome(method string, result mcp.Result) bool {
 // Tasks remembers whose each task is, and which process holds it. It is safe for concurrent use.
 type Tasks struct {
 	directory *bridge.Directory
-	homes     *cluster.Homes
+	homes     *cluster.Affinity
 
 	mu        sync.Mutex
 	byOwner   map[ownersID]*Task
@@ -97,7 +97,7 @@ type (
 )
 
 // NewTasks makes an empty table.
-func NewTasks(directory *bridge.Directory, homes *cluster.Homes) *Tasks {
+func NewTasks(directory *bridge.Directory, homes *cluster.Affinity) *Tasks {
 	return &Tasks{directory: directory, homes: homes, byOwner: map[ownersID]*Task{}, byProcess: map[processID]*Task{}}
 }
 

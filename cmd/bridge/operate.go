@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -86,11 +87,15 @@ func newRestartCommand() *cobra.Command {
 }
 
 func showRestarted(out io.Writer, reply io.Reader) error {
-	var status rest.ServerStatus
+	var status rest.RestartedServer
 	if err := json.NewDecoder(reply).Decode(&status); err != nil {
 		return err
 	}
-	_, err := fmt.Fprintf(out, "Restarted %s: %s, %s.\n", printable(status.Name), status.State, plural(status.Tools, "tool"))
+	restarted := printable(status.Name)
+	if status.Nodes != nil {
+		restarted += " on " + plural(len(status.Nodes), "node")
+	}
+	_, err := fmt.Fprintf(out, "Restarted %s: %s, %s.\n", restarted, status.State, plural(status.Tools, "tool"))
 	return err
 }
 
@@ -102,11 +107,14 @@ func newLogsCommand() *cobra.Command {
 			return followLog(out, reply)
 		}
 		var log rest.ServerLog
-		err := json.NewDecoder(reply).Decode(&log)
+		failures := []error{json.NewDecoder(reply).Decode(&log)}
 		for _, line := range log.Lines {
 			printLogLine(out, line)
 		}
-		return err
+		for _, node := range log.Unreachable {
+			failures = append(failures, errors.New(describeMissing(node)))
+		}
+		return errors.Join(failures...)
 	}
 	cmd := newOperateCommand("logs", "Print what one server of a running bridge has written to stderr", request, show)
 	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on with each new line")
@@ -118,15 +126,32 @@ func followLog(out io.Writer, stream io.Reader) error {
 	for lines.Scan() {
 		var event struct {
 			Type string
-			Data rest.LogLine
+			Data struct {
+				rest.LogLine
+				Detail string
+			}
 		}
-		if json.Unmarshal([]byte(strings.TrimPrefix(lines.Text(), "data:")), &event) == nil && event.Type == "log" {
-			printLogLine(out, event.Data)
+		if json.Unmarshal([]byte(strings.TrimPrefix(lines.Text(), "data:")), &event) != nil {
+			continue
+		}
+		switch event.Type {
+		case "log":
+			printLogLine(out, event.Data.LogLine)
+		case "unreachable":
+			_, _ = fmt.Fprintln(out, describeMissing(rest.NodeFailure{Node: event.Data.Node, Detail: event.Data.Detail}))
 		}
 	}
 	return lines.Err()
 }
 
+func describeMissing(node rest.NodeFailure) string {
+	return "the lines of node " + printable(node.Node) + " are missing: " + printable(node.Detail)
+}
+
 func printLogLine(out io.Writer, line rest.LogLine) {
-	_, _ = fmt.Fprintf(out, "%.19sZ %-6s %s\n", printable(line.Time), printable(line.Source), printable(line.Text))
+	var node string
+	if line.Node != "" {
+		node = printable(line.Node) + " "
+	}
+	_, _ = fmt.Fprintf(out, "%.19sZ %s%-6s %s\n", printable(line.Time), node, printable(line.Source), printable(line.Text))
 }

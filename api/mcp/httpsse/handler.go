@@ -37,11 +37,11 @@ func NewHandler(running *app.App) *Handler {
 func (h *Handler) Close() { h.close() }
 
 // Mount adds the routes.
-func (h *Handler) Mount(e *echo.Echo, guards *guard.Guards, home echo.MiddlewareFunc) {
+func (h *Handler) Mount(e *echo.Echo, guards *guard.Guards, ownerNode echo.MiddlewareFunc) {
 	narrow := guard.NarrowToServer(h.app.Directory)
 	for _, path := range []string{"/sse", "/servers/:server/sse"} {
-		e.GET(path, h.get, append(guards.For(guard.Needs{Org: true, Stream: true}), narrow)...)
-		e.POST(path, h.post, append(guards.For(guard.Needs{Org: true, Body: true, Home: home}), narrow)...)
+		e.GET(path, h.get, append(guards.For(guard.Needs{Org: true, Stream: true, OwnerNode: ownerNode}), narrow)...)
+		e.POST(path, h.post, append(guards.For(guard.Needs{Org: true, Body: true, OwnerNode: ownerNode}), narrow)...)
 	}
 }
 

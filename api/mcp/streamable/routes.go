@@ -11,15 +11,16 @@ import (
 )
 
 // Mount adds /mcp, and /servers/{name}/mcp for each server by itself.
-func (h *Handler) Mount(e *echo.Echo, guards *guard.Guards, home echo.MiddlewareFunc) {
+func (h *Handler) Mount(e *echo.Echo, guards *guard.Guards, ownerNode echo.MiddlewareFunc) {
 	add := func(method string, handle echo.HandlerFunc, needs guard.Needs) {
-		guarded := append([]echo.MiddlewareFunc{mergeRepeatedHeaders}, guards.For(needs)...) // first, since home reads those headers
+		// The headers are merged first, since ownerNode reads them.
+		guarded := append([]echo.MiddlewareFunc{mergeRepeatedHeaders}, guards.For(needs)...)
 		e.Add(method, "/mcp", handle, guarded...)
 		e.Add(method, "/servers/:server/mcp", handle, append(slices.Clip(guarded), guard.NarrowToServer(h.directory))...)
 	}
-	add(http.MethodPost, h.postMCP, guard.Needs{Org: true, Body: true, Home: home})
-	add(http.MethodGet, h.getMCP, guard.Needs{Org: true, Stream: true, Home: home})
-	add(http.MethodDelete, h.deleteMCP, guard.Needs{Org: true, Home: home})
+	add(http.MethodPost, h.postMCP, guard.Needs{Org: true, Body: true, OwnerNode: ownerNode})
+	add(http.MethodGet, h.getMCP, guard.Needs{Org: true, Stream: true, OwnerNode: ownerNode})
+	add(http.MethodDelete, h.deleteMCP, guard.Needs{Org: true, OwnerNode: ownerNode})
 }
 
 // Serves reports whether a path is an MCP endpoint's, whose failures are for WriteError.

@@ -2,6 +2,8 @@ package redis
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -57,6 +59,8 @@ type members struct {
 
 	mu    sync.Mutex
 	peers map[string]*Peer
+	// givenUp has the dead of the last review. They stay in the table while their calls are failed, and must not pass for new nodes.
+	givenUp []string
 	// upSince is when Redis last came back. Until deadAfter has passed, a missing node may only be slow to return.
 	upSince time.Time
 }
@@ -80,6 +84,7 @@ func (m *members) review(self string, nodes map[string]string, restarted bool) (
 			dead = append(dead, node)
 		}
 	}
+	m.givenUp = dead
 	return dead
 }
 
@@ -100,7 +105,30 @@ func (m *members) note(node, beat string) *Peer {
 }
 
 // Drain tells the other nodes to send this one no new work.
-func (c *Cluster) Drain() { c.members.draining.Store(true) }
+func (c *Cluster) Drain(ctx context.Context) {
+	c.Peers(ctx) // in a rolling update, the only deputy may have joined a moment ago
+	c.members.draining.Store(true)
+}
+
+// Draining reports whether Drain has been called.
+func (c *Cluster) Draining() bool { return c.members.draining.Load() }
+
+// Peers returns the other nodes that have not been given up, in order.
+func (c *Cluster) Peers(ctx context.Context) []string {
+	var nodes map[string]string
+	if c.Up() {
+		nodes = c.redis.HGetAll(ctx, c.key("nodes")).Val() // one may have joined since the last heartbeat
+	}
+	m := &c.members
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for node, beat := range nodes {
+		if node != c.Node && m.peers[node] == nil && !slices.Contains(m.givenUp, node) {
+			m.note(node, beat)
+		}
+	}
+	return slices.Sorted(maps.Keys(m.peers))
+}
 
 // Deputy returns a node that can take new work while this one drains, or "". It is never the one named as gone.
 func (c *Cluster) Deputy(gone string) string {
@@ -133,5 +161,8 @@ func (c *Cluster) Peer(ctx context.Context, node string) (*Peer, error) {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	if slices.Contains(m.givenUp, node) {
+		return nil, nil
+	}
 	return m.note(node, beat), nil
 }
