@@ -74,7 +74,10 @@ func TestClusterActsAsOneBridgeForUsers(t *testing.T) {
 }
 
 func clusterLibraries(t *testing.T) M {
-	return M{"old": libraryServer(t, "old", nil), "new": libraryServer(t, "new", nil), "own": libraryServer(t, "own", M{"scope": "session"})}
+	return M{
+		"old": libraryServer(t, "old", nil), "new": libraryServer(t, "new", nil),
+		"own": libraryServer(t, "own", M{"scope": "session"}),
+	}
 }
 
 // runThroughEveryNode has the subtests that hold whether or not a caller is tied to one node.

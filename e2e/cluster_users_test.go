@@ -108,6 +108,25 @@ func TestClusterServesAUserFromOneProcessOnEveryRoute(t *testing.T) {
 	}
 }
 
+func TestClusterReadsForAUserOnlyOnTheirNode(t *testing.T) {
+	t.Parallel()
+	_, nodes := startNodes(t, 3, M{"f": h.Server(h.Fault(t)), "l": libraryServer(t, "l", nil)})
+	ann := userAt(nodes, "ann")
+	link := M{"result": M{"content": []M{{"type": "resource_link", "name": "Book", "uri": "lib://l/0"}}}}
+	media := waitStatus(t, ann[0], startCall(ann[0], "f__raw", link), "completed").Str("media.0.url")
+	nodes[0].Signal(syscall.SIGTERM)
+	nodes[0].Wait(t).Want(0)
+	ann[1].Call("f__pid", nil)
+
+	wantEqual(t, "the linked resource", nodes[2].Get(media).Want(200).Body, "l lib://l/0")
+	restRead(ann[2], "lib://l/0").Want(200)
+	prompt := ann[2].Get("/prompts").Want(200).Str("prompts.0.name")
+	ann[2].Post("/prompts/"+prompt, M{}).Want(200)
+	ann[2].Server("l").Is("state", "ready")
+	nodes[1].As(adminToken).Server("l").Is("state", "ready")
+	nodes[2].As(adminToken).Server("l").Is("state", "idle")
+}
+
 func TestClusterMovesAUserOnlyWhenTheirCallsHaveFinished(t *testing.T) {
 	t.Parallel()
 	_, nodes := startNodes(t, 2, M{"f": h.Server(h.Fault(t), M{"prefix": ""})})
@@ -154,7 +173,7 @@ func TestClusterEndsTheSessionsAndProcessesThatAStalledNodeKept(t *testing.T) {
 
 func TestClusterDeletesAUsersFolderAfterTheirProcessHasExited(t *testing.T) {
 	t.Parallel()
-	// The shell writes to the folder again a while after the server has ended.
+	// The shell makes the folder again a while after the server has ended.
 	const script = `trap '' TERM; echo $$ > "$FOLDER/shell"; "$0"; sleep 0.7; mkdir -p "$FOLDER"`
 	server := h.Server([]string{"sh", "-c", script, h.FaultServer(t)}, M{"prefix": "", "env": M{"FOLDER": "${userDir}"}})
 	_, nodes := startNodes(t, 2, M{"f": server})

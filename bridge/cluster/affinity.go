@@ -123,7 +123,9 @@ func (a *Affinity) locateConnection(ctx context.Context, request Request, ttl ti
 
 // claim returns the node that a record names. If that is none or the one that is gone, it calls beforeWrite and writes this node.
 // A node that drains claims nothing, and returns "".
-func (a *Affinity) claim(ctx context.Context, table storage.Table, key, gone string, ttl time.Duration, beforeWrite func()) (string, error) {
+func (a *Affinity) claim(
+	ctx context.Context, table storage.Table, key, gone string, ttl time.Duration, beforeWrite func(),
+) (string, error) {
 	for {
 		record, err := table.Get(ctx, key)
 		if err != nil {

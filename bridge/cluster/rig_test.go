@@ -48,7 +48,8 @@ func newRig(t *testing.T, server config.Server) (r *rig, a, b, c *testNode) {
 	for _, name := range []string{"a", "b", "c"} {
 		n := &testNode{rig: r, running: map[string]bool{}}
 		n.Affinity = NewAffinity(Options{
-			Node: Node(name), Tables: open, Members: n, EndProcesses: n.endProcesses, Settings: func() *config.Settings { return r.settings },
+			Node: Node(name), Tables: open, Members: n, EndProcesses: n.endProcesses,
+			Settings: func() *config.Settings { return r.settings },
 		})
 		r.nodes[name] = n
 	}
