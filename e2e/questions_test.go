@@ -149,7 +149,7 @@ func TestTwentyCallersNeverHearEachOthersQuestions(t *testing.T) {
 					heard, last := askAndAnswer(t, b.In(t), i%2 == 0, mark)
 					wantOnlyOwnMark(t, heard, mark)
 					if text := last.Str("result.content.0.text"); !mustFinish && last.At("result.isError").Exists() {
-						h.Contains(t, text, "scope: session")
+						h.Contains(t, text, "cannot tell whose question")
 					} else {
 						h.Parse(t, text).Is("", acceptedWith(mark))
 					}
@@ -216,11 +216,12 @@ func TestAbandonedQuestionsLeaveNothingBehind(t *testing.T) {
 	pids := newPIDFile(t)
 	b := serveLibrary(t, M{"inputTimeout": "1s"}, nil, "-pid-file", pids)
 	waitForReturn := markFootprint(t, b.Client)
-	// Calls of one connection do not take turns.
+	// Each call waits for the question before it to expire, so there are few, and each weighs as much as many.
+	const calls = 10
 	peer := peer2026{b.With("X-Connection-Id: one"), M{"elicitation": M{}}, ""}
-	params := M{"name": "ask", "arguments": M{"text": "why", "weight": strings.Repeat("x", abandonedWeight)}}
+	params := M{"name": "ask", "arguments": M{"text": "why", "weight": strings.Repeat("x", abandonedWeight*1000/calls)}}
 	var asked *h.Reply
-	for range 1000 {
+	for range calls {
 		asked = peer.send("tools/call", params)
 		asked.Is("result.resultType", "input_required")
 	}

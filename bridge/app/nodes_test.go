@@ -69,8 +69,9 @@ func (c *nodes) named(name string) *node {
 // drain stops a node as SIGTERM does.
 func (n *node) drain(ctx context.Context) {
 	n.draining.Store(true)
-	n.Affinity.Leave(ctx)
 	n.Drain(ctx)
+	n.Close()
+	n.Affinity.Leave(context.WithoutCancel(ctx))
 	n.kill()
 }
 

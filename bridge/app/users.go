@@ -5,8 +5,17 @@ import (
 	"errors"
 	"os"
 
+	"mcpbridge/bridge/cluster"
 	"mcpbridge/bridge/config"
 )
+
+func (a *App) newAffinity() *cluster.Affinity {
+	return cluster.NewAffinity(cluster.Options{
+		Node: a.Node, Tables: a.Storage.Tables, Members: a.Storage.Members, Settings: a.Directory.Settings,
+		// The supervisor is made later.
+		EndProcesses: func(ctx context.Context, user string) error { return a.supervisor.EndProcessesOf(ctx, user) },
+	})
+}
 
 // ForgetResults drops what this node keeps of a user's calls.
 func (a *App) ForgetResults(ctx context.Context, owner string) error {

@@ -48,7 +48,7 @@ await page.locator("#audit td", { hasText: "long_long_" }).waitFor();
 assert.equal(await page.locator("#audit").evaluate((box) => box.scrollWidth - box.clientWidth), 0, "a long name widened the table");
 
 await post("/tools/exit", { code: 18 });
-await page.locator("#servers .muted", { hasText: /recovered from: .*status 18/ }).waitFor();
+await page.locator("#servers .muted", { hasText: /Last exit: .*status 18/ }).waitFor();
 
 const backgrounds = new Set();
 for (const colorScheme of ["light", "dark"]) {
