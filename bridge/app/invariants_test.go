@@ -282,6 +282,9 @@ func (p *play) list(user *player, at *node) {
 			p.Errorf("invariant 1: %s is told %q", user.name, status.LastExit)
 		}
 	}
+	if !at.Directory.Routing().ServerNamed("plain").Lists.IsSettled() {
+		return // the node has only just started
+	}
 	caller.Server = "plain"
 	began := time.Now()
 	if _, _, err := at.Directory.List(p.Context(), &caller, catalog.Tools); err != nil || time.Since(began) > 0 {
