@@ -203,3 +203,15 @@ func TestRouter_CallsTakeNoTurnsWhereQuestionsNameTheirCalls(t *testing.T) {
 		}
 	})
 }
+
+func TestRouter_ACancelledCallThatRepliesLeavesItsQuestionToNobody(t *testing.T) {
+	scripted(t, func(t *testing.T, conn *Conn, server *script) {
+		asker, bystander := conn.tool("ask", "a"), conn.tool("slow", "b")
+		conn.ask("q")
+		asker.Abandon("left")
+		conn.say(`{"jsonrpc":"2.0","id":%d,"error":{"code":0,"message":"Request cancelled"}}`, asker.frame.ID)
+		if bystander.Take().Kind != 0 || !server.saw("cannot tell whose") {
+			t.Error("the question reached the other call")
+		}
+	})
+}
