@@ -213,8 +213,7 @@ func (r *Router) deliver(q *Question, call *runningCall) {
 	call.mailbox.post(Event{Kind: Asked, Question: q})
 }
 
-// breakDeadlock refuses the newest undecided question if every candidate may be waiting for one of them.
-// The call that asked it then ends, which decides the others.
+// breakDeadlock refuses the undecided questions if every candidate may be waiting for one of them.
 func (r *Router) breakDeadlock() {
 	if len(r.undecided) < 2 {
 		return
@@ -273,9 +272,18 @@ func (r *Router) refuse(q *Question, format string, args ...any) {
 	r.send(q, jsonrpc.Failure(q.id, jsonrpc.Errorf(jsonrpc.CodeInternal, format, args...)))
 }
 
+// refuseAsAmbiguous also refuses the questions that share a candidate with q. The call that asked q is about to fail,
+// and its end would hand a second question of its own to another call.
 func (r *Router) refuseAsAmbiguous(q *Question) {
+	candidates := q.candidates
 	r.refuse(q, "several calls were running on server %q, and the bridge cannot tell whose question this is: "+
 		"call again, or list the tools that ask in the server's setting asks", r.conn.options.Name)
+	mayHaveAsked := func(call *runningCall) bool { return slices.Contains(candidates, call) }
+	for _, other := range slices.Clone(r.undecided) {
+		if slices.ContainsFunc(other.candidates, mayHaveAsked) {
+			r.refuseAsAmbiguous(other)
+		}
+	}
 }
 
 func (r *Router) refuseOpen(call *runningCall, reason string) {

@@ -165,16 +165,14 @@ func TestRouter_OnlyTheOperatorsListRulesARunningToolOut(t *testing.T) {
 	}
 }
 
-func TestRouter_OfTwoQuestionsThatBlockEachOtherOneIsRefusedAtOnce(t *testing.T) {
+func TestRouter_TwoQuestionsThatBlockEachOtherAreRefusedAtOnce(t *testing.T) {
 	scripted(t, func(t *testing.T, conn *Conn, server *script) {
 		first, second := conn.tool("sometimes", "one"), conn.tool("sometimes", "one")
 		conn.ask("first")
 		conn.ask("second")
-		if !server.saw(`"id":"second","error"`) || first.Take().Kind != 0 || second.Take().Kind != 0 {
+		if !server.saw(`"id":"first","error"`) || !server.saw(`"id":"second","error"`) || first.Take().Kind != 0 || second.Take().Kind != 0 {
 			t.Fatalf("the server was sent %q", server.sent)
 		}
-		conn.say(reply, second.frame.ID)
-		wantAsked(t, first, "first")
 	})
 }
 
@@ -214,4 +212,27 @@ func TestRouter_ACancelledCallThatRepliesLeavesItsQuestionToNobody(t *testing.T)
 			t.Error("the question reached the other call")
 		}
 	})
+}
+
+func TestRouter_ACallThatFailsOnOneRefusalLeavesItsOtherQuestionToNobody(t *testing.T) {
+	for _, bystanders := range []int{1, 2} { // the refusal comes at once, or when the first question has waited too long
+		scripted(t, func(t *testing.T, conn *Conn, server *script) {
+			asker, bystander := conn.tool("asks twice", "a"), conn.tool("slow", "b")
+			var third *Pending
+			if bystanders == 2 {
+				third = conn.tool("slow", "c")
+			}
+			conn.ask("first")
+			time.Sleep(time.Second)
+			conn.ask("second")
+			if third != nil {
+				time.Sleep(decideWithin - time.Second/2)
+				conn.say(reply, third.frame.ID)
+			}
+			conn.say(reply, asker.frame.ID)
+			if bystander.Take().Kind != 0 {
+				t.Errorf("with %d other calls, one got the question; the server was sent %q", bystanders, server.sent)
+			}
+		})
+	}
 }
