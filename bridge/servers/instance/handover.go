@@ -15,9 +15,7 @@ func (i *Instance) HandOver(ctx context.Context, successor *Instance) error {
 	var p *process
 	err := i.await(ctx, func(m *machine) bool {
 		p = m.process
-		if m.demand == toRecover {
-			m.demand = noDemand
-		}
+		m.cancelRecovery()
 		return m.state != Starting && (p == nil || !p.isFresh)
 	})
 	if err != nil || p == nil {
@@ -42,6 +40,9 @@ func (i *Instance) HandOver(ctx context.Context, successor *Instance) error {
 		return mayRunBeside
 	})
 }
+
+// CancelRecovery gives up replacing a process that has crashed, unless a caller waits for it.
+func (i *Instance) CancelRecovery() { i.update((*machine).cancelRecovery) }
 
 // markStale has the process replaced once it is unused. One that is starting is started again, and a later one is not affected.
 func (i *Instance) markStale() {

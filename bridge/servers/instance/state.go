@@ -148,6 +148,12 @@ func (m *machine) want(wanted demand) bool {
 	return !m.retired
 }
 
+func (m *machine) cancelRecovery() {
+	if m.demand == toRecover {
+		m.demand = noDemand
+	}
+}
+
 // begin reports whether the attempt follows a failure.
 func (m *machine) begin(next *attempt) (isRetry bool) {
 	m.state, m.attempt, m.wantedAt = Queued, next, time.Now()

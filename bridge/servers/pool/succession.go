@@ -22,6 +22,9 @@ type succession struct {
 
 func (s succession) Start(ctx context.Context, request launch.Request) (*launch.Process, error) {
 	if plan := request.Plan; plan.Key.Owner != "" {
+		for _, other := range s.predecessors() {
+			other.CancelRecovery() // it evicts nothing, so it would keep the turn for as long as the node is full
+		}
 		// Two that waited for each other would wait for ever.
 		release, err := s.registry.turns.Acquire(ctx, share.Resource{Name: plan.Server.Name + "\x00" + plan.Key.Owner, Limit: 1}, "")
 		if err != nil {
@@ -29,16 +32,12 @@ func (s succession) Start(ctx context.Context, request launch.Request) (*launch.
 		}
 		defer release()
 	}
-	others := slices.DeleteFunc(s.registry.OfServer(request.Plan.Server.Name), func(i *instance.Instance) bool { return i == s.instance })
-	for _, other := range others {
-		if !s.follows(other) {
-			continue
-		}
+	for _, other := range s.predecessors() {
 		if err := other.HandOver(ctx, s.instance); err != nil {
 			return nil, err
 		}
 	}
-	leaving := s.leaving(others)
+	leaving := s.leaving()
 	process, err := s.starter.Start(ctx, request)
 	if err == nil || leaving == nil || ctx.Err() != nil || fault.Is(err, fault.SignInRequired) {
 		return process, err
@@ -53,6 +52,14 @@ func (s succession) Start(ctx context.Context, request launch.Request) (*launch.
 	return s.starter.Start(ctx, request)
 }
 
+func (s succession) others() []*instance.Instance {
+	return slices.DeleteFunc(s.registry.OfServer(s.instance.Plan.Server.Name), func(i *instance.Instance) bool { return i == s.instance })
+}
+
+func (s succession) predecessors() []*instance.Instance {
+	return slices.DeleteFunc(s.others(), func(other *instance.Instance) bool { return !s.follows(other) })
+}
+
 func (s succession) follows(other *instance.Instance) bool {
 	own, theirs := s.instance.Plan, other.Plan
 	if own.Server.Scope == config.ScopeShared || theirs.Server.Scope == config.ScopeShared {
@@ -62,8 +69,8 @@ func (s succession) follows(other *instance.Instance) bool {
 }
 
 // leaving returns the ends of the processes that are on their way out. Another user's long call must not hold a start up.
-func (s succession) leaving(others []*instance.Instance) (exits []<-chan struct{}) {
-	for _, other := range others {
+func (s succession) leaving() (exits []<-chan struct{}) {
+	for _, other := range s.others() {
 		exited, isDraining := other.Leaving()
 		if exited != nil && (!isDraining || s.instance.Plan.Key.Owner == "" || s.follows(other)) {
 			exits = append(exits, exited)
