@@ -33,13 +33,14 @@ func NewRegistry() *Registry {
 }
 
 // Run runs a new instance. Each of its processes follows those that it replaces.
-func (r *Registry) Run(added *instance.Instance, starter launch.Starter) {
+// None starts before mayStart is closed, by when the instances from before a reload must have been retired.
+func (r *Registry) Run(added *instance.Instance, starter launch.Starter, mayStart <-chan struct{}) {
 	name := added.Plan.Server.Name
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.byServer[name] = append(r.byServer[name], added)
 	go func() {
-		added.Run(r.ctx, succession{registry: r, instance: added, starter: starter})
+		added.Run(r.ctx, succession{registry: r, instance: added, starter: starter, mayStart: mayStart})
 		r.remove(added)
 	}()
 }

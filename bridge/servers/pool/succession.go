@@ -18,9 +18,13 @@ type succession struct {
 	registry *Registry
 	instance *instance.Instance
 	starter  launch.Starter
+	mayStart <-chan struct{}
 }
 
 func (s succession) Start(ctx context.Context, request launch.Request) (*launch.Process, error) {
+	if err := wait.For(ctx, s.mayStart); err != nil {
+		return nil, err
+	}
 	if plan := request.Plan; plan.Key.Owner != "" {
 		for _, other := range s.predecessors() {
 			other.CancelRecovery() // it evicts nothing, so it would keep the turn for as long as the node is full

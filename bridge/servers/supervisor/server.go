@@ -30,6 +30,8 @@ type Server struct {
 	writes   *prestart.Writes
 	// spare is nil for a server that keeps none.
 	spare *prestart.Starter
+	// retired is closed once it takes no calls, and its spare is gone.
+	retired chan struct{}
 }
 
 // legacy is what a server takes over from the one of its name that a reload replaces.
@@ -38,13 +40,18 @@ type legacy struct {
 	log       *serverlog.Log
 	listing   *catalog.Listing
 	writes    *prestart.Writes
+	retired   <-chan struct{}
 }
 
 func firstOfItsName(seniority int) legacy {
-	return legacy{seniority: seniority, log: &serverlog.Log{}, writes: &prestart.Writes{}}
+	retired := make(chan struct{})
+	close(retired)
+	return legacy{seniority: seniority, log: &serverlog.Log{}, writes: &prestart.Writes{}, retired: retired}
 }
 
-func (s *Server) legacy() legacy { return legacy{s.Seniority, s.Log, s.Lists.Listing(), s.writes} }
+func (s *Server) legacy() legacy {
+	return legacy{s.Seniority, s.Log, s.Lists.Listing(), s.writes, s.retired}
+}
 
 // newServer is the one place that chooses by scope and features.
 func newServer(supervisor *Supervisor, settings *config.Server, from legacy) *Server {
@@ -52,7 +59,7 @@ func newServer(supervisor *Supervisor, settings *config.Server, from legacy) *Se
 	s := &Server{
 		Config: settings, Seniority: from.seniority, Lists: lists.NewCommon(settings, options.Lists), Log: from.log,
 		output: serverlog.NewOutput(settings.Name, from.log, options.Log), observer: options.Observer, registry: supervisor.registry,
-		writes: from.writes,
+		writes: from.writes, retired: make(chan struct{}),
 	}
 	if !s.Lists.IsSettled() {
 		s.Lists.Set(from.listing) // its tools stay listed while it restarts
@@ -66,7 +73,7 @@ func newServer(supervisor *Supervisor, settings *config.Server, from legacy) *Se
 	}
 	newInstance := func(plan *launch.Plan) *instance.Instance {
 		added := instance.New(plan, instances)
-		s.registry.Run(added, starter)
+		s.registry.Run(added, starter, from.retired)
 		return added
 	}
 	switch {
@@ -97,6 +104,7 @@ func (s *Server) retire() {
 	if s.spare != nil {
 		<-s.spare.Close()
 	}
+	close(s.retired)
 }
 
 // PerOwner reports whether each user or session gets a separate process.

@@ -2,7 +2,12 @@ package supervisor_test
 
 import (
 	"testing"
+	"testing/synctest"
 	"time"
+
+	"mcpbridge/bridge/config"
+	"mcpbridge/bridge/servers/servertest"
+	"mcpbridge/bridge/servers/supervisor"
 )
 
 func TestARecoveryThatHasNoRoomDoesNotHoldUpItsOwnersNewValues(t *testing.T) {
@@ -15,5 +20,22 @@ func TestARecoveryThatHasNoRoomDoesNotHoldUpItsOwnersNewValues(t *testing.T) {
 		began := time.Now()
 		r.must(member("ann", "new"), "echo", "")
 		equal(t, "the wait", time.Since(began), 0)
+	})
+}
+
+func TestACallThatComesDuringAReloadStillFollowsTheOldProcess(t *testing.T) {
+	run(t, func(t *testing.T, f *fixture) {
+		writing := f.acquire(f.start(), nil)
+		settings := servertest.Settings("f")
+		settings.Args = []string{"new"}
+		f.Apply([]config.Server{settings}, func(next []*supervisor.Server) {
+			go f.call(next[0], nil)
+			synctest.Wait()
+		})
+		pass(time.Second)
+		equal(t, "launches while the old process writes", len(f.program.Launches()), 1)
+		writing.Release()
+		pass(time.Second)
+		equal(t, "launches afterwards", len(f.program.Launches()), 2)
 	})
 }

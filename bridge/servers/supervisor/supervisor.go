@@ -67,10 +67,14 @@ func New(options Options) *Supervisor {
 func (s *Supervisor) Apply(wanted []config.Server, publish func([]*Server)) {
 	previous, next := s.replace(wanted)
 	publish(next)
+	var retiring sync.WaitGroup // one server's slow spare must not hold up the calls of another's replacement
 	for _, old := range previous {
 		if !slices.Contains(next, old) {
-			old.retire()
+			retiring.Go(old.retire)
 		}
+	}
+	retiring.Wait()
+	for _, old := range previous {
 		if named(next, old.Config.Name) == nil {
 			old.Log.Close()
 		}
