@@ -3,6 +3,7 @@ package pool
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"mcpbridge/bridge/config"
 	"mcpbridge/bridge/servers/instance"
@@ -36,10 +37,8 @@ func (s succession) Start(ctx context.Context, request launch.Request) (*launch.
 		}
 		defer release()
 	}
-	for _, other := range s.predecessors() {
-		if err := other.HandOver(ctx, s.instance); err != nil {
-			return nil, err
-		}
+	if err := s.takeOver(ctx); err != nil {
+		return nil, err
 	}
 	leaving := s.leaving()
 	process, err := s.starter.Start(ctx, request)
@@ -54,6 +53,16 @@ func (s succession) Start(ctx context.Context, request launch.Request) (*launch.
 		}
 	}
 	return s.starter.Start(ctx, request)
+}
+
+// takeOver waits for all predecessors at once, since a shared process may follow those of any number of users.
+func (s succession) takeOver(ctx context.Context) error {
+	var handovers sync.WaitGroup
+	for _, other := range s.predecessors() {
+		handovers.Go(func() { _ = other.HandOver(ctx, s.instance) }) // it fails only when ctx ends
+	}
+	handovers.Wait()
+	return context.Cause(ctx)
 }
 
 func (s succession) others() []*instance.Instance {

@@ -1,6 +1,7 @@
 package supervisor_test
 
 import (
+	"strconv"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -37,5 +38,18 @@ func TestACallThatComesDuringAReloadStillFollowsTheOldProcess(t *testing.T) {
 		writing.Release()
 		pass(time.Second)
 		equal(t, "launches afterwards", len(f.program.Launches()), 2)
+	})
+}
+
+func TestASuccessorWaitsForManyBusyProcessesAtOnce(t *testing.T) {
+	run(t, func(t *testing.T, f *fixture) {
+		server := f.start(perUser)
+		for n := range 30 {
+			defer f.acquire(server, user(strconv.Itoa(n))).Release()
+		}
+		pass(time.Second)
+		began := time.Now()
+		f.call(f.start(), nil)
+		equal(t, "the wait", time.Since(began), 2*time.Second)
 	})
 }
