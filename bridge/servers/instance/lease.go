@@ -46,9 +46,7 @@ func (i *Instance) Acquire(ctx context.Context, access Access) (Lease, error) {
 	if w.err != nil {
 		return Lease{}, w.err
 	}
-	if access != ReadOnly {
-		i.options.Writes.BeginWrite()
-	}
+	w.beginWrite()
 	return w.Lease, nil
 }
 
@@ -162,35 +160,58 @@ func (w *waiter) wait(ctx context.Context) {
 // Release ends the lease.
 func (l Lease) Release() {
 	i := l.Instance
-	var outdated []*Instance
 	var isUnused bool
 	i.update(func(m *machine) {
 		l.process.leases--
 		if l.access == Writes {
 			l.process.writers--
 		}
-		if l.access != ReadOnly {
-			outdated = l.process.successors
-		}
 		isUnused = l.process.leases == 0
 		m.idleSince = time.Now()
 	})
-	for _, successor := range outdated {
-		successor.markStale()
-	}
-	if l.access != ReadOnly {
-		i.options.Writes.EndWrite()
-	}
+	l.endWrite()
 	if isUnused {
 		i.options.DemandChanged()
 	}
 }
 
+func (l Lease) beginWrite() {
+	if l.access != ReadOnly {
+		l.Instance.options.Writes.BeginWrite()
+	}
+}
+
+// endWrite has the processes replaced that started beside this one, and so have missed the write.
+func (l Lease) endWrite() {
+	if l.access == ReadOnly {
+		return
+	}
+	var outdated []*Instance
+	l.Instance.inspect(func(*machine) { outdated = l.process.successors })
+	for _, successor := range outdated {
+		successor.markStale()
+	}
+	l.Instance.options.Writes.EndWrite()
+}
+
 // Hold keeps the process from counting as idle until release is called, even after the lease has ended.
+// A task may write for as long as it is held and its process runs.
 func (l Lease) Hold() (release func()) {
 	l.Instance.update(func(*machine) { l.process.holds++ })
+	l.beginWrite()
+	released := make(chan struct{})
+	endWrite := sync.OnceFunc(l.endWrite)
+	go func() {
+		select {
+		case <-l.Conn.Done():
+			endWrite()
+		case <-released:
+		}
+	}()
 	return sync.OnceFunc(func() {
+		close(released)
 		l.Instance.update(func(*machine) { l.process.holds-- })
+		endWrite()
 		l.Instance.options.DemandChanged()
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"mcpbridge/bridge/config"
+	"mcpbridge/bridge/servers/instance"
 	"mcpbridge/bridge/servers/servertest"
 	"mcpbridge/bridge/servers/supervisor"
 )
@@ -51,5 +52,42 @@ func TestASuccessorWaitsForManyBusyProcessesAtOnce(t *testing.T) {
 		began := time.Now()
 		f.call(f.start(), nil)
 		equal(t, "the wait", time.Since(began), 2*time.Second)
+	})
+}
+
+func TestASpareNeverBeganBeforeATasksWrite(t *testing.T) {
+	run(t, func(t *testing.T, f *fixture) {
+		server := f.start(perUser, withSpare)
+		lease := f.acquire(server, user("ann"))
+		collect := lease.Hold()
+		lease.Release()
+		pass(time.Minute)
+		equal(t, "processes while the task runs", len(f.program.Running()), 1)
+		collect()
+		pass(time.Minute)
+		equal(t, "processes afterwards", len(f.program.Running()), 2)
+
+		lease = f.acquire(server, user("ann"))
+		lease.Hold()
+		lease.Release()
+		server.Dismiss("ann")
+		pass(time.Minute)
+		equal(t, "spares once the task's process has ended", len(f.program.Running()), 1)
+	})
+}
+
+func TestAProcessThatRanBesideATaskIsReplacedAfterIt(t *testing.T) {
+	withUsers(t, byTeam, "", func(r usersRig) {
+		old := member("ann", "old")
+		lease, err := r.Directory.Routing().ServerNamed("s").Pool.Acquire(r.Context(), old.ProcessOwner(), instance.MayWrite)
+		equal(t, "error", err, nil)
+		collect := lease.Hold()
+		lease.Release()
+		r.must(member("ann", "new"), "echo", "")
+		pass(time.Minute)
+		collect()
+		pass(time.Second)
+		r.must(member("ann", "new"), "echo", "")
+		equal(t, "launches", len(r.program.Launches()), 3)
 	})
 }
