@@ -5,8 +5,11 @@ import (
 	"time"
 )
 
-// handoverWithin is how long a successor waits for calls that do not say whether they write.
-const handoverWithin = 2 * time.Second
+const (
+	// handoverWithin is how long a successor waits for calls that do not say whether they write.
+	handoverWithin = 2 * time.Second
+	maxStaleDrain  = 30 * time.Second
+)
 
 // HandOver ends the process so that a successor sees all that it wrote, and returns when it has exited.
 // A long call does not hold the successor up, unless its tool says that it writes. The two processes then run side by side,
@@ -53,6 +56,28 @@ func (i *Instance) markStale() {
 			m.stop()
 		}
 	})
+}
+
+// drainIfStale is for a writer who waits for the next process, which never comes while the calls of this one overlap.
+// Each drain is bounded and followed by a gap as long, so that one long call does not lock the other callers out.
+func (i *Instance) drainIfStale() {
+	var drained *process
+	var length time.Duration
+	i.inspect(func(m *machine) {
+		p := m.process
+		if m.state != Ready || !p.isStale || p.holds > 0 || time.Now().Before(p.nextStaleDrain) {
+			return
+		}
+		p.staleDrain = min(max(handoverWithin, 2*p.staleDrain), maxStaleDrain)
+		p.nextStaleDrain = time.Now().Add(2 * p.staleDrain)
+		drained, length = p, p.staleDrain
+	})
+	if drained == nil {
+		return
+	}
+	i.update(func(*machine) { drained.pauses++ })
+	time.AfterFunc(length, func() { i.update(func(*machine) { drained.pauses-- }) })
+	time.AfterFunc(2*length, i.changed.Broadcast)
 }
 
 // Leaving returns a channel that is closed at the exit of a process which is on its way out, or nil if there is none.

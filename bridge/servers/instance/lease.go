@@ -141,6 +141,9 @@ func (w *waiter) wait(ctx context.Context) {
 			i.update(func(*machine) {}) // it may have been the last reason to start, or to stay fresh
 			return
 		}
+		if w.access == Writes {
+			i.drainIfStale()
+		}
 		var gaveUp error
 		select {
 		case <-changed:

@@ -2,6 +2,7 @@ package instance
 
 import (
 	"sync/atomic"
+	"time"
 
 	"mcpbridge/bridge/servers/launch"
 )
@@ -22,6 +23,9 @@ type process struct {
 	pauses int
 	// isStale is set for a process that may have missed a write, or whose values are out of date. It ends once it is unused.
 	isStale bool
+	// staleDrain is how long it was last drained for a writer, and nextStaleDrain when it may be again.
+	staleDrain     time.Duration
+	nextStaleDrain time.Time
 	// restarting is set by the operator.
 	restarting bool
 	stopReason string

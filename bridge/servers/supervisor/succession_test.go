@@ -2,10 +2,12 @@ package supervisor_test
 
 import (
 	"strconv"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"mcpbridge/bridge/app/apptest"
 	"mcpbridge/bridge/config"
 	"mcpbridge/bridge/servers/instance"
 	"mcpbridge/bridge/servers/servertest"
@@ -89,5 +91,28 @@ func TestAProcessThatRanBesideATaskIsReplacedAfterIt(t *testing.T) {
 		pass(time.Second)
 		r.must(member("ann", "new"), "echo", "")
 		equal(t, "launches", len(r.program.Launches()), 3)
+	})
+}
+
+func TestAWriterIsServedAlthoughTheStaleProcessNeverFallsIdle(t *testing.T) {
+	withUsers(t, "scope: shared", "", func(r usersRig) {
+		ann := member("ann", "a")
+		r.notes.Takes = 10 * time.Second
+		go r.must(ann, "add", "a")
+		pass(time.Second)
+		apptest.Reload(r.T, r.App, usersSettings("scope: shared, args: [new]", ""))
+		var calls sync.WaitGroup
+		defer calls.Wait()
+		calls.Go(func() {
+			for range 2000 {
+				calls.Go(func() { r.must(ann, "who", "") })
+				time.Sleep(60 * time.Millisecond)
+			}
+		})
+		pass(20 * time.Second)
+		began := time.Now()
+		r.must(ann, "write", "b")
+		equal(t, "the call took", time.Since(began).Round(time.Second), r.notes.Takes)
+		equal(t, "notes", r.notes.String(), "a b")
 	})
 }
