@@ -9,8 +9,12 @@ import (
 	"mcpbridge/bridge/wait"
 )
 
-// yieldAfter is how long a call waits for a process to fall idle before a busy one is asked to.
-const yieldAfter = 5 * time.Second
+const (
+	// yieldAfter is how long a call waits for a process to fall idle before a busy one is asked to.
+	yieldAfter = 5 * time.Second
+	// maxListYield bounds that process's pause for a start that no call waits for, and that therefore never times out.
+	maxListYield = 15 * time.Second
+)
 
 // round is one look at the slots that wait. It runs within Admission.schedule.
 type round struct {
@@ -116,8 +120,13 @@ func (r *round) holdBack(s *slot, lacking *limit, priority launch.Priority) {
 		return
 	}
 	r.full[lacking] = lacking.isModest(s.claimant) // one who is over their share holds nobody else up
-	if waited := time.Since(s.arrived); waited >= yieldAfter && time.Now().After(s.yieldUntil) {
-		r.askToYield(s, lacking, waited/2)
+	waited := time.Since(s.arrived)
+	pause := waited / 2
+	if priority != launch.ForCall {
+		pause = min(pause, maxListYield)
+	}
+	if waited >= yieldAfter && time.Now().After(s.yieldUntil) {
+		r.askToYield(s, lacking, pause)
 	}
 }
 

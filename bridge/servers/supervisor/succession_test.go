@@ -116,3 +116,22 @@ func TestAWriterIsServedAlthoughTheStaleProcessNeverFallsIdle(t *testing.T) {
 		equal(t, "notes", r.notes.String(), "a b")
 	})
 }
+
+func TestAListThatWaitsForRoomHoldsABusyUsersCallsBackOnlyBriefly(t *testing.T) {
+	withUsers(t, byTeam+", maxProcesses: 1", "", func(r usersRig) {
+		ann := member("ann", "a")
+		lease, err := r.Directory.Routing().ServerNamed("s").Pool.Acquire(r.Context(), ann.ProcessOwner(), instance.ReadOnly)
+		equal(t, "error", err, nil)
+		defer lease.Release()
+		r.missing(member("bob", "b"))
+		var longest time.Duration
+		for end := time.Now().Add(20 * time.Minute); time.Now().Before(end); pass(time.Second) {
+			began := time.Now()
+			r.must(ann, "echo", "")
+			longest = max(longest, time.Since(began))
+		}
+		if longest > 30*time.Second {
+			t.Errorf("a call waited %s", longest)
+		}
+	})
+}
