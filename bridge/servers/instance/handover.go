@@ -65,7 +65,7 @@ func (i *Instance) drainIfStale() {
 	var length time.Duration
 	i.inspect(func(m *machine) {
 		p := m.process
-		if m.state != Ready || !p.isStale || p.holds > 0 || time.Now().Before(p.nextStaleDrain) {
+		if !m.isStaleWithNoTask() || time.Now().Before(p.nextStaleDrain) {
 			return
 		}
 		p.staleDrain = min(max(handoverWithin, 2*p.staleDrain), maxStaleDrain)

@@ -104,6 +104,11 @@ func (w *waiter) try(m *machine) {
 	if m.state == Backoff {
 		pause = time.Until(m.failure.NextStart)
 	}
+	// An owner can have a new instance, so a call that may write need neither undo a write nor wait for a long call.
+	if w.access != ReadOnly && w.Instance.Plan.Key.Owner != "" && m.isStaleWithNoTask() {
+		m.retired = true
+		m.transition()
+	}
 	switch {
 	case m.accepts(w.access):
 		w.take(m)

@@ -207,6 +207,10 @@ func (m *machine) isIdle() bool {
 	return m.state == Ready && m.waiting == 0 && m.process.isUnused() && !m.process.Conn.Router.HasQuestions()
 }
 
+func (m *machine) isStaleWithNoTask() bool {
+	return m.state == Ready && m.process.isStale && m.process.holds == 0
+}
+
 // accepts reports whether a call can have the process now.
 func (m *machine) accepts(access Access) bool {
 	return m.state == Ready && !m.process.Conn.Ended() && (access != Writes || !m.process.isStale)

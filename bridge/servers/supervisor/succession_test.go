@@ -135,3 +135,13 @@ func TestAListThatWaitsForRoomHoldsABusyUsersCallsBackOnlyBriefly(t *testing.T) 
 		}
 	})
 }
+
+func TestACallUnderOldValuesDoesNotUndoWhatTheNewOnesWrote(t *testing.T) {
+	withUsers(t, byTeam, "", func(r usersRig) {
+		go func() { _, _ = r.do(member("ann", "old"), "block", "") }()
+		pass(time.Second)
+		r.must(member("ann", "new"), "add", "a")
+		r.must(member("ann", "old"), "add", "b")
+		equal(t, "notes", r.notes.String(), "a b")
+	})
+}
