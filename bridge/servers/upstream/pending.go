@@ -3,6 +3,7 @@ package upstream
 import (
 	"context"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"mcpbridge/bridge/wire/fault"
@@ -35,6 +36,8 @@ type Pending struct {
 	later *Pending
 	// followsTask is set on such a Pending.
 	followsTask bool
+	// isCancelled is set once the server has been told, after which a reply does not show that the call ran to its end.
+	isCancelled atomic.Bool
 }
 
 func newPending(conn *Conn, id uint64, request *Request) *Pending {
@@ -126,6 +129,7 @@ func (p *Pending) cancel(reason string) {
 	if p.mailbox.hasReply() {
 		return
 	}
+	p.isCancelled.Store(true)
 	p.conn.Notify(mcp.Cancelled, rawjson.Build(rawjson.Field("requestId", rawjson.Int(int64(p.frame.ID))), rawjson.Text("reason", reason)))
 	after(abandonedFor, p.forget)
 }

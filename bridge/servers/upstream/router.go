@@ -83,7 +83,7 @@ func (r *Router) untrack(pending *Pending, reply Event) {
 		at := slices.Index(q.candidates, ended)
 		switch {
 		case at < 0:
-		case ended.abandoned, errors.Is(reply.Err, errNoReply): // it was cut short, so it may well be the one that asks
+		case pending.isCancelled.Load(), errors.Is(reply.Err, errNoReply): // it was cut short, so it may well be the one that asks
 			r.refuseAsAmbiguous(q)
 		default:
 			q.candidates = slices.Delete(q.candidates, at, at+1)

@@ -236,3 +236,15 @@ func TestRouter_ACallThatFailsOnOneRefusalLeavesItsOtherQuestionToNobody(t *test
 		})
 	}
 }
+
+func TestRouter_ACallThatEndsOnItsRefusedQuestionCostsTheNextNothing(t *testing.T) {
+	scripted(t, func(t *testing.T, conn *Conn, _ *script) {
+		left := conn.tool("ask", "a")
+		conn.ask("left")
+		next := conn.tool("ask", "b")
+		left.Abandon("left")
+		conn.ask("next")
+		conn.say(reply, left.frame.ID)
+		wantAsked(t, next, "next")
+	})
+}
