@@ -148,6 +148,12 @@ func (m *machine) want(wanted demand) bool {
 	return !m.retired
 }
 
+func (m *machine) cancelRecovery() {
+	if m.demand == toRecover {
+		m.demand = noDemand
+	}
+}
+
 // begin reports whether the attempt follows a failure.
 func (m *machine) begin(next *attempt) (isRetry bool) {
 	m.state, m.attempt, m.wantedAt = Queued, next, time.Now()
@@ -199,6 +205,10 @@ func (m *machine) lackOfRoom() error {
 // isIdle reports whether a process is running, and nothing would be cut off by its end.
 func (m *machine) isIdle() bool {
 	return m.state == Ready && m.waiting == 0 && m.process.isUnused() && !m.process.Conn.Router.HasQuestions()
+}
+
+func (m *machine) isStaleWithNoTask() bool {
+	return m.state == Ready && m.process.isStale && m.process.holds == 0
 }
 
 // accepts reports whether a call can have the process now.
