@@ -3,10 +3,10 @@ package app
 import (
 	"context"
 	"errors"
-	"os"
 
 	"mcpbridge/bridge/cluster"
 	"mcpbridge/bridge/config"
+	"mcpbridge/bridge/storage/folders"
 )
 
 func (a *App) newAffinity() *cluster.Affinity {
@@ -41,5 +41,10 @@ func (a *App) EndUser(ctx context.Context, owner string, withData bool) error {
 	if !withData {
 		return nil
 	}
-	return errors.Join(a.ForgetResults(ctx, owner), os.RemoveAll(config.UserDir(a.Directory.Settings().UsersDir, owner)))
+	usersDir := a.Directory.Settings().UsersDir
+	return errors.Join(
+		a.ForgetResults(ctx, owner),
+		folders.Remove(config.UserDir(usersDir, owner)),
+		folders.Remove(config.ServerDirs(usersDir, owner)),
+	)
 }

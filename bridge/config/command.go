@@ -46,6 +46,7 @@ func (l *loader) addDemo(fs *pflag.FlagSet) error {
 	s := l.newEntry("demo").Server
 	s.Type = "stdio"
 	s.Command, s.Args = self, []string{"demo-server"}
+	s.Confined = false // it is the bridge's own code, and opens no file
 	s.Inherited = l.inherited(false)
 	return l.add(s, "--demo")
 }
@@ -57,7 +58,7 @@ func (l *loader) addCommand(command []string) error {
 	if command[0] == "" {
 		return errors.New("the command after -- is empty")
 	}
-	s := l.newEntry("").Server
+	s := l.newEntry("")
 	s.Type = "stdio"
 	s.Command, s.Args = command[0], slices.Clone(command[1:])
 	s.Inherited = l.inherited(true)
@@ -67,7 +68,8 @@ func (l *loader) addCommand(command []string) error {
 	for n := 2; l.definedIn[s.Name] != ""; n++ {
 		s.Name = base + "-" + strconv.Itoa(n)
 	}
-	return l.add(s, "the command after --")
+	s.confine("")
+	return l.add(s.Server, "the command after --")
 }
 
 // commandName picks the word that names the server, such as the package that npx runs. Callers see it.

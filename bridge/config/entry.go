@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -27,7 +28,7 @@ type entry struct {
 
 func (l *loader) newEntry(name string) *entry {
 	e := &entry{Server: Server{Name: name, ManyUsers: l.Auth.HasIdentities(), CallTimeout: l.CallTimeout, Start: l.Start}}
-	e.Scope = cmp.Or(l.Scope, l.defaultScope())
+	e.Scope, e.Confined = cmp.Or(l.Scope, l.defaultScope()), e.ManyUsers
 	setDefaults(reflect.ValueOf(e).Elem())
 	return e
 }
@@ -55,6 +56,10 @@ func (l *loader) addEntry(f *file, n *node, path string) error {
 		e.Error = translate(f, n)
 	}
 	e.Prefix = n.key + "__"
+	n, err := e.takeSandboxSwitch(d, n, path)
+	if err != nil {
+		return err
+	}
 	if err := d.decode(n, path, field{}, reflect.ValueOf(e).Elem()); err != nil {
 		return err
 	}
@@ -83,9 +88,11 @@ func (l *loader) addEntry(f *file, n *node, path string) error {
 	if len(d.unset) > 0 {
 		e.fail(strings.Join(distinct(d.unset), "; "))
 	}
+	writtenCwd := e.Cwd
 	if err := errors.Join(e.locate(n, f), e.checkSharing(), checkGlobs(e.Allow), checkGlobs(e.Deny)); err != nil {
 		return d.errorf(n, path, "%w", err)
 	}
+	e.confine(writtenCwd)
 	return l.add(e.Server, f.name)
 }
 
@@ -127,7 +134,7 @@ func (e *entry) locate(n *node, f *file) (err error) {
 		if !isWebURL(e.URL) {
 			err = errors.New("url is not a valid http:// or https:// URL")
 		}
-	case strings.ContainsRune(strings.ReplaceAll(e.Command+e.Cwd+strings.Join(e.Args, ""), Placeholder(userDirPlaceholder), ""), 0):
+	case strings.ContainsRune(withoutFolders.Replace(e.Command+e.Cwd+strings.Join(e.Args, "")), 0):
 		err = errors.New("command, args and cwd cannot hold a NUL character")
 	}
 	if e.Sandbox == nil && n.get("sandbox") != nil && !f.foreign {
@@ -158,7 +165,7 @@ func (e *entry) checkSharing() error {
 	case e.ClientRoots && e.Scope != ScopeSession:
 		return errors.New("roots: client needs scope: session, or one client's roots would hold for others")
 	case e.PerUser() && e.Scope != ScopeUser:
-		return fmt.Errorf("${%s} needs scope: user", e.Placeholders[0])
+		return fmt.Errorf("${%s} needs scope: user", e.Placeholders[slices.IndexFunc(e.Placeholders, isPerUser)])
 	case e.Replicas > 1 && e.Scope != ScopeShared:
 		return fmt.Errorf("replicas needs scope: shared; under scope: %s, each caller has one process", e.Scope)
 	case e.Replicas > maxReplicas:

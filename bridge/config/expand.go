@@ -132,7 +132,7 @@ func (e *expander) resolve(kind, name string) (piece, error) {
 		return piece{}, unsetError(fmt.Sprintf("${%s:%s} has a value only inside the editor: write the value, or use ${VAR}", kind, name))
 	}
 	switch name {
-	case principalPlaceholder, userDirPlaceholder:
+	case principalPlaceholder, userDirPlaceholder, serverDirPlaceholder:
 		return piece{text: name, placeholder: true}, nil
 	case "workspaceFolder", "workspaceRoot":
 		return known(e.file.workspace), nil
@@ -192,16 +192,16 @@ func (e *expander) input(id string) (piece, error) {
 // plain joins pieces that must not depend on the caller.
 func plain(pieces []piece) (string, error) { return new(expander).join(pieces, false, false) }
 
-// join puts pieces together. folder allows ${userDir} among them, and caller the other placeholders.
+// join puts pieces together. folder allows ${userDir} and ${serverDir} among them, and caller the other placeholders.
 func (e *expander) join(pieces []piece, folder, caller bool) (text string, err error) {
 	for _, p := range pieces {
 		switch {
 		case !p.placeholder:
 			text += p.text
 			continue
-		case p.text == userDirPlaceholder && !folder:
-			return "", errors.New("${userDir} works only in a server's args, env, cwd, roots, sandbox grants and overrides")
-		case p.text != userDirPlaceholder && !caller:
+		case isFolder(p.text) && !folder:
+			return "", fmt.Errorf("${%s} works only in a server's args, env, cwd, roots, sandbox grants and overrides", p.text)
+		case !isFolder(p.text) && !caller:
 			return "", fmt.Errorf("${%s} works only in a server's env values, headers and overrides", p.text)
 		}
 		e.placeholders = append(e.placeholders, p.text)

@@ -51,8 +51,10 @@ func (e *entry) readOverrides(d *decoder, path string) error {
 			w.Args, w.Secret = rawjson.Split(args), secretArguments(w.RawArgs)
 		}
 		w.Placeholders, d.placeholders = distinct(d.placeholders), forLaunch
-		if slices.Contains(w.Placeholders, userDirPlaceholder) { // a launch makes the folder
-			d.placeholders = append(d.placeholders, userDirPlaceholder)
+		for _, placeholder := range w.Placeholders {
+			if isFolder(placeholder) { // a launch makes it
+				d.placeholders = append(d.placeholders, placeholder)
+			}
 		}
 		e.Overrides[tool] = &w.Override
 	}

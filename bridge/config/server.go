@@ -29,8 +29,8 @@ type Server struct {
 	Env map[string]string
 	// Placeholders name the variables in the server's texts that depend on the caller. With fills them in.
 	Placeholders []string
-	// UsersDir is set if the server has ${userDir}, and UserDir is that folder once With has filled it in.
-	UsersDir, UserDir string
+	// UsersDir is set if the server has folders of its own. UserDir and ServerDir are those, once With has filled them in.
+	UsersDir, UserDir, ServerDir string
 	// Inherited is what the process gets from the bridge's environment, as NAME=value.
 	Inherited []string
 	Cwd       string `key:"cwd" is:"path,folder"`
@@ -44,8 +44,13 @@ type Server struct {
 
 	// Wasm is the path of a WASI module, which is run in place of a command.
 	Wasm string `key:"wasm" is:"path"`
-	// Sandbox is nil for a native server that is not confined, and for a module that is granted nothing.
+	// Sandbox is nil unless the settings list what the server is granted.
 	Sandbox *Sandbox `key:"sandbox"`
+	// Confined is set for a command with no Sandbox that is held to its own folders, and to the paths that are Named.
+	Confined bool
+	Named    []NamedPath
+	// HasCwd is set if the entry of a Confined server gives its working folder.
+	HasCwd bool
 	// MaxMemory is 0 for no limit.
 	MaxMemory Size `key:"maxMemory" is:"zero"`
 

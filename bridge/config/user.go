@@ -16,7 +16,17 @@ import (
 const (
 	principalPlaceholder = "principal"
 	userDirPlaceholder   = "userDir"
+	serverDirPlaceholder = "serverDir"
 )
+
+var withoutFolders = strings.NewReplacer(Placeholder(userDirPlaceholder), "", Placeholder(serverDirPlaceholder), "")
+
+func isFolder(placeholder string) bool {
+	return placeholder == userDirPlaceholder || placeholder == serverDirPlaceholder
+}
+
+// isPerUser is false for ${serverDir}, which a shared server has too.
+func isPerUser(placeholder string) bool { return placeholder != serverDirPlaceholder }
 
 // Placeholder is how a variable that depends on the caller, such as principal or header:X-Team, stands in a server's texts.
 // No value can hold its NUL characters.
@@ -50,13 +60,27 @@ type User struct {
 type Values map[string]string
 
 // PerUser reports whether the server's launch depends on the caller.
-func (s *Server) PerUser() bool { return len(s.Placeholders) > 0 }
+func (s *Server) PerUser() bool { return slices.ContainsFunc(s.Placeholders, isPerUser) }
+
+// NeedsOwner reports whether a process cannot start until it is known whose it is.
+func (s *Server) NeedsOwner() bool { return len(s.launchPlaceholders()) > 0 }
+
+// launchPlaceholders adds the folders that a confined server has without naming them.
+func (s *Server) launchPlaceholders() []string {
+	switch {
+	case !s.Confined:
+		return s.Placeholders
+	case s.Scope == ScopeShared:
+		return slices.Concat(s.Placeholders, []string{serverDirPlaceholder})
+	}
+	return slices.Concat(s.Placeholders, []string{serverDirPlaceholder, userDirPlaceholder})
+}
 
 // TakesCredentials reports whether the server is launched with something that the caller brings, on which its lists may depend.
 func (s *Server) TakesCredentials() bool { return slices.ContainsFunc(s.Placeholders, isCredential) }
 
 // ValuesFor gives the values of the server's placeholders. One that is missing is an error.
-func (s *Server) ValuesFor(user User) (Values, error) { return user.values(s, s.Placeholders) }
+func (s *Server) ValuesFor(user User) (Values, error) { return user.values(s, s.launchPlaceholders()) }
 
 func (u User) values(server *Server, placeholders []string) (Values, error) {
 	values := make(Values, len(placeholders))
@@ -68,6 +92,8 @@ func (u User) values(server *Server, placeholders []string) (Values, error) {
 			value = u.Principal
 		case userDirPlaceholder:
 			value = UserDir(server.UsersDir, u.Owner)
+		case serverDirPlaceholder:
+			value = server.dirOf(u.Owner)
 		case "header":
 			value, source = u.Header.Get(name), "the request header "+name
 		default:
@@ -96,7 +122,7 @@ func claimText(claim []byte) string {
 
 // With returns the server as it is launched for one user.
 func (s *Server) With(values Values) *Server {
-	if !s.PerUser() {
+	if len(values) == 0 {
 		return s
 	}
 	launched := *s
@@ -108,7 +134,7 @@ func (s *Server) With(values Values) *Server {
 		}
 	}
 	fill := filler{strings.NewReplacer(pairs...)}
-	launched.UserDir = values[userDirPlaceholder]
+	launched.UserDir, launched.ServerDir = values[userDirPlaceholder], values[serverDirPlaceholder]
 	launched.Command, launched.Cwd, launched.Args = fill.Replace(s.Command), fill.Replace(s.Cwd), fill.list(s.Args)
 	launched.Env, launched.Headers, launched.Roots = fill.table(s.Env), fill.table(s.Headers), fill.list(s.Roots)
 	for i, root := range launched.Roots {
@@ -134,7 +160,7 @@ func (s *Server) AsWritten() *Server {
 
 // WithoutUserDir returns the server less the paths that exist only once a user has a folder, for checking the others.
 func (s *Server) WithoutUserDir() *Server {
-	inFolder := func(path string) bool { return strings.Contains(path, Placeholder(userDirPlaceholder)) }
+	inFolder := func(path string) bool { return withoutFolders.Replace(path) != path }
 	rest := *s
 	if inFolder(s.Cwd) {
 		rest.Cwd = ""

@@ -19,21 +19,38 @@ var notInFolderName = regexp.MustCompile(`[^a-z0-9]+`)
 // UsesUserDir reports whether the server has ${userDir}.
 func (s *Server) UsesUserDir() bool { return slices.Contains(s.Placeholders, userDirPlaceholder) }
 
-// UserDir is the folder of a principal's owner. Its name is harmless on any file system, and its digest tells any two owners apart.
-func UserDir(usersDir, owner string) string {
-	readable := strings.Trim(notInFolderName.ReplaceAllString(strings.ToLower(owner), "-"), "-")
-	digest := sha256.Sum256([]byte(owner))
-	return filepath.Join(usersDir, fmt.Sprintf("%s-%x", cmp.Or(readable[:min(len(readable), 32)], "nobody"), digest[:16]))
+// UserDir is the folder of a principal's owner.
+func UserDir(usersDir, owner string) string { return filepath.Join(usersDir, folderName(owner)) }
+
+// ServerDirs holds an owner's ${serverDir} of each server. It lies outside their UserDir, so that /files does not reach it.
+func ServerDirs(usersDir, owner string) string {
+	return filepath.Join(usersDir, ".servers", folderName(owner))
+}
+
+// dirOf is ${serverDir}. That of a shared server is nobody's, whoever calls it.
+func (s *Server) dirOf(owner string) string {
+	if s.Scope == ScopeShared {
+		return filepath.Join(s.UsersDir, ".shared", folderName(s.Name))
+	}
+	return filepath.Join(ServerDirs(s.UsersDir, owner), folderName(s.Name))
+}
+
+// folderName is harmless on any file system, and its digest tells any two names apart.
+func folderName(name string) string {
+	readable := strings.Trim(notInFolderName.ReplaceAllString(strings.ToLower(name), "-"), "-")
+	digest := sha256.Sum256([]byte(name))
+	return fmt.Sprintf("%s-%x", cmp.Or(readable[:min(len(readable), 32)], "nobody"), digest[:16])
 }
 
 func (l *loader) placeUsersDir() (err error) {
-	isUsed := slices.ContainsFunc(l.Servers, func(s Server) bool { return s.UsesUserDir() && !s.Disabled })
+	isNamed := slices.ContainsFunc(l.Servers, func(s Server) bool { return slices.ContainsFunc(s.Placeholders, isFolder) && !s.Disabled })
+	isUsed := isNamed || slices.ContainsFunc(l.Servers, func(s Server) bool { return s.Confined && !s.Disabled })
 	switch {
 	case l.UsersDir != "":
-	case isUsed && l.Redis.URL != "":
-		return errors.New("in a cluster, ${userDir} needs usersDir: set it to a volume that all nodes share")
+	case isNamed && l.Redis.URL != "":
+		return errors.New("in a cluster, ${userDir} and ${serverDir} need usersDir: set it to a volume that all nodes share")
 	case isUsed && l.StateDir == "":
-		return errors.New("there is no home folder to keep ${userDir} in: set usersDir or --state-dir")
+		return errors.New("there is no home folder to keep the users' folders in: set usersDir or --state-dir")
 	case l.StateDir != "":
 		l.UsersDir, err = filepath.Abs(filepath.Join(l.StateDir, "users"))
 	}
@@ -43,7 +60,7 @@ func (l *loader) placeUsersDir() (err error) {
 
 func (s *Settings) giveServersUsersDir() {
 	for i := range s.Servers {
-		if s.Servers[i].UsesUserDir() {
+		if slices.ContainsFunc(s.Servers[i].launchPlaceholders(), isFolder) {
 			s.Servers[i].UsersDir = s.UsersDir
 		}
 	}

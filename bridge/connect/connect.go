@@ -44,7 +44,7 @@ func New(stateDir string, log *slog.Logger) *Connector {
 func (c *Connector) Dial(ctx context.Context, settings *config.Settings, request launch.Spec) (upstream.Transport, error) {
 	server := request.Server
 	inWasmtime, err := needsWasmtime(server)
-	if err := cmp.Or(err, makeUserDir(server)); err != nil {
+	if err := cmp.Or(err, makeOwnFolders(server)); err != nil {
 		return nil, err
 	}
 	var child upstream.Child
@@ -62,7 +62,7 @@ func (c *Connector) Dial(ctx context.Context, settings *config.Settings, request
 			Command: server.Command, Args: server.Args, Env: server.Environ(), Dir: server.Cwd,
 			Stderr: request.Stderr, MaxMemory: int64(server.MaxMemory),
 		}
-		if server.Sandbox != nil {
+		if server.Sandbox != nil || server.Confined {
 			spec.Wrap = c.confinement(settings, request).Wrap
 		}
 		child, err = c.launcher.Start(spec)
@@ -113,7 +113,7 @@ func Check(settings *config.Settings, server *config.Server) error {
 	if err == nil && server.Wasm != "" {
 		err = wasm.Check(wasm.SpecFor(settings, server))
 	}
-	if err == nil && (inWasmtime || server.Wasm == "" && server.Sandbox != nil) {
+	if err == nil && (inWasmtime || server.Confined || server.Wasm == "" && server.Sandbox != nil) {
 		err = sandbox.Confinement{Server: confined(server), Settings: settings}.Check()
 	}
 	return err
@@ -133,7 +133,7 @@ func needsWasmtime(server *config.Server) (bool, error) {
 
 // confined gives a component that is granted nothing its empty sandbox.
 func confined(server *config.Server) *config.Server {
-	if server.Sandbox != nil {
+	if server.Sandbox != nil || server.Confined {
 		return server
 	}
 	copied := *server
@@ -141,19 +141,28 @@ func confined(server *config.Server) *config.Server {
 	return &copied
 }
 
-// makeUserDir makes the folder of a server's user, and the working folder if that lies inside it.
-func makeUserDir(server *config.Server) error {
-	if server.UserDir == "" {
-		return nil
+// makeOwnFolders makes the folders of a server's user, and the working folder if that lies inside one.
+func makeOwnFolders(server *config.Server) error {
+	for _, folder := range []string{server.UserDir, server.ServerDir} {
+		if folder == "" {
+			continue
+		}
+		if err := makeFolder(folder, server.Cwd); err != nil {
+			return err
+		}
 	}
-	if err := os.MkdirAll(server.UserDir, 0o700); err != nil {
+	return nil
+}
+
+func makeFolder(folder, cwd string) error {
+	if err := os.MkdirAll(folder, 0o700); err != nil {
 		return fmt.Errorf("cannot make the user's folder: %w; set usersDir to a folder that the bridge may write", errors.Unwrap(err))
 	}
-	inside, err := filepath.Rel(server.UserDir, server.Cwd)
+	inside, err := filepath.Rel(folder, cwd)
 	if err != nil || !filepath.IsLocal(inside) {
 		return nil
 	}
-	root, err := os.OpenRoot(server.UserDir)
+	root, err := os.OpenRoot(folder)
 	if err != nil {
 		return err
 	}

@@ -2,12 +2,15 @@ package sandbox
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os/exec"
 	"runtime"
 	"slices"
 
 	llsys "github.com/landlock-lsm/go-landlock/landlock/syscall"
+
+	"mcpbridge/bridge/config"
 )
 
 const (
@@ -15,6 +18,8 @@ const (
 	networkABI, unixSocketABI = 4, 9
 	// selfPath stays the running program, even if an upgrade has replaced its file.
 	selfPath = "/proc/self/exe"
+	// maxPolicy is the most that Linux takes in one argument.
+	maxPolicy = 128<<10 - 1
 )
 
 // Wrap rewrites cmd, whose program has been found, to start inside the sandbox.
@@ -23,7 +28,7 @@ func (c Confinement) Wrap(cmd *exec.Cmd) (cleanup func(), err error) {
 	if err := c.checkSystem(); err != nil {
 		return nil, err
 	}
-	allowed, err := plan(cmd, c.Server, PrivatePaths(c.Settings, c.Server))
+	allowed, err := c.plan(cmd)
 	if err != nil {
 		return nil, err
 	}
@@ -34,7 +39,7 @@ func (c Confinement) Wrap(cmd *exec.Cmd) (cleanup func(), err error) {
 	allowed.Read, allowed.Write = append(allowed.Read, c.Read...), slices.Concat(allowed.Write, c.Write, []string{string(temp)})
 	allowed.Offline = c.Server.Wasm != "" && len(c.Server.Sandbox.Connect) == 0
 	endNetwork := func() {}
-	if c.Server.Sandbox.GrantsByHost() {
+	if !c.Server.Confined && c.Server.Sandbox.GrantsByHost() {
 		abi, _ := llsys.LandlockGetABIVersion() // checkSystem has read it
 		allowed.Network, allowed.NoUnixSockets = planNetwork(c.Server.Sandbox.Connect), abi < unixSocketABI
 		endNetwork, err = c.isolate(cmd)
@@ -44,6 +49,11 @@ func (c Confinement) Wrap(cmd *exec.Cmd) (cleanup func(), err error) {
 		return nil, fmt.Errorf("cannot make the sandbox's network: %w", err)
 	}
 	encoded, _ := json.Marshal(allowed) // a plain struct
+	if len(encoded) > maxPolicy {
+		endNetwork()
+		temp.remove()
+		return nil, errors.New("a folder that the server is given holds the bridge's own files among thousands of others: keep the two apart")
+	}
 	cmd.Env = temp.environ(cmd.Env, c.Server)
 	for i, pair := range cmd.Env {
 		cmd.Env[i] = serverEnvPrefix + pair
@@ -55,9 +65,16 @@ func (c Confinement) Wrap(cmd *exec.Cmd) (cleanup func(), err error) {
 	}, nil
 }
 
+func (c Confinement) plan(cmd *exec.Cmd) (policy, error) {
+	if c.Server.Confined {
+		return planByDefault(cmd, c.Server, c.Settings), nil
+	}
+	return plan(cmd, c.Server, PrivatePaths(c.Settings, c.Server))
+}
+
 // Check reports why Wrap would refuse the system or the grants, and starts no server.
 func (c Confinement) Check() error {
-	if err := c.checkSystem(); err != nil {
+	if err := c.checkSystem(); err != nil || c.Server.Confined {
 		return err
 	}
 	_, err := granted(c.Server.Sandbox, PrivatePaths(c.Settings, c.Server))
@@ -65,15 +82,25 @@ func (c Confinement) Check() error {
 }
 
 func (c Confinement) checkSystem() error {
+	if c.Server.Confined {
+		return checkFileRules(llsys.LandlockGetABIVersion())
+	}
 	if err := checkKernel(); err != nil || !c.Server.Sandbox.GrantsByHost() {
 		return err
 	}
 	return checkNamespaces()
 }
 
+func checkFileRules(_ int, err error) error {
+	if err != nil {
+		return fmt.Errorf("this kernel cannot confine it, which takes Linux 5.13 or later with Landlock (%w): %s", err, config.OptOut)
+	}
+	return nil
+}
+
 func checkKernel() error {
 	if err := enforceable(llsys.LandlockGetABIVersion()); err != nil {
-		return fmt.Errorf("cannot enforce the sandbox: %w; or remove sandbox to run the server unconfined", err)
+		return fmt.Errorf("cannot enforce the sandbox: %w; or set `sandbox: false` to run the server unconfined", err)
 	}
 	return nil
 }

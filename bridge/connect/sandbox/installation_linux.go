@@ -14,9 +14,8 @@ import (
 const maxHead = 4 << 10
 
 var (
-	scriptName = regexp.MustCompile(`\.([mc]?[jt]s|py|sh)$`)
-	shebang    = regexp.MustCompile(`^#![ \t]*(/\S+)(?:[ \t]+(?:-S[ \t]+)?(\S+))?`)
-	venvHome   = regexp.MustCompile(`(?m)^home *= *(/.*\S)`)
+	shebang  = regexp.MustCompile(`^#![ \t]*(/\S+)(?:[ \t]+(?:-S[ \t]+)?(\S+))?`)
+	venvHome = regexp.MustCompile(`(?m)^home *= *(/.*\S)`)
 )
 
 // installation collects what a command must read in order to run.
@@ -27,6 +26,8 @@ type installation struct {
 	writable []string
 
 	programs, paths []string
+	// listed are folders that an interpreter lists in order to find a module.
+	listed []string
 }
 
 func (in *installation) addCommand(path string, args []string) {
@@ -131,14 +132,4 @@ func head(path string) string {
 	defer func() { _ = file.Close() }()
 	text, _ := io.ReadAll(io.LimitReader(file, maxHead))
 	return string(text)
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
-}
-
-func isFolder(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
 }

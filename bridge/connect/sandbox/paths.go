@@ -63,3 +63,13 @@ func anyHeld(folders []string, paths ...string) bool {
 		return slices.ContainsFunc(paths, func(path string) bool { return holds(folder, path) })
 	})
 }
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}

@@ -25,7 +25,11 @@ const systemPaths = `/usr /bin /sbin /lib /lib32 /lib64 /nix/store
 // policy is all that a server may reach. Its paths are absolute and hold no links.
 type policy struct {
 	Read, Write []string
-	Connect     []uint16
+	// List are folders whose names may be read, and nothing else.
+	List []string
+	// FilesOnly leaves the network and the system calls alone.
+	FilesOnly bool
+	Connect   []uint16
 	// Network is set for a server that has one of its own. Connect then has no meaning.
 	Network *network
 	// Offline refuses every Internet socket, and NoUnixSockets those that could reach a resolver or a daemon by its path.
@@ -66,7 +70,7 @@ func plan(cmd *exec.Cmd, server *config.Server, hidden Private) (policy, error) 
 		found.add(workspace)
 	}
 	for _, path := range found.paths {
-		p.Read = append(p.Read, without(path, hidden)...)
+		p.Read = append(p.Read, without(path, hidden, false)...)
 	}
 	slices.Sort(p.Read)
 	p.Read = slices.Compact(p.Read)
@@ -102,8 +106,8 @@ func certificateFiles(env []string) (paths []string) {
 
 // without gives paths that together cover a resolved path, except for what is private in it.
 // Landlock cannot deny, so a folder that holds something private is replaced by its other entries.
-func without(path string, hidden Private) (paths []string) {
-	hidden.paths = slices.DeleteFunc(slices.Clone(hidden.paths), func(p private) bool { return !p.reachedBy(path, false) })
+func without(path string, hidden Private, write bool) (paths []string) {
+	hidden.paths = slices.DeleteFunc(slices.Clone(hidden.paths), func(p private) bool { return !p.reachedBy(path, write) })
 	if len(hidden.paths) == 0 {
 		return []string{path}
 	}
@@ -113,7 +117,7 @@ func without(path string, hidden Private) (paths []string) {
 		// The prefix takes in rotated ledgers and editors' backups. A link is judged by where it leads.
 		isPrivate := slices.ContainsFunc(hidden.paths, func(p private) bool { return strings.HasPrefix(child, p.path) })
 		if entry.Type()&os.ModeSymlink == 0 && !isPrivate {
-			paths = append(paths, without(child, hidden)...)
+			paths = append(paths, without(child, hidden, write)...)
 		}
 	}
 	return paths

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/landlock-lsm/go-landlock/landlock"
+	llsys "github.com/landlock-lsm/go-landlock/landlock/syscall"
 	"golang.org/x/sys/unix"
 )
 
@@ -19,6 +20,10 @@ const serverEnvPrefix = "SANDBOXED_"
 
 const (
 	dnsPort = 53
+	// referABI is the first version of Landlock that lets a file move between folders.
+	referABI = 2
+	// serviceSockets are where resolvers and databases listen. They count as the network.
+	serviceSockets = "/run/nscd /run/systemd/resolve /run/postgresql /run/mysqld"
 	// probeArgument has the shim only try whether it can set up a network.
 	probeArgument = "probe"
 )
@@ -43,11 +48,13 @@ func Enter(args []string) error {
 	if err := allowed.restrict(); err != nil {
 		return err
 	}
-	if err := dropPrivileges(); err != nil {
+	if err := dropPrivileges(allowed.keptCapabilities()); err != nil {
 		return fmt.Errorf("drop privileges: %w", err)
 	}
-	if err := filterSystemCalls(allowed); err != nil {
-		return fmt.Errorf("install the seccomp filter: %w", err)
+	if !allowed.FilesOnly {
+		if err := filterSystemCalls(allowed); err != nil {
+			return fmt.Errorf("install the seccomp filter: %w", err)
+		}
 	}
 	err := unix.Exec(args[1], args[1:], env)
 	return fmt.Errorf("cannot start %q: %w; check its #! line, and add its interpreter's folder to sandbox.read", args[1], err)
@@ -56,6 +63,11 @@ func Enter(args []string) error {
 func (p policy) restrict() error {
 	// Wrap has checked the version that files and TCP need. Only what later ones add is optional.
 	rights := landlock.V10.BestEffort()
+	if p.FilesOnly {
+		rights.HandledAccessNet = 0
+		rights.HandledAccessFS &^= llsys.AccessFSIoctlDev // it opens only the devices that it is granted
+		return rights.Restrict(append(p.fileRules(), commonRules()...)...)
+	}
 	if p.Network == nil {
 		return rights.Restrict(append(p.fileRules(), p.portRules()...)...)
 	}
@@ -79,12 +91,32 @@ func (p policy) fileRules() []landlock.Rule {
 	}
 	for _, path := range p.Write {
 		if isFolder(path) {
-			rules = append(rules, landlock.RWDirs(path).WithRefer().WithResolveUnix())
+			rules = append(rules, writableFolder(path))
 		} else {
-			rules = append(rules, landlock.RWFiles(path).WithResolveUnix())
+			rules = append(rules, landlock.RWFiles(path).WithResolveUnix().IgnoreIfMissing())
 		}
 	}
-	return rules
+	return append(rules, landlock.PathAccess(llsys.AccessFSReadDir, p.List...).IgnoreIfMissing())
+}
+
+func writableFolder(path string) landlock.Rule {
+	rule := landlock.RWDirs(path).WithResolveUnix().IgnoreIfMissing()
+	// Where the kernel has no such right, a rule that asks for it makes the library enforce nothing at all.
+	if abi, _ := llsys.LandlockGetABIVersion(); abi >= referABI {
+		return rule.WithRefer()
+	}
+	return rule
+}
+
+// commonRules are what ordinary programs need besides files.
+func commonRules() []landlock.Rule {
+	// Shared memory has names that nobody can guess, as long as nobody can list them.
+	const sharedMemory = llsys.AccessFSReadFile | llsys.AccessFSWriteFile | llsys.AccessFSTruncate |
+		llsys.AccessFSMakeReg | llsys.AccessFSRemoveFile
+	return []landlock.Rule{
+		landlock.PathAccess(sharedMemory, "/dev/shm").IgnoreIfMissing(),
+		landlock.PathAccess(llsys.AccessFSResolveUnix, strings.Fields(serviceSockets)...).IgnoreIfMissing(),
+	}
 }
 
 func (p policy) portRules() (rules []landlock.Rule) {
@@ -97,11 +129,24 @@ func (p policy) portRules() (rules []landlock.Rule) {
 	return rules
 }
 
-// dropPrivileges leaves root without its capabilities, and no way to regain them by exec.
-func dropPrivileges() error {
+// keptCapabilities lets a root server use a volume of another owner's, or a low port. Neither gets past Landlock.
+func (p policy) keptCapabilities() uint32 {
+	if p.FilesOnly {
+		return 1<<unix.CAP_DAC_OVERRIDE | 1<<unix.CAP_NET_BIND_SERVICE
+	}
+	return 0
+}
+
+// dropPrivileges leaves root without its other capabilities, and no way to regain them by exec.
+func dropPrivileges(kept uint32) error {
 	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
 		return err
 	}
-	var none [2]unix.CapUserData
-	return unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &none[0])
+	header := &unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}
+	var held, left [2]unix.CapUserData
+	if err := unix.Capget(header, &held[0]); err != nil {
+		return err
+	}
+	left[0] = unix.CapUserData{Permitted: held[0].Permitted & kept, Effective: held[0].Effective & kept}
+	return unix.Capset(header, &left[0])
 }

@@ -1,25 +1,38 @@
 package sandbox
 
 import (
-	"io/fs"
 	"log/slog"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"mcpbridge/bridge/config"
+	"mcpbridge/bridge/storage/folders"
 )
 
 // placeVariable matches the variables that lead a program to the user's own folders.
 var placeVariable = regexp.MustCompile(`(?i)^(HOME|TMPDIR|TMP|TEMP|XDG_\w+_HOME|XDG_RUNTIME_DIR|` +
 	`NPM_CONFIG_(CACHE|USERCONFIG)|PIP_CACHE_DIR|UV_(CACHE|TOOL)_DIR)=`)
 
-// tempFolder is one process's temp folder and home, and so holds the caches of npx and uvx.
+// tempFolder is one process's temp folder. Under an explicit sandbox it is its home too.
 type tempFolder string
 
+// tempPrefix is how the path of every temp folder starts. A server that is given the folder above them can make nothing in it,
+// so they keep out of /tmp, which many are given.
+func tempPrefix() string {
+	folder := os.TempDir()
+	if folder == "/tmp" && unix.Access("/var/tmp", unix.W_OK) == nil {
+		folder = "/var/tmp"
+	}
+	return filepath.Join(folder, "bridge-sandbox-")
+}
+
 func newTempFolder() (tempFolder, error) {
-	path, err := os.MkdirTemp("", "bridge-sandbox-")
+	path, err := os.MkdirTemp(filepath.Split(tempPrefix()))
 	return tempFolder(absolute(path)), err
 }
 
@@ -30,25 +43,16 @@ func (t tempFolder) environ(env []string, server *config.Server) []string {
 		_, configured := server.Env[name]
 		return placeVariable.MatchString(pair) && !configured
 	})
+	home := string(t)
+	if server.Confined {
+		home = server.ServerDir
+	}
 	// Of two values, os/exec keeps the later.
-	return append([]string{"HOME=" + string(t), "TMPDIR=" + string(t)}, env...)
+	return append([]string{"HOME=" + home, "TMPDIR=" + string(t)}, env...)
 }
 
 func (t tempFolder) remove() {
-	if os.RemoveAll(string(t)) == nil {
-		return
-	}
-	// Some caches make their folders read-only.
-	if root, err := os.OpenRoot(string(t)); err == nil {
-		_ = fs.WalkDir(root.FS(), ".", func(path string, entry fs.DirEntry, err error) error {
-			if err == nil && entry.IsDir() {
-				_ = root.Chmod(path, 0o700)
-			}
-			return nil
-		})
-		_ = root.Close()
-	}
-	if err := os.RemoveAll(string(t)); err != nil {
+	if err := folders.Remove(string(t)); err != nil {
 		slog.Warn("cannot remove a sandbox's temp folder", "error", err)
 	}
 }

@@ -93,7 +93,7 @@ func (l *Launcher) startIn(ctx context.Context, request Request, revision string
 	if revision == "" {
 		spec.Stderr = stderr.WithoutProbeNoise()
 	}
-	process := &Process{Stderr: stderr, Began: time.Now(), isSandboxed: server.Sandbox != nil && server.Wasm == ""}
+	process := &Process{Stderr: stderr, Began: time.Now(), server: server}
 	transport, err := l.dial(ctx, spec)
 	if err != nil {
 		return nil, &StartError{Err: err, Explanation: stderr.Explanation()}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"mcpbridge/bridge/config"
+	"mcpbridge/bridge/connect/sandbox"
 	"mcpbridge/bridge/servers/serverlog"
 	"mcpbridge/bridge/servers/upstream"
 	"mcpbridge/bridge/share"
@@ -81,6 +82,11 @@ func newPlan(server *config.Server, owner *Owner) *Plan {
 // filesOf names what a process can write. One that is not confined is taken to use the files of those launched like it.
 func filesOf(server *config.Server, id string) string {
 	switch {
+	case server.Confined:
+		if shared := sandbox.ReachOf(server).Write; len(shared) > 0 {
+			return storage.Key(shared...)
+		}
+		return server.ServerDir
 	case server.Sandbox != nil && len(server.Sandbox.Write) > 0:
 		return storage.Key(slices.Sorted(slices.Values(server.Sandbox.Write))...)
 	case server.Sandbox != nil || server.Wasm != "":

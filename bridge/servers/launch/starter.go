@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"mcpbridge/bridge/config"
 	"mcpbridge/bridge/servers/serverlog"
 	"mcpbridge/bridge/servers/upstream"
 	"mcpbridge/bridge/share"
@@ -70,7 +71,7 @@ type Process struct {
 	// Slot is set by admission.
 	Slot Slot
 
-	isSandboxed bool
+	server *config.Server
 }
 
 // StartError is a start that failed.
@@ -94,7 +95,9 @@ func (p *Process) Abandon(err error) error {
 	_, needsFreshStart := errors.AsType[*upstream.RetryError](err)
 	switch {
 	case exit == nil || needsFreshStart:
-	case p.isSandboxed:
+	case p.server.Confined:
+		err = fmt.Errorf("it ended while starting: %w; it is confined to the paths that its entry names; %s", exit, config.OptOut)
+	case p.server.Sandbox != nil && p.server.Wasm == "":
 		err = fmt.Errorf("it ended while starting: %w; it is sandboxed, and its source folder may need to be in sandbox.read", exit)
 	default:
 		err = fmt.Errorf("it ended while starting: %w", exit)

@@ -46,7 +46,7 @@ func NewCommon(server *config.Server, cache Cache) *Common {
 		return c
 	}
 	// All that the process is told may change what it lists.
-	told := []any{server.Protocol, server.Roots, server.Scope, server.ManyUsers, server.Sandbox, server.InheritedOptions()}
+	told := []any{server.Protocol, server.Roots, server.Scope, server.ManyUsers, server.Sandbox, server.Confined, server.InheritedOptions()}
 	c.cache, c.key = cache, storage.Key(launch.CommonPlan(server).ID, string(rawjson.Marshal(told)))
 	c.saved = catalog.DecodeListing(cache.Get(c.key))
 	if c.saved != nil {

@@ -19,7 +19,7 @@ const (
 
 // Applies reports whether a server's next process can be started before its owner is known.
 func Applies(server *config.Server) bool {
-	return server.Spare && server.Scope != config.ScopeShared && !server.PerUser() && !server.ClientRoots && server.URL == ""
+	return server.Spare && server.Scope != config.ScopeShared && !server.NeedsOwner() && !server.ClientRoots && server.URL == ""
 }
 
 // Starter keeps one spare process of a server, and gives it to the next owner who needs one.

@@ -1,0 +1,175 @@
+package sandbox
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"mcpbridge/bridge/config"
+)
+
+const (
+	// moreSystemPaths are patterns for what shells, git, browsers and runtimes read. All of /etc would hold services' secrets.
+	moreSystemPaths = `/etc/gitconfig /etc/gitattributes /etc/profile /etc/bash.bashrc /etc/zsh /etc/shells /etc/inputrc /etc/terminfo
+		/etc/hostname /etc/machine-id /etc/*-release /etc/debian_version /etc/locale.* /etc/magic* /etc/papersize /etc/xdg
+		/etc/chromium* /etc/opt/chrome /etc/firefox* /etc/java* /etc/python* /etc/perl /etc/php /etc/ImageMagick* /etc/matplotlibrc
+		/etc/ssh/ssh_config* /etc/ssh/ssh_known_hosts /opt/google /opt/microsoft /var/cache/fontconfig
+		/proc/sys /proc/filesystems /sys/fs/cgroup /sys/devices /sys/bus /sys/class`
+	// systemCode is never written, even by a root server that names a path in it.
+	systemCode = `/bin /sbin /lib /lib32 /lib64 /boot /etc /sys /usr/bin /usr/sbin /usr/lib /usr/libexec /usr/share
+		/usr/local/bin /usr/local/sbin /usr/local/lib`
+)
+
+var defaultSystemPaths = sync.OnceValue(func() []string {
+	paths := strings.Fields(systemPaths)
+	for pattern := range strings.FieldsSeq(moreSystemPaths) {
+		matches, _ := filepath.Glob(pattern) // the patterns are valid
+		paths = append(paths, matches...)
+	}
+	return paths
+})
+
+// planByDefault gives a server its own folders, its installation, the system's files and the paths that its entry names.
+// A server that needs nothing in the folder of the settings starts in its home.
+func planByDefault(cmd *exec.Cmd, server *config.Server, settings *config.Settings) policy {
+	p := policy{FilesOnly: true, List: []string{"/proc"}}
+	for _, own := range ownFolders(server) {
+		folder, _ := follow(own)
+		p.Write = append(p.Write, folder)
+	}
+	reach := ReachOf(server)
+	code := installation{env: cmd.Env, dir: cmd.Dir, writable: slices.Clone(p.Write)}
+	code.addCommand(cmd.Path, cmd.Args[1:])
+	usesCwd := code.addProject(cmd.Path, cmd.Args[1:], reach.Read)
+	if !reach.NeedsCwd && !usesCwd {
+		cmd.Dir = server.ServerDir
+	}
+	system := installation{}
+	system.add(defaultSystemPaths()...)
+	system.add(certificateFiles(server.Environ())...)
+
+	hidden := hiddenByDefault(settings, server)
+	for _, path := range slices.Concat(code.paths, system.paths) {
+		p.Read = append(p.Read, without(path, hidden, false)...)
+	}
+	for _, folder := range code.listed {
+		p.allowListing(folder, hidden)
+	}
+	if len(reach.Read)+len(reach.Write) > 0 {
+		// What one user's process could change would run for the next user.
+		hidden.add("code", true, slices.Concat(code.paths, reach.Read, strings.Fields(systemCode))...)
+		p.grantNamed(reach, hidden, writableByAny(settings))
+	}
+	slices.Sort(p.Read)
+	p.Read = slices.Compact(p.Read)
+	return p
+}
+
+func hiddenByDefault(settings *config.Settings, server *config.Server) Private {
+	hidden := PrivatePaths(settings, server)
+	hidden.addFolder("servers' temp folders", tempPrefix())
+	if above := filepath.Dir(settings.StateDir); filepath.Base(above) == "mcp-bridge" {
+		hidden.addFolder("neighbours' state folders", above)
+	}
+	return hidden
+}
+
+// writableByAny is where a server may have put a link, so that another is granted what that points at.
+func writableByAny(settings *config.Settings) []string {
+	paths := []string{settings.UsersDir}
+	for i := range settings.Servers {
+		paths = append(paths, ReachOf(&settings.Servers[i]).Write...)
+		if box := settings.Servers[i].Sandbox; box != nil {
+			paths = append(paths, box.Write...)
+		}
+	}
+	for i, path := range paths {
+		paths[i], _ = follow(absolute(path))
+	}
+	return paths
+}
+
+func (p *policy) grantNamed(reach Reach, hidden Private, writable []string) {
+	for _, named := range slices.Concat(reach.Read, reach.Write) {
+		target, links := follow(named)
+		if leadsOut(links, target, writable) || holds("/proc", target) {
+			continue
+		}
+		kept := hiddenFrom(target, hidden)
+		if !slices.Contains(reach.Write, named) {
+			p.Read = append(p.Read, without(target, kept, false)...)
+			continue
+		}
+		for _, path := range placesOf(target, reach.Write, kept) {
+			p.Read = append(p.Read, without(path, kept, false)...)
+			p.Write = append(p.Write, without(path, kept, true)...)
+			p.allowListing(path, kept)
+		}
+	}
+}
+
+// leadsOut reports whether a link in a writable folder takes a path out of that folder.
+func leadsOut(links []string, target string, writable []string) bool {
+	return slices.ContainsFunc(writable, func(folder string) bool {
+		return anyHeld([]string{folder}, links...) && !holds(folder, target)
+	})
+}
+
+// hiddenFrom adds the places that a server gets only if it names them, and not with a folder above them.
+func hiddenFrom(path string, hidden Private) Private {
+	for _, place := range []string{os.Getenv("HOME"), "/home", "/root", "/dev", "/proc", "/run"} {
+		if target, _ := follow(place); target != "/" && holds(path, target) && !holds(target, path) {
+			hidden.add("host", false, target)
+		}
+	}
+	return hidden
+}
+
+// placesOf gives what must be writable for a named path to be. A database writes its journal beside its file,
+// so it gets the folder, unless that holds anything else. Landlock can only grant what exists, so a missing file is made.
+func placesOf(path string, named []string, hidden Private) []string {
+	if !dataFile.MatchString(path) || isFolder(path) {
+		return []string{path}
+	}
+	folder := filepath.Dir(path)
+	if isKeptFor(folder, named) && hidden.Refuse(folder, true) == nil {
+		return []string{folder}
+	}
+	if hidden.Refuse(path, true) == nil && !exists(path) {
+		if file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600); err == nil { // or the server says what it lacks
+			_ = file.Close()
+		}
+	}
+	return []string{path, path + "-wal", path + "-shm"}
+}
+
+// isKeptFor reports whether a folder holds only the named files, and others that start like them.
+func isKeptFor(folder string, named []string) bool {
+	info, err := os.Stat(folder)
+	if err != nil || info.Mode()&os.ModeSticky != 0 || holdsHome(folder) {
+		return false
+	}
+	entries, _ := os.ReadDir(folder)
+	for _, entry := range entries {
+		isCompanion := func(path string) bool {
+			return strings.HasPrefix(strings.TrimPrefix(entry.Name(), "."), filepath.Base(path))
+		}
+		if !slices.ContainsFunc(named, isCompanion) {
+			return false
+		}
+	}
+	return true
+}
+
+// allowListing lets a folder be listed although some of its files are hidden. The right covers all below, so no folder there may be.
+func (p *policy) allowListing(folder string, hidden Private) {
+	showsNames := func(secret private) bool {
+		return (secret.isFolder || isFolder(secret.path)) && secret.reachedBy(folder, false)
+	}
+	if isFolder(folder) && !slices.ContainsFunc(hidden.paths, showsNames) {
+		p.List = append(p.List, folder)
+	}
+}

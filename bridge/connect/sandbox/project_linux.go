@@ -1,0 +1,76 @@
+package sandbox
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var (
+	nodeLauncher = regexp.MustCompile(`^(npx|npm|pnpx|pnpm|yarn|bunx)$`)
+	// sourceName matches the entries of a project's folder that are code, and not its data or its secrets.
+	sourceName = regexp.MustCompile(`\.([mc]?[jt]sx?|py|sh)$|` +
+		`^(lib|src|dist|build|node_modules|__pycache__|(package|tsconfig)\.json|pyproject\.toml)$`)
+)
+
+// addProject adds the source files around a command's scripts, and reports whether it finds any through the working folder.
+// named are the files of code among its arguments.
+func (in *installation) addProject(program string, args, named []string) (usesCwd bool) {
+	name := filepath.Base(program)
+	for _, script := range slices.Concat(named, []string{program}) {
+		target, links := follow(script)
+		if scriptName.MatchString(target) && !anyHeld(in.writable, append(links, target)...) {
+			in.addNodeModules(target)
+			in.addSources(projectOf(target), target)
+		}
+	}
+	if name == "uv" || name == "uvx" {
+		in.add(filepath.Join(os.Getenv("HOME"), ".local", "share", "uv", "python"))
+	}
+	if at := slices.Index(args, "-m"); at >= 0 && at+1 < len(args) && strings.HasPrefix(name, "python") {
+		top, _, _ := strings.Cut(args[at+1], ".")
+		module := filepath.Join(in.dir, top)
+		usesCwd = exists(module) || exists(module+".py")
+		if usesCwd {
+			in.addSources(in.dir, module)
+		}
+	}
+	if nodeLauncher.MatchString(name) && exists(filepath.Join(in.dir, "node_modules")) {
+		usesCwd = true
+		in.addSources(in.dir, "")
+	}
+	return usesCwd
+}
+
+// projectOf gives the folder that a script imports from: the nearest with a package.json or a pyproject.toml, or else its own.
+func projectOf(script string) string {
+	const maxDepth = 3
+	folder := filepath.Dir(script)
+	for range maxDepth {
+		if exists(filepath.Join(folder, "package.json")) || exists(filepath.Join(folder, "pyproject.toml")) {
+			return folder
+		}
+		folder = filepath.Dir(folder)
+	}
+	return filepath.Dir(script)
+}
+
+// addSources adds a project's code, and the entry of it that holds a script.
+func (in *installation) addSources(project, script string) {
+	project, _ = follow(project)
+	info, err := os.Stat(project)
+	if err != nil || info.Mode()&os.ModeSticky != 0 || holdsHome(project) || anyHeld(in.writable, project) {
+		return
+	}
+	in.listed = append(in.listed, project)
+	entries, _ := os.ReadDir(project)
+	for _, entry := range entries {
+		path := filepath.Join(project, entry.Name())
+		isPackage := entry.IsDir() && (exists(filepath.Join(path, "__init__.py")) || script != "" && holds(path, script))
+		if entry.Type()&os.ModeSymlink == 0 && (sourceName.MatchString(entry.Name()) || isPackage) {
+			in.add(path)
+		}
+	}
+}

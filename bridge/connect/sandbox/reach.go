@@ -1,0 +1,50 @@
+package sandbox
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"mcpbridge/bridge/config"
+)
+
+var (
+	scriptName = regexp.MustCompile(`\.([mc]?[jt]s|py|sh)$`)
+	// dataFile matches the files that a server makes if they are missing.
+	dataFile = regexp.MustCompile(`\.(db|sqlite3?|duckdb|jsonl?|log)$`)
+)
+
+// Reach is what the entry of a confined server names, as it now exists. It leaves out the server's own folders.
+type Reach struct {
+	Read, Write []string
+	// NeedsCwd is set if a relative path means something in the folder of the settings.
+	NeedsCwd bool
+}
+
+// ReachOf tells which of a server's Named are paths. It changes nothing.
+func ReachOf(server *config.Server) (reach Reach) {
+	reach.NeedsCwd = server.HasCwd || slices.ContainsFunc(server.Named, func(named config.NamedPath) bool {
+		return named.IsRelative && (exists(named.Path) || exists(named.Path+".py"))
+	})
+	for _, named := range server.Named {
+		info, err := os.Stat(named.Path)
+		switch {
+		case named.IsRelative && !reach.NeedsCwd:
+		case err == nil && (named.IsCode || isProgram(info)):
+			reach.Read = append(reach.Read, named.Path)
+		case err == nil, dataFile.MatchString(named.Path) && isFolder(filepath.Dir(named.Path)) && filepath.Dir(named.Path) != "/":
+			reach.Write = append(reach.Write, named.Path)
+		}
+	}
+	slices.Sort(reach.Write)
+	reach.Write = slices.Compact(reach.Write)
+	return reach
+}
+
+// isProgram goes by the name first, since some file systems mark every file as executable.
+func isProgram(info os.FileInfo) bool {
+	isExecutable := info.Mode().IsRegular() && info.Mode()&0o111 != 0 && !dataFile.MatchString(info.Name())
+	return isExecutable || !info.IsDir() && (scriptName.MatchString(info.Name()) || strings.HasSuffix(info.Name(), ".jar"))
+}
