@@ -8,7 +8,9 @@ import (
 const (
 	// handoverWithin is how long a successor waits for calls that do not say whether they write.
 	handoverWithin = 2 * time.Second
-	maxStaleDrain  = 30 * time.Second
+	// handoverGrowth lengthens that wait for each successor that had to be replaced in its turn,
+	// so that a server whose long calls overlap is not restarted for ever.
+	handoverGrowth = 4
 )
 
 // HandOver ends the process so that a successor sees all that it wrote, and returns when it has exited.
@@ -24,14 +26,16 @@ func (i *Instance) HandOver(ctx context.Context, successor *Instance) error {
 	if err != nil || p == nil {
 		return err
 	}
+	var patience time.Duration
 	i.update(func(*machine) {
 		p.pauses++
 		p.isStale = true
+		patience = p.handoverWithin
 	})
 	defer i.update(func(*machine) { p.pauses-- })
 
-	deadline := time.Now().Add(handoverWithin)
-	defer time.AfterFunc(handoverWithin, i.changed.Broadcast).Stop()
+	deadline := time.Now().Add(patience)
+	defer time.AfterFunc(patience, i.changed.Broadcast).Stop()
 	return i.await(ctx, func(m *machine) bool {
 		if m.process != p {
 			return true
@@ -48,36 +52,15 @@ func (i *Instance) HandOver(ctx context.Context, successor *Instance) error {
 func (i *Instance) CancelRecovery() { i.update((*machine).cancelRecovery) }
 
 // markStale has the process replaced once it is unused. One that is starting is started again, and a later one is not affected.
-func (i *Instance) markStale() {
+func (i *Instance) markStale(handoverWithin time.Duration) {
 	i.update(func(m *machine) {
 		if m.process != nil {
 			m.process.isStale = true
+			m.process.handoverWithin = handoverWithin
 		} else if m.state == Starting {
 			m.stop()
 		}
 	})
-}
-
-// drainIfStale is for a writer who waits for the next process, which never comes while the calls of this one overlap.
-// Each drain is bounded and followed by a gap as long, so that one long call does not lock the other callers out.
-func (i *Instance) drainIfStale() {
-	var drained *process
-	var length time.Duration
-	i.inspect(func(m *machine) {
-		p := m.process
-		if !m.isStaleWithNoTask() || time.Now().Before(p.nextStaleDrain) {
-			return
-		}
-		p.staleDrain = min(max(handoverWithin, 2*p.staleDrain), maxStaleDrain)
-		p.nextStaleDrain = time.Now().Add(2 * p.staleDrain)
-		drained, length = p, p.staleDrain
-	})
-	if drained == nil {
-		return
-	}
-	i.update(func(*machine) { drained.pauses++ })
-	time.AfterFunc(length, func() { i.update(func(*machine) { drained.pauses-- }) })
-	time.AfterFunc(2*length, i.changed.Broadcast)
 }
 
 // Leaving returns a channel that is closed at the exit of a process which is on its way out, or nil if there is none.

@@ -104,8 +104,8 @@ func (w *waiter) try(m *machine) {
 	if m.state == Backoff {
 		pause = time.Until(m.failure.NextStart)
 	}
-	// An owner can have a new instance, so a call that may write need neither undo a write nor wait for a long call.
-	if w.access != ReadOnly && w.Instance.Plan.Key.Owner != "" && m.isStaleWithNoTask() {
+	// The pool makes a new instance, so that a call that may write need neither undo a write nor wait for a long call.
+	if w.access != ReadOnly && m.isStaleWithNoTask() {
 		m.retired = true
 		m.transition()
 	}
@@ -145,9 +145,6 @@ func (w *waiter) wait(ctx context.Context) {
 		if w.process != nil || w.err != nil {
 			i.update(func(*machine) {}) // it may have been the last reason to start, or to stay fresh
 			return
-		}
-		if w.access == Writes {
-			i.drainIfStale()
 		}
 		var gaveUp error
 		select {
@@ -195,9 +192,10 @@ func (l Lease) endWrite() {
 		return
 	}
 	var outdated []*Instance
-	l.Instance.inspect(func(*machine) { outdated = l.process.successors })
+	var waited time.Duration
+	l.Instance.inspect(func(*machine) { outdated, waited = l.process.successors, l.process.handoverWithin })
 	for _, successor := range outdated {
-		successor.markStale()
+		successor.markStale(handoverGrowth * waited)
 	}
 	l.Instance.options.Writes.EndWrite()
 }

@@ -23,9 +23,8 @@ type process struct {
 	pauses int
 	// isStale is set for a process that may have missed a write, or whose values are out of date. It ends once it is unused.
 	isStale bool
-	// staleDrain is how long it was last drained for a writer, and nextStaleDrain when it may be again.
-	staleDrain     time.Duration
-	nextStaleDrain time.Time
+	// handoverWithin is how long a successor waits for its calls.
+	handoverWithin time.Duration
 	// restarting is set by the operator.
 	restarting bool
 	stopReason string

@@ -115,7 +115,7 @@ func (r *runner) start(current *attempt) (*process, *catalog.Listing, error) {
 		return nil, nil, started.Abandon(err)
 	}
 	started.Stderr.Release()
-	return &process{Process: started, upkeep: upkeep}, listing, nil
+	return &process{Process: started, upkeep: upkeep, handoverWithin: handoverWithin}, listing, nil
 }
 
 func (r *runner) reportStatus() {

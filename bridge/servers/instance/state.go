@@ -59,6 +59,8 @@ type Status struct {
 	Restarts  int
 	// IsWanted is set while a process is to start, and IsRestarting while one drains for the operator.
 	IsWanted, IsRestarting bool
+	// NoRoom says why admission keeps its start waiting, or is nil.
+	NoRoom error
 }
 
 // attempt is one way round from Idle to Idle.
@@ -219,6 +221,6 @@ func (m *machine) accepts(access Access) bool {
 func (m *machine) status() Status {
 	return Status{
 		State: m.state, Failure: m.failure, IsFailing: m.isFailing, Restarts: m.restarts,
-		IsWanted: m.isWanted(), IsRestarting: m.process != nil && m.process.restarting,
+		IsWanted: m.isWanted(), IsRestarting: m.process != nil && m.process.restarting, NoRoom: m.lackOfRoom(),
 	}
 }

@@ -29,6 +29,9 @@ func (s succession) Start(ctx context.Context, request launch.Request) (*launch.
 	if plan := request.Plan; plan.Key.Owner != "" {
 		for _, other := range s.predecessors() {
 			other.CancelRecovery() // it evicts nothing, so it would keep the turn for as long as the node is full
+			if noRoom := other.Status().NoRoom; noRoom != nil {
+				request.Occupant.Queued(noRoom)
+			}
 		}
 		// Two that waited for each other would wait for ever.
 		release, err := s.registry.turns.Acquire(ctx, share.Resource{Name: plan.Server.Name + "\x00" + plan.Key.Owner, Limit: 1}, "")
@@ -36,6 +39,7 @@ func (s succession) Start(ctx context.Context, request launch.Request) (*launch.
 			return nil, err
 		}
 		defer release()
+		request.Occupant.Queued(nil)
 	}
 	if err := s.takeOver(ctx); err != nil {
 		return nil, err

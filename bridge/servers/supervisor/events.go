@@ -61,6 +61,11 @@ func (e events) Started(i *instance.Instance) {
 		e.history.succeed()
 		return
 	}
+	for _, other := range e.Pool.Instances(i.Plan.Key.Owner) {
+		if other.Status().IsFailing { // under values that its owner has since mended
+			other.RetireIfUnused()
+		}
+	}
 	if lister := e.Pool.Find(launch.Key{}); lister != nil && e.Config.PerUser() && lister.Status().IsFailing {
 		lister.Retire() // the server starts only for real users
 		e.observer.StateChanged(e.Server)
@@ -68,7 +73,7 @@ func (e events) Started(i *instance.Instance) {
 }
 
 func (e events) Failed(i *instance.Instance, failure instance.Failure) instance.Failure {
-	if !failure.Crashed && e.PerOwner() && e.Status().Processes > 0 {
+	if !failure.Crashed && e.PerOwner() && !e.Config.TakesCredentials() && e.Status().Processes > 0 {
 		failure.Reason += "; another of its processes is running, so if it holds a port or a lock and cannot run twice, give it scope: shared"
 	}
 	e.Log.Add(serverlog.FromBridge, failure.Reason)

@@ -67,6 +67,7 @@ func (s *Server) Status() Status {
 	status.Restarts, status.LastExit, status.Explanation = restarts, last.Reason, last.Explanation
 	for _, i := range s.Pool.All() {
 		now := i.Status()
+		status.Protocol = cmp.Or(status.Protocol, revisionOf(i.Listing()))
 		switch state := s.stateOf(i, now); {
 		case state == Ready:
 			status.Processes++
@@ -103,6 +104,7 @@ func (s *Server) StatusFor(key launch.Key) Status {
 		return status
 	}
 	now := own.Status()
+	status.Protocol = cmp.Or(status.Protocol, revisionOf(own.Listing()))
 	status.State, status.Restarts = s.stateOf(own, now), now.Restarts
 	status.LastExit, status.Explanation, status.NextRestart = now.Reason, now.Explanation, now.NextStart
 	return status

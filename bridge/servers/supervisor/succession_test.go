@@ -1,17 +1,21 @@
 package supervisor_test
 
 import (
+	"errors"
 	"strconv"
 	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"mcpbridge/bridge"
 	"mcpbridge/bridge/app/apptest"
 	"mcpbridge/bridge/config"
 	"mcpbridge/bridge/servers/instance"
 	"mcpbridge/bridge/servers/servertest"
 	"mcpbridge/bridge/servers/supervisor"
+	"mcpbridge/bridge/wire/fault"
+	"mcpbridge/bridge/wire/mcp"
 )
 
 func TestARecoveryThatHasNoRoomDoesNotHoldUpItsOwnersNewValues(t *testing.T) {
@@ -143,5 +147,59 @@ func TestACallUnderOldValuesDoesNotUndoWhatTheNewOnesWrote(t *testing.T) {
 		r.must(member("ann", "new"), "add", "a")
 		r.must(member("ann", "old"), "add", "b")
 		equal(t, "notes", r.notes.String(), "a b")
+	})
+}
+
+func TestASharedProcessThatMissedAWriteTakesNoCallThatMayUndoIt(t *testing.T) {
+	withUsers(t, "scope: shared", "", func(r usersRig) {
+		ann := member("ann", "a")
+		r.notes.Takes = 10 * time.Second
+		go r.must(ann, "add", "a")
+		pass(time.Second)
+		apptest.Reload(r.T, r.App, usersSettings("scope: shared, args: [new]", ""))
+		go func() { _, _ = r.do(ann, "block", "") }()
+		pass(12 * time.Second)
+		r.must(ann, "add", "b")
+		equal(t, "notes", r.notes.String(), "a b")
+	})
+}
+
+func TestAServerWhoseLongCallsOverlapSettlesAfterAReload(t *testing.T) {
+	withUsers(t, "scope: shared, callTimeout: 10m", "", func(r usersRig) {
+		r.notes.Takes = 20 * time.Second
+		var calls sync.WaitGroup
+		for n := range 200 {
+			if n == 5 {
+				apptest.Reload(r.T, r.App, usersSettings("scope: shared, callTimeout: 10m, args: [new]", ""))
+			}
+			calls.Go(func() { r.must(member("ann", "a"), "add", "a") })
+			pass(3 * time.Second)
+		}
+		calls.Wait()
+		equal(t, "launches, whose waits are 2, 8 and 32 s", len(r.program.Launches()), 5)
+	})
+}
+
+func TestACallBehindItsOwnersStartThatHasNoRoomIsToldSo(t *testing.T) {
+	withUsers(t, byTeam+", maxProcesses: 1", "", func(r usersRig) {
+		lease, err := r.Directory.Routing().ServerNamed("s").Pool.Acquire(r.Context(), new(member("bob", "b")).ProcessOwner(), instance.ReadOnly)
+		equal(t, "error", err, nil)
+		defer lease.Release()
+		r.missing(member("ann", "old"))
+		_, err = r.do(member("ann", "new"), "echo", "")
+		wantFault(t, err, fault.Overloaded, "maxProcesses")
+	})
+}
+
+func TestAFailureUnderValuesThatTheirOwnerHasMendedIsForgotten(t *testing.T) {
+	withUsers(t, byTeam, "", func(r usersRig) {
+		r.program.FailStart(errors.New("no such team"))
+		_, err := r.do(member("ann", "wrong"), "echo", "")
+		wantFault(t, err, fault.ServerUnavailable, "no such team")
+		r.program.FailStart(nil)
+		r.must(member("ann", "right"), "echo", "")
+		pass(0)
+		equal(t, "health", r.Health.Health(), bridge.Healthy)
+		equal(t, "protocol", r.statusFor(member("ann", "right")).Protocol, mcp.LatestHandshake)
 	})
 }
