@@ -46,7 +46,7 @@ func newRoutes(a *app.App, id identity, nodes *redis.Cluster, forwarder *forward
 	e.Pre(guards.Site.Guard)
 
 	// Each resource adds its routes, which stand beside their handlers.
-	rest.Tools{Directory: a.Directory}.Mount(e, guards, ownerNode.List)
+	rest.Tools{Directory: a.Directory, Expect: a.Expect}.Mount(e, guards, ownerNode.List)
 	rest.ToolCalls{Gateway: a.Gateway, Jobs: a.Jobs, Hub: a.Events, Directory: a.Directory}.Mount(e, guards, ownerNode.Process)
 	rest.Calls{Jobs: a.Jobs}.Mount(e, guards, ownerNode.Call)
 	folders := rest.Files{
@@ -70,7 +70,9 @@ func newRoutes(a *app.App, id identity, nodes *redis.Cluster, forwarder *forward
 	tenancy := settings.Tenancy.Enabled
 	rest.Metrics{Directory: a.Directory, Counters: a.Metrics, Servers: servers, Hub: a.Events, Tenancy: tenancy}.Mount(e, guards)
 	rest.OpenAPI{Directory: a.Directory, Auth: id.auth, PublicURL: settings.PublicURL, Tenancy: tenancy}.Mount(e, guards, ownerNode.List)
-	forModels := functions.Handler{Gateway: a.Gateway, Directory: a.Directory, Auth: id.auth, PublicURL: settings.PublicURL}
+	forModels := functions.Handler{
+		Gateway: a.Gateway, Directory: a.Directory, Auth: id.auth, PublicURL: settings.PublicURL, Expect: a.Expect,
+	}
 	forModels.Mount(e, guards, ownerNode)
 	older := httpsse.NewHandler(a)
 	older.Mount(e, guards, ownerNode.SSE)

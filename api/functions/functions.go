@@ -27,6 +27,8 @@ type Handler struct {
 	Directory *bridge.Directory
 	Auth      *auth.Authenticator
 	PublicURL string
+	// Expect hears that a caller may soon call a server, or with "" any of them.
+	Expect func(caller *bridge.Caller, server string)
 }
 
 // Mount adds the routes.
@@ -104,6 +106,7 @@ func (h Handler) openAPI(c echo.Context) error {
 // list names the servers that it leaves out in a header, since a provider's list has no place for them.
 func (h Handler) list(c echo.Context) (*catalog.Catalog, bridge.Omissions, error) {
 	view, omitted, err := h.Directory.List(c.Request().Context(), guard.Caller(c), catalog.Tools)
+	h.Expect(guard.Caller(c), "")
 	for _, omission := range omitted {
 		c.Response().Header().Add("X-Unavailable-Servers", url.PathEscape(omission.Server))
 	}

@@ -15,7 +15,11 @@ import (
 const maxSearchResults = 50
 
 // Tools serves the definitions of the tools.
-type Tools struct{ Directory *bridge.Directory }
+type Tools struct {
+	Directory *bridge.Directory
+	// Expect hears that a caller may soon call a server, or with "" any of them.
+	Expect func(caller *bridge.Caller, server string)
+}
 
 // Mount adds the routes.
 func (h Tools) Mount(e *echo.Echo, guards *guard.Guards, ownerNode echo.MiddlewareFunc) {
@@ -70,6 +74,7 @@ func (h Tools) listTools(c echo.Context) error {
 	if err != nil {
 		return err
 	}
+	h.Expect(guard.Caller(c), server)
 	view := all
 	if server != "" {
 		view = catalog.Derive(all, serverListKey(server), func() *catalog.Catalog { return all.Of(server) })
@@ -119,5 +124,6 @@ func (h Tools) getTool(c echo.Context) error {
 	if err != nil {
 		return err
 	}
+	h.Expect(guard.Caller(c), tool.Server.Name)
 	return reply(c, http.StatusOK, tool.Exposed)
 }

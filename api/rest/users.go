@@ -10,6 +10,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"mcpbridge/api/guard"
+	"mcpbridge/bridge/access/auth"
 	"mcpbridge/bridge/access/usertokens"
 	"mcpbridge/bridge/app"
 	"mcpbridge/bridge/wire/fault"
@@ -93,6 +94,7 @@ func (h Users) mintToken(c echo.Context) error {
 	if err != nil {
 		return err
 	}
+	h.App.ExpectHolder(minted.Owner, func(ctx context.Context) (*auth.Principal, error) { return h.Tokens.Verify(ctx, minted.Token) })
 	return replyFresh(c, http.StatusOK, rawjson.Marshal(TokenDocument{minted.Token, minted.Expires.Unix(), minted.Principal}))
 }
 

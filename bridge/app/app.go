@@ -42,6 +42,8 @@ type Parts struct {
 	Connector Connector
 	Storage   Storage
 	Limits    pool.Limits
+	// Cores is nil where the cores always count as idle.
+	Cores Cores
 	// Database opens what keeps keys, secrets and accounts, the first time that it is called.
 	Database func() (Database, error)
 	// URL is where a browser reaches the bridge. It is empty for one that has no port.
@@ -116,6 +118,7 @@ func Start(settings *config.Settings, parts Parts) (*App, error) {
 	}
 	a.supervisor = supervisor.New(supervisor.Options{
 		Dial: a.dial, Observer: observer{a.Notifier, a}, Limits: a.Limits, Lists: a.Lists, InCluster: a.Node != "", Log: a.Log,
+		Node: thisNode{a},
 	})
 	exportMetrics(a, servers)
 

@@ -26,15 +26,15 @@ import (
 
 const (
 	playedUsers, playedSteps = 12, 400
-	// Each node has room for this many processes, which is far fewer than its users want.
-	roomFor     = 6
-	processSize = 10 << 20
-	maxCallTime = 4 * time.Minute
+	// A node has room for far fewer processes than its users want or, with an odd seed, for enough that some start ahead.
+	tightRoom, ampleRoom = 6, 24
+	processSize          = 10 << 20
+	maxCallTime          = 4 * time.Minute
 	// brokenTeam is the claim under which the server "team" does not start.
 	brokenTeam = "broken"
 )
 
-func playSettings(edition int) string {
+func playSettings(room, edition int) string {
 	return fmt.Sprintf(`
 auth: {keys: true}
 processMemory: %d
@@ -42,7 +42,8 @@ maxCallTime: %s
 servers:
   team: {command: COMMAND, cwd: /, args: ["%d"], env: {TEAM: "${claim:team}"}}
   plain: {command: COMMAND, cwd: /}
-`, roomFor*processSize, maxCallTime, edition)
+  own: {command: COMMAND, cwd: /, args: ["%[3]d"], env: {TEAM: "${claim:team}", WHO: "${principal}"}}
+`, room*processSize, maxCallTime, edition)
 }
 
 // INVARIANT_SEEDS plays more runs than the usual few.
@@ -71,7 +72,10 @@ type play struct {
 	nodes   nodes
 	users   []*player
 	edition int
-	running sync.WaitGroup
+	room    int
+	// takenEarly is the most early processes that one node has handed to calls.
+	takenEarly int
+	running    sync.WaitGroup
 	// isReplacing is set while a node is being stopped and replaced.
 	isReplacing atomic.Bool
 
@@ -105,6 +109,7 @@ func newPlay(t *testing.T, seed uint64) *play {
 		T: t, random: rand.New(rand.NewPCG(seed, 21)), calls: map[string]*playedCall{}, notes: map[string]*servertest.Notes{},
 		serving: map[string]*servertest.Process{}, order: map[*servertest.Process]int{},
 	}
+	p.room = []int{tightRoom, ampleRoom}[seed%2]
 	for n := range playedUsers {
 		user := &player{name: "user" + strconv.Itoa(n), team: "a"}
 		user.revoked, user.revoke = context.WithCancel(t.Context())
@@ -116,7 +121,7 @@ func newPlay(t *testing.T, seed uint64) *play {
 }
 
 func (p *play) startNode() {
-	p.nodes.start(p.T, playSettings(0), apptest.Servers{"team": p.newServer(), "plain": p.newServer()})
+	p.nodes.start(p.T, playSettings(p.room, 0), apptest.Servers{"team": p.newServer(), "plain": p.newServer(), "own": p.newServer()})
 }
 
 func (p *play) newServer() *servertest.Server {
@@ -131,7 +136,9 @@ func (p *play) newServer() *servertest.Server {
 		}
 	})
 	server.DefineTool(`{"name":"write","inputSchema":{"type":"object"},"annotations":{"readOnlyHint":false,"openWorldHint":false}}`,
-		p.checked(func(ctx context.Context, call *servertest.Call) (string, error) { return p.notesOf(call.Process).Add(ctx, call) }))
+		p.checked(func(ctx context.Context, call *servertest.Call) (string, error) {
+			return p.notesOf(call.Process).Add(ctx, call)
+		}))
 	server.Tool("work", p.checked(func(ctx context.Context, _ *servertest.Call) (string, error) {
 		return servertest.Text("done"), wait.Sleep(ctx, 3*time.Second)
 	}))
@@ -193,8 +200,10 @@ func pick[T any](p *play, among ...T) T { return among[p.random.IntN(len(among))
 func (p *play) step() {
 	user, at := pick(p, p.users...), pick(p, p.nodes.all()...)
 	switch roll := p.random.IntN(100); {
+	case roll < 20:
+		p.expect(user, at)
 	case roll < 70:
-		server, tool := pick(p, "team", "plain"), pick(p, "write", "write", "work", "ask")
+		server, tool := pick(p, "team", "plain", "own", "own"), pick(p, "write", "write", "work", "ask")
 		for range pick(p, 1, 1, 2, 3) {
 			p.call(user, pick(p, p.nodes.all()...), server, tool)
 			if p.random.IntN(6) == 0 {
@@ -206,14 +215,14 @@ func (p *play) step() {
 	case roll < 86:
 		p.list(user, at)
 	case roll < 92:
-		if processes := pick(p, at.servers["team"], at.servers["plain"]).Running(); len(processes) > 0 {
+		if processes := pick(p, at.servers["team"], at.servers["plain"], at.servers["own"]).Running(); len(processes) > 0 {
 			process := pick(p, processes...)
 			p.harm(process.Launch.Owner)
 			process.Crash()
 		}
 	case roll < 95:
 		p.edition++
-		apptest.Reload(p.T, at.App, playSettings(p.edition))
+		apptest.Reload(p.T, at.App, playSettings(p.room, p.edition))
 	case roll < 98:
 		p.delete(user)
 	default:
@@ -244,7 +253,7 @@ func (s person) Ask(ctx context.Context, requests rawjson.Object) (rawjson.Objec
 
 func (p *play) call(user *player, at *node, server, tool string) {
 	c := &playedCall{user: user.name, server: server, tool: tool}
-	if server == "team" {
+	if server != "plain" {
 		c.team = user.team
 	}
 	p.locked(func() {
@@ -272,6 +281,16 @@ func (p *play) call(user *player, at *node, server, tool string) {
 			}
 		})
 	})
+}
+
+// expect gives a node a sign of a user, who may be another node's: a new token, or a page that loads a tool.
+func (p *play) expect(user *player, at *node) {
+	caller := user.caller()
+	if pick(p, true, false) {
+		at.Expect(&caller, pick(p, "team", "plain", "own", "own"))
+		return
+	}
+	at.ExpectHolder(user.name, func(context.Context) (*auth.Principal, error) { return caller.Principal, nil })
 }
 
 // list asks the node for its view of a user whom it may never have served.
@@ -350,6 +369,7 @@ func (p *play) checkNodes() {
 	runsOn := map[string]string{}
 	for _, n := range p.nodes.all() {
 		processes := 0
+		p.takenEarly = max(p.takenEarly, n.EarlyStarts().Ready)
 		for name, server := range n.servers {
 			running := server.Running()
 			processes += len(running)
@@ -364,7 +384,7 @@ func (p *play) checkNodes() {
 				runsOn[user] = n.name
 			}
 		}
-		if processes > roomFor {
+		if processes > p.room {
 			p.Errorf("invariant 5: %s runs %d processes", n.name, processes)
 		}
 	}
@@ -394,6 +414,9 @@ func (p *play) finish() {
 	}
 	if succeeded < len(p.calls)/2 {
 		p.Errorf("only %d of %d calls succeeded, which shows too little", succeeded, len(p.calls))
+	}
+	if p.room == ampleRoom && p.takenEarly == 0 {
+		p.Error("no call got a process that had started ahead, which shows too little")
 	}
 	time.Sleep(time.Hour)
 	for _, n := range p.nodes.all() {

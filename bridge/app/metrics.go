@@ -32,6 +32,13 @@ func exportMetrics(a *App, servers *exchange.Backend) {
 		func(sample telemetry.Sample) { sample(float64(a.supervisor.Usage().MemoryLimit)) })
 	a.Metrics.Gauge("bridge_process_starts_waiting", "Processes that wait for memory or for a core.", nil,
 		func(sample telemetry.Sample) { sample(float64(a.supervisor.Usage().Waiting)) })
+	a.Metrics.Counter("bridge_early_starts_total", "Processes that users needed, by how far their early start had come.", []string{"found"},
+		func(sample telemetry.Sample) {
+			found := a.EarlyStarts()
+			sample(float64(found.Ready), "ready")
+			sample(float64(found.Starting), "starting")
+			sample(float64(found.None), "none")
+		})
 	a.Metrics.Counter("bridge_server_restarts_total", "Restarts.", labels,
 		eachServer(func(s supervisor.Status) int { return s.Restarts }))
 	a.Metrics.Gauge("bridge_parked_calls", "Calls that wait for a stateless client's answer.", nil,

@@ -10,6 +10,7 @@ import (
 	"mcpbridge/bridge/connect"
 	"mcpbridge/bridge/observe/audit"
 	"mcpbridge/bridge/observe/telemetry"
+	"mcpbridge/bridge/servers/prestart/cores"
 	"mcpbridge/bridge/storage/filecache"
 )
 
@@ -31,6 +32,7 @@ func OpenParts(settings *config.Settings, log *slog.Logger, opened *Closers) (pa
 	connector := connect.New(settings.StateDir, log)
 	opened.Add(connector.Close)
 	parts = Parts{Log: log, Connector: connector, Storage: InMemory(settings), Limits: processLimits(settings)}
+	parts.Cores = cores.Machine()
 	if settings.StateDir != "" {
 		parts.Lists = filecache.Folder(filepath.Join(settings.StateDir, "lists"))
 	}

@@ -33,6 +33,7 @@ func (a *App) EndUser(ctx context.Context, owner string, withData bool) error {
 	if err := a.supervisor.EndProcessesOf(ctx, owner); err != nil {
 		return err
 	}
+	a.supervisor.Forget(owner)
 	for _, server := range a.Directory.Routing().Servers {
 		if err := a.restarts.Forget(ctx, server.Config.Name, owner); err != nil {
 			return err

@@ -111,6 +111,9 @@ func (s *Server) list(ctx context.Context, r *Request) (mcp.Result, error) {
 	if err != nil {
 		return mcp.Result{}, err
 	}
+	if kind == catalog.Tools {
+		s.app.Expect(&r.Caller, "")
+	}
 	if kind == catalog.Tools && s.searches(r) {
 		return withOmissions(s.shortList(view, r.Caller.Revision), omitted), nil
 	}

@@ -58,6 +58,7 @@ func (s *Server) Initialize(ctx context.Context, r *Request, outlet func(session
 	session.out = outlet(session.ID)
 	session.identify(&r.Caller)
 	description := describe(ctx, s.app.Directory, &r.Caller)
+	s.app.Expect(&r.Caller, "")
 	session.watcher = s.app.Notifier.Watch(r.Caller, session.hear)
 	return session, Reply{Result: rawjson.Build(
 		rawjson.Text("protocolVersion", session.Revision),

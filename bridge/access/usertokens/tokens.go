@@ -85,13 +85,16 @@ func (t *Tokens) Mint(ctx context.Context, settings *config.Settings, minter *au
 	if !minter.Expires.IsZero() && minter.Expires.Before(expires) {
 		expires = minter.Expires
 	}
-	return Minted{Token: prefix + t.sealer.Seal(sealedUse, payload, expires), Expires: expires, Principal: user.ID}, nil
+	token := prefix + t.sealer.Seal(sealedUse, payload, expires)
+	return Minted{Token: token, Expires: expires, Principal: user.ID, Owner: user.DataOwner()}, nil
 }
 
 // Minted is a new token.
 type Minted struct {
 	Token, Principal string
-	Expires          time.Time
+	// Owner is the principal's DataOwner.
+	Owner   string
+	Expires time.Time
 }
 
 // User returns one of a minter's users, with all the minter's rights.

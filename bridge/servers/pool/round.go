@@ -15,8 +15,8 @@ const yieldAfter = 5 * time.Second
 // round is one look at the slots that wait. It runs within Admission.schedule.
 type round struct {
 	*Admission
-	// starts counts those that are computing.
-	starts int
+	// starts counts those that are computing, and ahead those of them that nobody waits for.
+	starts, ahead int
 	// full holds the limits that a slot waits for, which none behind it may then take.
 	full map[*limit]bool
 	// idle has the least recently used first. It is nil until it is needed.
@@ -26,11 +26,21 @@ type round struct {
 func newRound(a *Admission) *round {
 	r := &round{Admission: a, full: map[*limit]bool{}}
 	for s := range a.admitted {
-		if s.phase == computing && !s.gate.isRemote {
-			r.starts++
+		if s.phase == computing {
+			r.countStart(s)
 		}
 	}
 	return r
+}
+
+func (r *round) countStart(s *slot) {
+	if s.gate.isRemote {
+		return
+	}
+	r.starts++
+	if s.occupant.Priority() == launch.Ahead {
+		r.ahead++
+	}
 }
 
 func (r *round) admitWaiters() {
@@ -52,13 +62,15 @@ func (r *round) admitWaiters() {
 	}
 }
 
-// hasProcessorFor keeps half of the cores from the starts that nobody waits for.
+// hasProcessorFor keeps half of the cores from the starts that nobody waits for, and lets none of those hold up another.
 func (r *round) hasProcessorFor(s *slot, priority launch.Priority) bool {
 	if priority == launch.Ahead {
-		return s.gate.isRemote || r.starts < max(1, r.maxStarts/2)
+		return s.gate.isRemote || r.hasSpareProcessor()
 	}
-	return s.gate.isRemote || r.starts < r.maxStarts
+	return s.gate.isRemote || r.starts-r.ahead < r.maxStarts
 }
+
+func (r *round) hasSpareProcessor() bool { return r.starts < max(1, r.maxStarts/2) }
 
 // claimAll returns the first limit that has no room for the slot, or nil.
 func (r *round) claimAll(s *slot, priority launch.Priority) *limit {
@@ -101,9 +113,7 @@ func (r *round) admit(s *slot) {
 			s.follows = append(s.follows, evicted.exited)
 		}
 	}
-	if !s.gate.isRemote {
-		r.starts++
-	}
+	r.countStart(s)
 	close(s.granted)
 }
 

@@ -52,7 +52,7 @@ type slot struct {
 	arrived     time.Time
 	// cancelled is closed when nobody wants the start any more.
 	cancelled <-chan struct{}
-	transport   atomic.Pointer[upstream.Transport]
+	transport atomic.Pointer[upstream.Transport]
 	// granted is closed once the slot holds its claims. follows is set by then, to the exits of the evicted processes.
 	granted chan struct{}
 	follows []<-chan struct{}
@@ -131,7 +131,7 @@ func (s *slot) Assign(claimant share.Claimant, occupant launch.Occupant) (assign
 	s.gate.admission.update(func() {
 		assigned = s.claims != nil
 		for l := range s.claims {
-			assigned = assigned && l.isModest(claimant)
+			assigned = assigned && (l.isModest(claimant) || l.Fits(share.Claimant{Name: claimant.Name}, s.gate.need(l)))
 		}
 		if !assigned {
 			return

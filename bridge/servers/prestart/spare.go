@@ -13,11 +13,12 @@ import (
 	"mcpbridge/bridge/wire/mcp"
 )
 
-// spare is a process that has been started for whoever comes next, and has served nobody. It is its own launch.Occupant.
+// spare is a process that has been started ahead of need, and has served nobody. It is its own launch.Occupant.
 type spare struct {
 	plan     *launch.Plan
 	stop     context.CancelFunc
 	admitted atomic.Bool
+	isReady  atomic.Bool
 	// isWanted is set once a caller waits for it, or it has been told to end. Either way it cannot be evicted any more.
 	isWanted atomic.Bool
 	// offer has the process for one caller to take, and done is closed once that cannot be.
@@ -26,10 +27,15 @@ type spare struct {
 	assignedTo atomic.Pointer[launch.Request]
 }
 
-func startSpare(like *launch.Plan, starter launch.Starter) *spare {
+// newSpare returns the context to run it with.
+func newSpare(plan *launch.Plan) (*spare, context.Context) {
 	ctx, stop := context.WithCancel(context.Background())
-	s := &spare{stop: stop, offer: make(chan *launch.Process), done: make(chan struct{})}
-	s.plan = launch.CommonPlan(like.Server)
+	return &spare{plan: plan, stop: stop, offer: make(chan *launch.Process), done: make(chan struct{})}, ctx
+}
+
+// startSpare starts one for whoever comes next.
+func startSpare(like *launch.Plan, starter launch.Starter) *spare {
+	s, ctx := newSpare(launch.CommonPlan(like.Server))
 	s.plan.Hello = like.Hello
 	if like.Session != nil {
 		s.plan.Session = s
@@ -48,6 +54,7 @@ func (s *spare) run(ctx context.Context, starter launch.Starter) {
 	listing, cancel := launch.WithStartTimeout(ctx, s.plan)
 	_, _ = upstream.List(listing, process.Conn, mcp.ListTools, "tools") // a runtime is slow the first time that it does anything
 	cancel()
+	s.isReady.Store(true)
 	select {
 	case s.offer <- process:
 		return
@@ -109,7 +116,12 @@ func (s *spare) Answer(question *upstream.Question) {
 	question.Refuse(jsonrpc.Errorf(jsonrpc.CodeInternal, "no client has connected yet"))
 }
 
-func (*spare) Priority() launch.Priority { return launch.Ahead }
+func (s *spare) Priority() launch.Priority {
+	if request := s.assignedTo.Load(); request != nil {
+		return request.Occupant.Priority()
+	}
+	return launch.Ahead
+}
 
 func (*spare) Queued(error) {}
 

@@ -30,6 +30,8 @@ type Server struct {
 	writes   *prestart.Writes
 	// spare is nil for a server that keeps none.
 	spare *prestart.Starter
+	// Early is nil for a server whose processes do not start ahead of their users.
+	Early *prestart.Early
 }
 
 // legacy is what a server takes over from the one of its name that a reload replaces.
@@ -63,9 +65,14 @@ func newServer(supervisor *Supervisor, settings *config.Server, from legacy) *Se
 	if prestart.Applies(settings) && !options.InCluster {
 		s.spare = prestart.New(starter, s.writes)
 		starter = s.spare
+	} else if prestart.StartsEarly(settings) {
+		s.Early = supervisor.reserve.Wrap(settings, starter)
+		starter = s.Early
 	}
 	newInstance := func(plan *launch.Plan) *instance.Instance {
-		added := instance.New(plan, instances)
+		own := instances
+		own.Writes = supervisor.reserve.Watch(settings, plan, s.writes)
+		added := instance.New(plan, own)
 		s.registry.Run(added, starter)
 		return added
 	}
@@ -96,6 +103,9 @@ func (s *Server) retire() {
 	s.Lists.Settle()
 	if s.spare != nil {
 		<-s.spare.Close()
+	}
+	if s.Early != nil {
+		s.Early.Close()
 	}
 }
 
@@ -148,6 +158,9 @@ func (s *Server) Restart(ctx context.Context, drainTimeout time.Duration) error 
 	var ends []<-chan struct{}
 	if s.spare != nil {
 		ends = append(ends, s.spare.Discard())
+	}
+	if s.Early != nil {
+		ends = append(ends, s.Early.Discard()...)
 	}
 	for _, old := range s.registry.OfServer(s.Config.Name) {
 		ends = append(ends, old.Restart(drainTimeout))

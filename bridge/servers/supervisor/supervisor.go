@@ -3,6 +3,7 @@ package supervisor
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"reflect"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"mcpbridge/bridge/servers/launch"
 	"mcpbridge/bridge/servers/lists"
 	"mcpbridge/bridge/servers/pool"
+	"mcpbridge/bridge/servers/prestart"
 	"mcpbridge/bridge/servers/upstream"
 	"mcpbridge/bridge/tools/catalog"
 )
@@ -43,7 +45,9 @@ type Options struct {
 	Lists lists.Cache
 	// InCluster turns spares off, since a node does not see the writes of the others.
 	InCluster bool
-	Log       *slog.Logger
+	// Node says when and for whom processes may start early. Only Expect needs it.
+	Node prestart.Node
+	Log  *slog.Logger
 }
 
 // Supervisor runs a set of servers. It is safe for concurrent use.
@@ -51,6 +55,8 @@ type Supervisor struct {
 	options   Options
 	registry  *pool.Registry
 	admission *pool.Admission
+	reserve   *prestart.Reserve
+	scheduler *prestart.Scheduler
 
 	mu            sync.Mutex
 	servers       []*Server
@@ -59,7 +65,10 @@ type Supervisor struct {
 
 // New makes a supervisor with no servers.
 func New(options Options) *Supervisor {
-	return &Supervisor{options: options, registry: pool.NewRegistry(), admission: pool.NewAdmission(options.Limits)}
+	s := &Supervisor{options: options, registry: pool.NewRegistry(), admission: pool.NewAdmission(options.Limits)}
+	s.reserve = prestart.NewReserve(options.InCluster)
+	s.scheduler = prestart.NewScheduler(s.reserve, options.Node, s.admission.HasHeadroom)
+	return s
 }
 
 // Apply makes the running set match the settings. A server that is unchanged keeps running; one that is changed or gone finishes
@@ -115,14 +124,26 @@ func named(servers []*Server, name string) *Server {
 
 // EndProcessesOf ends the processes that were started for a user once their calls have finished, and returns when they have exited.
 func (s *Supervisor) EndProcessesOf(ctx context.Context, user string) error {
-	return s.registry.EndProcessesOf(ctx, user)
+	// The early ones go first, since an instance may take one until then.
+	early := s.reserve.EndProcessesOf(ctx, user)
+	return errors.Join(early, s.registry.EndProcessesOf(ctx, user))
 }
+
+// Expect has a user's processes started if the node has nothing better to do. It returns at once.
+func (s *Supervisor) Expect(sign prestart.Sign) { s.scheduler.Expect(sign) }
+
+// Forget drops what is known of a deleted user's habits.
+func (s *Supervisor) Forget(user string) { s.scheduler.Forget(user) }
+
+// EarlyStarts counts what the users who needed a process have found.
+func (s *Supervisor) EarlyStarts() prestart.Outcomes { return s.reserve.Outcomes() }
 
 // Usage is what all processes take of the node's limits.
 func (s *Supervisor) Usage() pool.Usage { return s.admission.Usage() }
 
 // Close ends every process and waits until all are gone.
 func (s *Supervisor) Close() {
+	s.scheduler.Close()
 	s.registry.Close()
 	s.Apply(nil, func([]*Server) {})
 	s.admission.Close()
