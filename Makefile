@@ -1,5 +1,6 @@
 GOLANGCI_VERSION := v2.15.0
 WASMTIME_VERSION := 48.0.8
+UV_VERSION := 0.14.0
 FIXTURE_VERSIONS := v1.8.0 v1.6.1
 PYTHON ?= python3
 
@@ -10,6 +11,7 @@ JS       := clients/js/node_modules/.installed
 VENV     := .tools/venv/.installed
 GOLANGCI := .tools/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
 OUTSIDE  := .tools/outside/.installed
+UV       := .tools/uv/.installed-$(UV_VERSION)
 FIXTURES := $(FIXTURE_VERSIONS:%=.tools/fixture-%/everything-server)
 
 # Everything without the race detector is compiled as a release is, so that each package is compiled once for all of it.
@@ -122,8 +124,8 @@ dist: $(JS) $(VENV)
 	.tools/venv/bin/python release/dist.py $(PLATFORMS)
 
 # Fails when a floor is missed. To measure another bridge too: make bench BENCH="-peer 'NAME /PATH COMMAND'"
-bench: $(NPM) $(VENV)
-	go run ./bench/cmd/compare $(BENCH)
+bench: $(NPM) $(VENV) $(UV)
+	PATH="$(TOOLS)/uv/bin:$$PATH" go run ./bench/cmd/compare $(BENCH)
 
 $(NPM): e2e/tools/package.json e2e/tools/package-lock.json
 	cd e2e/tools && npm ci --no-audit --no-fund --loglevel=error
@@ -142,6 +144,11 @@ $(VENV): e2e/tools/requirements.txt
 $(OUTSIDE): e2e/tools/outside.txt $(VENV)
 	rm -rf $(@D)
 	.tools/venv/bin/pip install --quiet --disable-pip-version-check --no-deps --no-compile --target $(@D) --requirement $<
+	@touch $@
+
+$(UV): | $(VENV)
+	rm -rf $(@D)
+	.tools/venv/bin/pip install --quiet --disable-pip-version-check --target $(@D) uv==$(UV_VERSION)
 	@touch $@
 
 .tools/fixture-%/everything-server:

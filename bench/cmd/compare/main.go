@@ -20,6 +20,8 @@ type options struct {
 	rounds, streams, users int
 	duration               time.Duration
 	sections, prebuilt     string
+	arrivals               float64
+	realCrowd              bool
 	peers                  []target
 }
 
@@ -27,9 +29,11 @@ func main() {
 	var o options
 	flag.IntVar(&o.rounds, "rounds", 7, "how many times each row is measured")
 	flag.DurationVar(&o.duration, "duration", 2*time.Second, "how long a row is called in each round")
-	flag.StringVar(&o.sections, "sections", "calls,large,streams,newcomer,idle,crowd", "what to measure")
+	flag.StringVar(&o.sections, "sections", "calls,large,streams,pasted,newcomer,idle,crowd", "what to measure")
 	flag.IntVar(&o.streams, "streams", 10_000, "how many event streams to open")
 	flag.IntVar(&o.users, "users", 1000, "how many users the crowd has")
+	flag.Float64Var(&o.arrivals, "arrivals", 10, "how many of the crowd's users arrive in a second")
+	flag.BoolVar(&o.realCrowd, "real-crowd", false, "have the crowd call server-filesystem, which needs more cores or fewer -arrivals")
 	flag.StringVar(&o.prebuilt, "bridge", "", "measure this binary, in place of one built from the tree")
 	flag.Func("peer", "another bridge, as `'NAME /PATH COMMAND'`: the shell command serves the program $SERVER at 127.0.0.1:$PORT/PATH",
 		func(text string) error {
@@ -51,14 +55,14 @@ func main() {
 }
 
 func run(ctx context.Context, o options) (err error) {
-	if min(o.rounds, o.streams, o.users) < 1 || o.duration <= 0 || flag.NArg() > 0 {
-		return errors.New("-rounds, -streams, -users and -duration must be above zero, and there are no arguments: see -help")
+	if min(o.rounds, o.streams, o.users) < 1 || o.duration <= 0 || o.arrivals <= 0 || flag.NArg() > 0 {
+		return errors.New("-rounds, -streams, -users, -arrivals and -duration must be above zero, and there are no arguments: see -help")
 	}
 	r := &rig{options: o, launcher: process.NewLauncher()}
 	defer r.launcher.Close()
 	measures := map[string]func(context.Context) (section, error){
 		"calls": r.calls, "large": r.largeResults, "streams": r.openStreams,
-		"newcomer": r.newcomer, "idle": r.idleServers, "crowd": r.crowd,
+		"pasted": r.pasted, "newcomer": r.newcomer, "idle": r.idleServers, "crowd": r.crowd,
 	}
 	names := strings.Split(o.sections, ",")
 	for _, name := range names {

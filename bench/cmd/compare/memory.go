@@ -23,6 +23,15 @@ func memoryOf(pid int) (m memory, err error) {
 	return m, err
 }
 
+// anonymousOf sums the MiB that some processes do not map from files.
+func anonymousOf(pids []int) (sum float64) {
+	for _, pid := range pids {
+		m, _ := memoryOf(pid) // it may have ended since
+		sum += m.anonymous
+	}
+	return sum
+}
+
 // family lists a process and all its descendants.
 func family(pid int) []int {
 	all := []int{pid}

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"regexp"
 	"runtime"
@@ -33,6 +34,11 @@ func (s series) median() float64 {
 	return (sorted[(len(s)-1)/2] + sorted[len(s)/2]) / 2
 }
 
+// percentile is the least value that a share of them do not exceed.
+func (s series) percentile(share float64) float64 {
+	return slices.Sorted(slices.Values(s))[int(math.Ceil(share*float64(len(s))))-1]
+}
+
 func (s series) format(digits int) string {
 	return fmt.Sprintf("%.*f (%.*f to %.*f)", digits, s.median(), digits, slices.Min(s), digits, slices.Max(s))
 }
@@ -56,7 +62,7 @@ func (s *section) atLeast(name string, figure series, floor float64) {
 }
 
 func (s *section) atMost(name string, figure series, ceiling float64) {
-	s.judge(goal{name, fmt.Sprint("at most ", ceiling), figure.format(2), missed}, figure.median() <= ceiling)
+	s.judge(goal{name, fmt.Sprint("at most ", ceiling), figure.format(3), missed}, figure.median() <= ceiling)
 }
 
 func (s *section) judge(g goal, isMet bool) {

@@ -54,7 +54,10 @@ func everyRoute(tool string) []target {
 
 // build compiles our programs as a release is compiled.
 func (r *rig) build(ctx context.Context) error {
-	args := []string{"build", "-trimpath", "-o", r.bin, "./bench/cmd/loadgen", "./bench/cmd/fastecho", "./bench/cmd/relay"}
+	args := []string{"build", "-trimpath", "-o", r.bin}
+	for _, program := range []string{"loadgen", "fastecho", "relay", "slowstart"} {
+		args = append(args, "./bench/cmd/"+program)
+	}
 	if r.prebuilt == "" {
 		args = append(args, "./cmd/bridge")
 	} else if err := os.Symlink(absolute(r.prebuilt), filepath.Join(r.bin, "bridge")); err != nil {

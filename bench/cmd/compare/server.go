@@ -44,11 +44,7 @@ func (r *rig) start(ctx context.Context, t target, state string) (*server, error
 	}
 	s := &server{url: "http://127.0.0.1:" + port, address: "127.0.0.1:" + port}
 	variables := map[string]string{"PORT": port, "SERVER": filepath.Join(r.bin, "fastecho"), "STATE": cmp.Or(state, r.newFolder())}
-	// The bridge is measured with its default settings, whatever this shell sets.
-	setting := regexp.MustCompile(`^(BRIDGE_|OTEL_|(GOGC|GOMEMLIMIT|AUTOMEMLIMIT|GOMAXPROCS|GODEBUG)=)`)
-	spec := process.Spec{
-		Command: t.command[0], Args: slices.Clone(t.command[1:]), Dir: r.bin, Env: slices.DeleteFunc(os.Environ(), setting.MatchString),
-	}
+	spec := process.Spec{Command: t.command[0], Args: slices.Clone(t.command[1:]), Dir: r.bin, Env: environment()}
 	for name, value := range variables {
 		for i := range spec.Args {
 			spec.Args[i] = strings.ReplaceAll(spec.Args[i], "$"+name, value)
@@ -67,25 +63,42 @@ func (r *rig) start(ctx context.Context, t target, state string) (*server, error
 	return s, nil
 }
 
+// environment has everything measured with its default settings, whatever this shell sets.
+func environment() []string {
+	setting := regexp.MustCompile(`^(BRIDGE_|OTEL_|(GOGC|GOMEMLIMIT|AUTOMEMLIMIT|GOMAXPROCS|GODEBUG|PYTHONDONTWRITEBYTECODE)=)`)
+	return slices.DeleteFunc(os.Environ(), setting.MatchString)
+}
+
 func (r *rig) newFolder() string { return filepath.Join(r.bin, rand.Text()) }
 
 // ask makes a request that must succeed, and decodes its reply.
 func (s *server) ask(ctx context.Context, method, path, token, body string, reply any) error {
-	request, err := http.NewRequestWithContext(ctx, method, s.url+path, strings.NewReader(body))
+	text, err := s.send(ctx, method, path, bearer(token), body)
 	if err != nil {
 		return err
 	}
-	request.Header.Set("Authorization", "Bearer "+token)
+	return json.Unmarshal(text, reply)
+}
+
+func bearer(token string) http.Header { return http.Header{"Authorization": {"Bearer " + token}} }
+
+// send makes a request that must succeed, and returns its reply.
+func (s *server) send(ctx context.Context, method, path string, header http.Header, body string) ([]byte, error) {
+	request, err := http.NewRequestWithContext(ctx, method, s.url+path, strings.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	request.Header = header
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer func() { _ = response.Body.Close() }()
 	text, err := io.ReadAll(response.Body)
 	if response.StatusCode >= http.StatusMultipleChoices {
-		return fmt.Errorf("%s gave %d: %.300s", path, response.StatusCode, text)
+		return nil, fmt.Errorf("%s gave %d: %.300s", path, response.StatusCode, text)
 	}
-	return cmp.Or(err, json.Unmarshal(text, reply))
+	return text, err
 }
 
 // awaitListening polls often, since the time to start is measured through it.

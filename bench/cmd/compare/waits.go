@@ -1,27 +1,22 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"net/http"
 	"os"
 	"strconv"
-	"sync"
-	"sync/atomic"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 )
 
 const (
-	adminToken = "the-benchmarks-admin-token"
 	// rest is long enough for a spare to start, and for a process that only listed to end.
 	rest = 4 * time.Second
 
-	manyServers, activeUsers, maxProcesses = 20, 50, 64
+	manyServers = 20
 )
 
 type object = map[string]any
@@ -51,39 +46,29 @@ func (r *rig) serve(ctx context.Context, settings object, state string) (*server
 	return r.start(ctx, bridge("--config", file), state)
 }
 
-func (r *rig) serveUsers(ctx context.Context, reference realServer, spare bool) (*server, error) {
+// firstCall gives the milliseconds of a new session's first call.
+func (r *rig) firstCall(ctx context.Context, reference realServer, spare bool) (float64, error) {
 	settings := reference.settings()
-	settings["spare"] = spare
-	return r.serve(ctx, object{"auth": object{"userTokens": true, "adminToken": adminToken}, "mcpServers": object{"s": settings}}, "")
-}
-
-// firstCall gives the milliseconds of a new user's first call.
-func (s *server) firstCall(ctx context.Context, reference realServer, user int) (float64, error) {
-	var minted struct{ Token string }
-	if err := s.ask(ctx, http.MethodPost, "/v1/tokens", adminToken, fmt.Sprintf(`{"user":"u%d"}`, user), &minted); err != nil {
+	settings["scope"], settings["spare"] = "session", spare
+	running, err := r.serve(ctx, object{"mcpServers": object{"s": settings}}, "")
+	if err != nil {
 		return 0, err
 	}
+	defer running.stop()
+	time.Sleep(rest)
 	began := time.Now()
-	err := s.ask(ctx, http.MethodPost, "/tools/s__"+reference.tool, minted.Token, reference.arguments, new(any))
+	_, err = running.send(ctx, http.MethodPost, "/tools/s__"+reference.tool, http.Header{"X-Connection-Id": {rand.Text()}}, reference.arguments)
 	return millisecondsSince(began), err
 }
 
 func millisecondsSince(began time.Time) float64 { return time.Since(began).Seconds() * 1000 }
 
 func (r *rig) newcomer(ctx context.Context) (section, error) {
-	s := section{Title: "A new user's first call", Method: fmt.Sprintf(
-		"Under `scope: user`, %s after a fresh bridge has started. Without a spare, the call waits for the server's whole start.", rest)}
+	s := section{Title: "A new session's first call", Method: fmt.Sprintf(
+		"Under `scope: session`, %s after a fresh bridge has started. Without a spare, the call waits for the server's whole start.", rest)}
 	s.line("Server", "Without a spare (ms)", "With (ms)", "With over without")
 	for _, reference := range realServers() {
-		got, err := interleave(r.rounds, []bool{false, true}, func(spare bool) (float64, error) {
-			running, err := r.serveUsers(ctx, reference, spare)
-			if err != nil {
-				return 0, err
-			}
-			defer running.stop()
-			time.Sleep(rest)
-			return running.firstCall(ctx, reference, 0)
-		})
+		got, err := interleave(r.rounds, []bool{false, true}, func(spare bool) (float64, error) { return r.firstCall(ctx, reference, spare) })
 		if err != nil {
 			return s, err
 		}
@@ -151,50 +136,4 @@ func (r *rig) idleServers(ctx context.Context) (section, error) {
 	s.atMost("Until all tools are listed, on demand over eager", ms(1).over(ms(0)), 0.1)
 	s.atMost("Resident memory, on demand over eager", resident(1).over(resident(0)), 0.1)
 	return s, nil
-}
-
-func (r *rig) crowd(ctx context.Context) (section, error) {
-	s := section{Title: "A crowd", Method: fmt.Sprintf(
-		"%d new users make one call each to the Node server, %d at a time, with `maxProcesses` at %d. It is run once.",
-		r.users, activeUsers, maxProcesses)}
-	reference := realServers()[0]
-	running, err := r.serveUsers(ctx, reference, true)
-	if err != nil {
-		return s, err
-	}
-	defer running.stop()
-	var mu sync.Mutex
-	var waits series
-	var refused atomic.Int64
-	most := 0
-	var users errgroup.Group
-	users.SetLimit(activeUsers)
-	for user := range r.users {
-		users.Go(func() error {
-			ms, err := running.firstCall(ctx, reference, user)
-			if err != nil && refused.Add(1) == 1 {
-				fmt.Fprintln(os.Stderr, err)
-			}
-			mu.Lock()
-			defer mu.Unlock()
-			waits = append(waits, ms)
-			most = max(most, countRunning(running.process.PID(), reference.command[0]))
-			return nil
-		})
-	}
-	_ = users.Wait() // none fails
-	s.line("Refused", "Most processes seen", "Wait (ms)")
-	s.line(fmt.Sprint(refused.Load()), strconv.Itoa(most), waits.format(0))
-	s.atMost("Users refused", series{float64(refused.Load())}, 0)
-	s.atMost("Processes", series{float64(most)}, maxProcesses)
-	return s, nil
-}
-
-func countRunning(bridge int, program string) (count int) {
-	for _, pid := range family(bridge) {
-		if line, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid)); bytes.HasPrefix(line, []byte(program)) {
-			count++
-		}
-	}
-	return count
 }
