@@ -38,9 +38,11 @@ func newRoutes(a *app.App, id identity, nodes *redis.Cluster, forwarder *forward
 	e.Pre(guard.Observe(a.Metrics.Request, a.Log), guard.Recover(a.Log), guard.TrimSlash, guard.Headers(settings.PublicURL))
 	var ownerNode forward.Affinity
 	var peers rest.Peers
+	users := rest.Users{App: a, Tokens: id.tokens, Revocations: id.revocations}
 	if nodes != nil {
 		ownerNode, peers = forwarder.Affinity(a.Affinity), forwarder
-		e.Pre(forwarder.RefuseMisdirected, forwarder.AnswerPeers(a.Affinity))
+		users.OwnerNode, users.Announce = ownerNode.User, forwarder.Announce
+		e.Pre(forwarder.RefuseMisdirected, forwarder.AnswerPeers(a.Affinity), forwarder.HearAnnouncements(users.Announced))
 		r.streams.Add(forwarder.EndStreams)
 	}
 	e.Pre(guards.Site.Guard)
@@ -61,7 +63,7 @@ func newRoutes(a *app.App, id identity, nodes *redis.Cluster, forwarder *forward
 	tickets := auth.NewTickets(id.auth, a.Storage.Tables)
 	rest.Events{Notifier: a.Notifier, Hub: a.Events, Tickets: tickets, PublicURL: settings.PublicURL}.Mount(e, guards, ownerNode.List)
 	rest.Keys{Ring: id.keys, Auth: id.auth, Settings: a.Directory.Settings, InCluster: nodes != nil}.Mount(e, guards)
-	rest.Users{App: a, Tokens: id.tokens, Revocations: id.revocations, OwnerNode: ownerNode.User}.Mount(e, guards)
+	users.Mount(e, guards)
 	rest.Accounts{Accounts: a.Accounts, Directory: a.Directory, Site: guards.Site, OAuth: id.oauth}.Mount(e, guards, ownerNode.List)
 	servers := rest.Servers{Directory: a.Directory, Auth: id.auth}
 	servers.Mount(e, guards, ownerNode.Status)

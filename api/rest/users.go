@@ -25,6 +25,8 @@ type Users struct {
 	Revocations *usertokens.Revocations
 	// OwnerNode is set in a cluster, where it passes a request to the node of a user's processes.
 	OwnerNode func(user string) echo.MiddlewareFunc
+	// Announce is set in a cluster, where it has another node's Announced called.
+	Announce func(ctx context.Context, node, user, token string)
 }
 
 // Mount adds the routes.
@@ -94,8 +96,23 @@ func (h Users) mintToken(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	h.App.ExpectHolder(minted.Owner, func(ctx context.Context) (*auth.Principal, error) { return h.Tokens.Verify(ctx, minted.Token) })
+	holder := h.holderOf(minted.Owner, minted.Token)
+	if h.Announce != nil {
+		holder.Tell = func(ctx context.Context, node string) { h.Announce(ctx, node, minted.Owner, minted.Token) }
+	}
+	h.App.ExpectHolder(holder)
 	return replyFresh(c, http.StatusOK, rawjson.Marshal(TokenDocument{minted.Token, minted.Expires.Unix(), minted.Principal}))
+}
+
+// Announced hears of a token that another node has minted for one of this node's users.
+func (h Users) Announced(user, token string) {
+	if h.Tokens != nil {
+		h.App.ExpectHolder(h.holderOf(user, token))
+	}
+}
+
+func (h Users) holderOf(user, token string) app.Holder {
+	return app.Holder{User: user, Verify: func(ctx context.Context) (*auth.Principal, error) { return h.Tokens.Verify(ctx, token) }}
 }
 
 // deleteUser ends all that a user has.

@@ -25,13 +25,28 @@ func (a *App) Expect(caller *bridge.Caller, server string) {
 		return
 	}
 	kept := *caller // the request is over by the time that it is used
-	a.expect(caller.Principal.DataOwner(), server, func(context.Context) *bridge.Caller { return &kept })
+	a.expect(prestart.Sign{User: caller.Principal.DataOwner(), Server: server}, func(context.Context) *bridge.Caller { return &kept })
 }
 
-// ExpectHolder is Expect for the user of a new credential, which verify checks when their turn has come.
-func (a *App) ExpectHolder(user string, verify func(context.Context) (*auth.Principal, error)) {
-	a.expect(user, "", func(ctx context.Context) *bridge.Caller {
-		principal, err := verify(ctx)
+// Holder is the user of a new credential.
+type Holder struct {
+	// User is the principal's DataOwner.
+	User string
+	// Verify checks the credential, once the user's turn has come.
+	Verify func(context.Context) (*auth.Principal, error)
+	// Tell, if set, passes the news to the node of a cluster that has the user.
+	Tell func(ctx context.Context, node string)
+}
+
+// ExpectHolder is Expect for a user who has made no request yet.
+func (a *App) ExpectHolder(holder Holder) {
+	passOn := func(ctx context.Context) {
+		if node := a.ownerNode(ctx, holder.User); holder.Tell != nil && node != "" && node != string(a.Node) {
+			holder.Tell(ctx, node)
+		}
+	}
+	a.expect(prestart.Sign{User: holder.User, PassOn: passOn}, func(ctx context.Context) *bridge.Caller {
+		principal, err := holder.Verify(ctx)
 		if err != nil {
 			return nil
 		}
@@ -39,11 +54,11 @@ func (a *App) ExpectHolder(user string, verify func(context.Context) (*auth.Prin
 	})
 }
 
-func (a *App) expect(user, server string, identify func(context.Context) *bridge.Caller) {
+func (a *App) expect(sign prestart.Sign, identify func(context.Context) *bridge.Caller) {
 	if !slices.ContainsFunc(a.Directory.Routing().Servers, func(s *supervisor.Server) bool { return s.Early != nil }) {
 		return
 	}
-	resolve := func(ctx context.Context) (*launch.Owner, []*prestart.Early) {
+	sign.Resolve = func(ctx context.Context) (*launch.Owner, []*prestart.Early) {
 		caller := identify(ctx)
 		if caller == nil {
 			return nil, nil
@@ -56,7 +71,19 @@ func (a *App) expect(user, server string, identify func(context.Context) *bridge
 		}
 		return caller.ProcessOwner(), usable
 	}
-	a.supervisor.Expect(prestart.Sign{User: user, Server: server, Resolve: resolve})
+	a.supervisor.Expect(sign)
+}
+
+// ownerNode claims a user who has no node yet, as their first request would. It is "" outside a cluster, or if the lookup fails.
+func (a *App) ownerNode(ctx context.Context, user string) string {
+	if a.Node == "" {
+		return ""
+	}
+	node, err := a.Affinity.Locate(ctx, cluster.Request{User: user, NoHandover: true})
+	if err != nil {
+		return ""
+	}
+	return node
 }
 
 // EarlyStarts counts what the users who needed a process have found.
@@ -72,15 +99,10 @@ func (n thisNode) IsIdleFor(ctx context.Context, window time.Duration) bool {
 	return n.app.Cores.IsIdleFor(ctx, window)
 }
 
-// Owns claims a user who has no node yet, as their first request would.
 func (n thisNode) Owns(ctx context.Context, user string) bool {
 	a := n.app
 	if a.Gateway.Ready() != nil {
 		return false
 	}
-	if a.Node == "" {
-		return true
-	}
-	node, err := a.Affinity.Locate(ctx, cluster.Request{User: user, NoHandover: true})
-	return err == nil && node == string(a.Node) && !a.Affinity.Members.Draining()
+	return a.Node == "" || a.ownerNode(ctx, user) == string(a.Node) && !a.Affinity.Members.Draining()
 }

@@ -290,7 +290,7 @@ func (p *play) expect(user *player, at *node) {
 		at.Expect(&caller, pick(p, "team", "plain", "own", "own"))
 		return
 	}
-	at.ExpectHolder(user.name, func(context.Context) (*auth.Principal, error) { return caller.Principal, nil })
+	at.mint(caller.Principal)
 }
 
 // list asks the node for its view of a user whom it may never have served.

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"mcpbridge/bridge"
+	"mcpbridge/bridge/access/auth"
 	"mcpbridge/bridge/app"
 	"mcpbridge/bridge/app/apptest"
 	"mcpbridge/bridge/cluster"
@@ -104,6 +105,18 @@ func (n *node) do(ctx context.Context, call *bridge.Call) (*node, mcp.Result, er
 		}
 	}
 	return n, mcp.Result{}, errors.New("the call went round in circles")
+}
+
+// mint stands for POST /v1/tokens.
+func (n *node) mint(user *auth.Principal) {
+	holder := app.Holder{User: user.DataOwner(), Verify: func(context.Context) (*auth.Principal, error) { return user, nil }}
+	announced := holder
+	holder.Tell = func(_ context.Context, name string) {
+		if other := n.cluster.named(name); other != nil {
+			other.ExpectHolder(announced)
+		}
+	}
+	n.ExpectHolder(holder)
 }
 
 func (n *node) Draining() bool { return n.draining.Load() }

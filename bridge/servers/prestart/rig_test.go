@@ -72,7 +72,8 @@ func inTeam(name, team string) bridge.Caller {
 }
 
 func (r *rig) mint(caller bridge.Caller) {
-	r.ExpectHolder(caller.Principal.DataOwner(), func(context.Context) (*auth.Principal, error) { return caller.Principal, nil })
+	verify := func(context.Context) (*auth.Principal, error) { return caller.Principal, nil }
+	r.ExpectHolder(app.Holder{User: caller.Principal.DataOwner(), Verify: verify})
 }
 
 // arrive mints a token, and leaves time for the starts.

@@ -111,6 +111,9 @@ func (s *Scheduler) startFor(ctx context.Context, sign *queuedSign) bool {
 			continue
 		}
 		if !s.node.Owns(ctx, sign.User) {
+			if sign.PassOn != nil {
+				sign.PassOn(ctx)
+			}
 			return false
 		}
 		sign.tried = append(sign.tried, name)

@@ -22,6 +22,8 @@ type Sign struct {
 	// Resolve returns who they are and the servers that they may use, or a nil owner if their credential has ended.
 	// It is called only when there is time for a start, so that a sign costs its request nothing.
 	Resolve func(context.Context) (*launch.Owner, []*Early)
+	// PassOn, if set, is called for a user whose processes do not run here.
+	PassOn func(context.Context)
 }
 
 type queuedSign struct {
