@@ -38,15 +38,17 @@ func newRoutes(a *app.App, id identity, nodes *redis.Cluster, forwarder *forward
 	e.Pre(guard.Observe(a.Metrics.Request, a.Log), guard.Recover(a.Log), guard.TrimSlash, guard.Headers(settings.PublicURL))
 	var ownerNode forward.Affinity
 	var peers rest.Peers
+	users := rest.Users{App: a, Tokens: id.tokens, Revocations: id.revocations}
 	if nodes != nil {
 		ownerNode, peers = forwarder.Affinity(a.Affinity), forwarder
-		e.Pre(forwarder.RefuseMisdirected, forwarder.AnswerPeers(a.Affinity))
+		users.OwnerNode, users.Announce = ownerNode.User, forwarder.Announce
+		e.Pre(forwarder.RefuseMisdirected, forwarder.AnswerPeers(a.Affinity), forwarder.HearAnnouncements(users.Announced))
 		r.streams.Add(forwarder.EndStreams)
 	}
 	e.Pre(guards.Site.Guard)
 
 	// Each resource adds its routes, which stand beside their handlers.
-	rest.Tools{Directory: a.Directory}.Mount(e, guards, ownerNode.List)
+	rest.Tools{Directory: a.Directory, Expect: a.Expect}.Mount(e, guards, ownerNode.List)
 	rest.ToolCalls{Gateway: a.Gateway, Jobs: a.Jobs, Hub: a.Events, Directory: a.Directory}.Mount(e, guards, ownerNode.Process)
 	rest.Calls{Jobs: a.Jobs}.Mount(e, guards, ownerNode.Call)
 	folders := rest.Files{
@@ -61,7 +63,7 @@ func newRoutes(a *app.App, id identity, nodes *redis.Cluster, forwarder *forward
 	tickets := auth.NewTickets(id.auth, a.Storage.Tables)
 	rest.Events{Notifier: a.Notifier, Hub: a.Events, Tickets: tickets, PublicURL: settings.PublicURL}.Mount(e, guards, ownerNode.List)
 	rest.Keys{Ring: id.keys, Auth: id.auth, Settings: a.Directory.Settings, InCluster: nodes != nil}.Mount(e, guards)
-	rest.Users{App: a, Tokens: id.tokens, Revocations: id.revocations, OwnerNode: ownerNode.User}.Mount(e, guards)
+	users.Mount(e, guards)
 	rest.Accounts{Accounts: a.Accounts, Directory: a.Directory, Site: guards.Site, OAuth: id.oauth}.Mount(e, guards, ownerNode.List)
 	servers := rest.Servers{Directory: a.Directory, Auth: id.auth}
 	servers.Mount(e, guards, ownerNode.Status)
@@ -70,7 +72,9 @@ func newRoutes(a *app.App, id identity, nodes *redis.Cluster, forwarder *forward
 	tenancy := settings.Tenancy.Enabled
 	rest.Metrics{Directory: a.Directory, Counters: a.Metrics, Servers: servers, Hub: a.Events, Tenancy: tenancy}.Mount(e, guards)
 	rest.OpenAPI{Directory: a.Directory, Auth: id.auth, PublicURL: settings.PublicURL, Tenancy: tenancy}.Mount(e, guards, ownerNode.List)
-	forModels := functions.Handler{Gateway: a.Gateway, Directory: a.Directory, Auth: id.auth, PublicURL: settings.PublicURL}
+	forModels := functions.Handler{
+		Gateway: a.Gateway, Directory: a.Directory, Auth: id.auth, PublicURL: settings.PublicURL, Expect: a.Expect,
+	}
 	forModels.Mount(e, guards, ownerNode)
 	older := httpsse.NewHandler(a)
 	older.Mount(e, guards, ownerNode.SSE)
