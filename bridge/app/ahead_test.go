@@ -15,8 +15,8 @@ func TestATokenStartsOnlyPrivateProcessesAndOnlyOnTheUsersNode(t *testing.T) {
 	const settings = `
 auth: {keys: true}
 servers:
-  own: {command: COMMAND, cwd: /, env: {WHO: "${principal}"}}
-  common: {command: COMMAND, cwd: /, sandbox: {write: [/tmp]}}
+  own: {command: COMMAND}
+  common: {command: COMMAND, args: [/tmp]}
 `
 	synctest.Test(t, func(t *testing.T) {
 		var c nodes

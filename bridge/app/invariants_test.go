@@ -41,8 +41,8 @@ processMemory: %d
 maxCallTime: %s
 servers:
   team: {command: COMMAND, cwd: /, args: ["%d"], env: {TEAM: "${claim:team}"}}
-  plain: {command: COMMAND, cwd: /}
-  own: {command: COMMAND, cwd: /, args: ["%[3]d"], env: {TEAM: "${claim:team}", WHO: "${principal}"}}
+  plain: {command: COMMAND, cwd: /, sandbox: false}
+  own: {command: COMMAND, cwd: "${userDir}", args: ["%[3]d"], env: {TEAM: "${claim:team}", WHO: "${principal}"}}
 `, room*processSize, maxCallTime, edition)
 }
 

@@ -12,17 +12,25 @@ import (
 
 // Report is a server as it was understood, with its secrets masked.
 type Report struct {
-	Command   string            `json:"command"`
-	Args      []string          `json:"args"`
-	Env       map[string]string `json:"env"`
-	Cwd       string            `json:"cwd"`
-	URL       string            `json:"url"`
-	Headers   map[string]string `json:"headers,omitempty"`
-	Wasm      string            `json:"wasm,omitempty"`
-	Sandbox   *SandboxReport    `json:"sandbox,omitempty"`
-	MaxMemory string            `json:"maxMemory,omitempty"`
-	Disabled  bool              `json:"disabled"`
-	Error     string            `json:"error,omitempty"`
+	Command string            `json:"command"`
+	Args    []string          `json:"args"`
+	Env     map[string]string `json:"env"`
+	Cwd     string            `json:"cwd"`
+	URL     string            `json:"url"`
+	Headers map[string]string `json:"headers,omitempty"`
+	Wasm    string            `json:"wasm,omitempty"`
+	Sandbox *SandboxReport    `json:"sandbox,omitempty"`
+	// Reach is set for a server that is confined by default.
+	Reach     *Reach `json:"confined,omitempty"`
+	MaxMemory string `json:"maxMemory,omitempty"`
+	Disabled  bool   `json:"disabled"`
+	Error     string `json:"error,omitempty"`
+}
+
+// Reach is the paths that a confined server gets besides the system's files and its installation.
+type Reach struct {
+	Read  []string `json:"read"`
+	Write []string `json:"write"`
 }
 
 // Report masks the server's secrets and looks for its command and folder. It starts nothing.

@@ -45,12 +45,17 @@ func announce(ctx context.Context, url string, directory *bridge.Directory, log 
 	var text strings.Builder
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	routing := directory.Routing()
+	var reaches string
 	for _, server := range routing.Statuses(&bridge.Caller{Principal: auth.Local()}) {
+		entry := routing.ServerNamed(server.Name).Config
 		_, _ = fmt.Fprintf(table, "  %s\t%s\t%s\t%s\t%s\n", printable(server.Name), server.State, plural(server.Tools, "tool"),
-			sharing(routing.ServerNamed(server.Name).Config), printable(server.ExplainedExit()))
+			sharing(entry), printable(server.ExplainedExit()))
+		if entry.Command != "" && !entry.Disabled && (entry.ManyUsers || entry.Sandbox != nil) {
+			reaches += fmt.Sprintf("  %s reaches %s\n", printable(server.Name), describeReach(entry))
+		}
 	}
 	_ = table.Flush()
-	fmt.Fprint(os.Stderr, "Servers:\n"+text.String())
+	fmt.Fprint(os.Stderr, "Servers:\n"+text.String()+reaches)
 }
 
 func sharing(server *config.Server) string {

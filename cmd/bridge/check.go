@@ -54,6 +54,7 @@ func runCheck(out io.Writer, settings *config.Settings, asJSON bool) error {
 				report.Error = server.Mask(err.Error())
 			}
 		}
+		report.Reach = reachOf(&server)
 		reports[server.Name] = report
 		text.WriteString(describeChecked(&server, report))
 		if report.Error != "" && !report.Disabled {
@@ -104,6 +105,9 @@ func describeChecked(server *config.Server, report config.Report) string {
 	row("env", maskedPairs(report.Env)...)
 	row("url", report.URL)
 	row("headers", maskedPairs(report.Headers)...)
+	if server.Command != "" && server.Sandbox == nil {
+		text += "  reaches  " + describeReach(server) + "\n"
+	}
 	if box := report.Sandbox; box != nil {
 		row("sandbox", "on")
 		row("read", box.Read...)

@@ -23,7 +23,7 @@ const (
 	startTakes  = time.Second
 	processSize = 10 << 20
 	// own is the settings of a server whose files are each user's own.
-	own = `command: COMMAND, cwd: /, env: {WHO: "${principal}"}`
+	own = `command: COMMAND, cwd: "${userDir}"`
 )
 
 // rig is a bridge on two cores, whose servers a, b and c have the tools read and add.

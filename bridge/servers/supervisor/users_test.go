@@ -151,7 +151,7 @@ func TestAReloadsProcessSeesWhatTheOldOneWrote(t *testing.T) {
 }
 
 func TestASpareNeverBeganBeforeAWrite(t *testing.T) {
-	withUsers(t, "idleTimeout: 1m", "", func(r usersRig) {
+	withUsers(t, "sandbox: false, idleTimeout: 1m", "", func(r usersRig) {
 		for _, note := range []string{"a", "b"} {
 			r.must(apptest.User("ann"), "add", note)
 			pass(10 * time.Second)
