@@ -14,7 +14,11 @@ import (
 // LocalUser owns the folder and the accounts of the command line, and of a bridge with no auth.
 const LocalUser = "local"
 
-var notInFolderName = regexp.MustCompile(`[^a-z0-9]+`)
+var (
+	notInFolderName = regexp.MustCompile(`[^a-z0-9]+`)
+	// plainName is too short to be what folderName makes of another name.
+	plainName = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,31}$`)
+)
 
 // UsesUserDir reports whether the server has ${userDir}.
 func (s *Server) UsesUserDir() bool { return slices.Contains(s.Placeholders, userDirPlaceholder) }
@@ -29,10 +33,14 @@ func ServerDirs(usersDir, owner string) string {
 
 // dirOf is ${serverDir}. That of a shared server is nobody's, whoever calls it.
 func (s *Server) dirOf(owner string) string {
-	if s.Scope == ScopeShared {
-		return filepath.Join(s.UsersDir, ".shared", folderName(s.Name))
+	name := s.Name
+	if !plainName.MatchString(name) {
+		name = folderName(name)
 	}
-	return filepath.Join(ServerDirs(s.UsersDir, owner), folderName(s.Name))
+	if s.Scope == ScopeShared {
+		return filepath.Join(s.UsersDir, ".shared", name)
+	}
+	return filepath.Join(ServerDirs(s.UsersDir, owner), name)
 }
 
 // folderName is harmless on any file system, and its digest tells any two names apart.

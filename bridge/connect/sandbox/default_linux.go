@@ -24,12 +24,13 @@ const (
 )
 
 var defaultSystemPaths = sync.OnceValue(func() []string {
-	paths := strings.Fields(systemPaths)
+	var system installation
+	system.add(strings.Fields(systemPaths)...)
 	for pattern := range strings.FieldsSeq(moreSystemPaths) {
 		matches, _ := filepath.Glob(pattern) // the patterns are valid
-		paths = append(paths, matches...)
+		system.add(matches...)
 	}
-	return paths
+	return system.paths
 })
 
 // planByDefault gives a server its own folders, its installation, the system's files and the paths that its entry names.
@@ -47,8 +48,8 @@ func planByDefault(cmd *exec.Cmd, server *config.Server, settings *config.Settin
 	if !reach.NeedsCwd && !usesCwd {
 		cmd.Dir = server.ServerDir
 	}
-	system := installation{}
-	system.add(defaultSystemPaths()...)
+	system := installation{paths: slices.Clone(defaultSystemPaths())}
+	system.add("/etc/resolv.conf", "/etc/localtime") // these are links that change
 	system.add(certificateFiles(server.Environ())...)
 
 	hidden := hiddenByDefault(settings, server)
@@ -166,8 +167,9 @@ func isKeptFor(folder string, named []string) bool {
 
 // allowListing lets a folder be listed although some of its files are hidden. The right covers all below, so no folder there may be.
 func (p *policy) allowListing(folder string, hidden Private) {
+	grant := locate(folder)
 	showsNames := func(secret private) bool {
-		return (secret.isFolder || isFolder(secret.path)) && secret.reachedBy(folder, false)
+		return (secret.isFolder || isFolder(secret.path)) && secret.reachedBy(grant, false)
 	}
 	if isFolder(folder) && !slices.ContainsFunc(hidden.paths, showsNames) {
 		p.List = append(p.List, folder)

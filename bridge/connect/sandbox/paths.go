@@ -42,20 +42,39 @@ func absolute(path string) string {
 	return path
 }
 
-// holds reports whether path is folder or lies below it. Both are resolved, and neither need exist.
-func holds(folder, path string) bool {
-	// Names alone would miss a file system that ignores case.
-	info, err := os.Lstat(folder)
-	for ; path != folder; path = filepath.Dir(path) {
-		if above, failed := os.Lstat(path); err == nil && failed == nil && os.SameFile(info, above) {
-			return true
-		}
-		if path == filepath.Dir(path) {
-			return false
+// location is a resolved path, which need not exist, with what the file system said of it and of each folder above it.
+// Names alone would miss a file system that ignores case.
+type location struct {
+	path string
+	// info is nil if it does not exist.
+	info      os.FileInfo
+	ancestors []os.FileInfo
+}
+
+func locate(path string) location {
+	l := location{path: path}
+	l.info, _ = os.Lstat(path)
+	for path != filepath.Dir(path) {
+		path = filepath.Dir(path)
+		if info, err := os.Lstat(path); err == nil {
+			l.ancestors = append(l.ancestors, info)
 		}
 	}
-	return true
+	return l
 }
+
+// holds reports whether other is l or lies below it.
+func (l location) holds(other location) bool {
+	const separator = string(filepath.Separator)
+	if other.path == l.path || strings.HasPrefix(other.path, strings.TrimSuffix(l.path, separator)+separator) {
+		return true
+	}
+	isSame := func(info os.FileInfo) bool { return os.SameFile(l.info, info) }
+	return isSame(other.info) || slices.ContainsFunc(other.ancestors, isSame)
+}
+
+// holds reports whether path is folder or lies below it. Both are resolved.
+func holds(folder, path string) bool { return locate(folder).holds(locate(path)) }
 
 // anyHeld reports whether one of folders holds one of paths.
 func anyHeld(folders []string, paths ...string) bool {

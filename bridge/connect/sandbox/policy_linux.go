@@ -107,7 +107,8 @@ func certificateFiles(env []string) (paths []string) {
 // without gives paths that together cover a resolved path, except for what is private in it.
 // Landlock cannot deny, so a folder that holds something private is replaced by its other entries.
 func without(path string, hidden Private, write bool) (paths []string) {
-	hidden.paths = slices.DeleteFunc(slices.Clone(hidden.paths), func(p private) bool { return !p.reachedBy(path, write) })
+	grant := locate(path)
+	hidden.paths = slices.DeleteFunc(slices.Clone(hidden.paths), func(p private) bool { return !p.reachedBy(grant, write) })
 	if len(hidden.paths) == 0 {
 		return []string{path}
 	}

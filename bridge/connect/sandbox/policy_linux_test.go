@@ -12,7 +12,7 @@ import (
 )
 
 // tree makes files, and links where the content starts with "->". ROOT stands for their folder.
-func tree(t *testing.T, files map[string]string) string {
+func tree(t testing.TB, files map[string]string) string {
 	t.Helper()
 	root, _ := follow(t.TempDir())
 	for name, content := range files {

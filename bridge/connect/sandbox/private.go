@@ -13,7 +13,8 @@ import (
 
 // private is a file or folder of the bridge's that no server may reach.
 type private struct {
-	what, path string
+	location
+	what string
 	// links lead to path. A server that could replace one would choose what the bridge reads.
 	links []string
 	// readable is for what must only not be changed.
@@ -62,7 +63,7 @@ func (all *Private) add(what string, readable bool, paths ...string) {
 	for _, path := range paths {
 		if path != "" {
 			target, links := follow(absolute(path))
-			all.paths = append(all.paths, private{what: what, path: target, links: links, readable: readable})
+			all.paths = append(all.paths, private{location: locate(target), what: what, links: links, readable: readable})
 		}
 	}
 }
@@ -92,7 +93,7 @@ func (all Private) Refuse(grant string, write bool) error {
 		return nil
 	}
 	for _, p := range all.paths {
-		if p.reachedBy(path, write) {
+		if p.reachedBy(locate(path), write) {
 			return fmt.Errorf("%s would expose the bridge's %s (%s); grant a narrower path, or keep the two apart", grant, p.what, p.path)
 		}
 	}
@@ -100,9 +101,9 @@ func (all Private) Refuse(grant string, write bool) error {
 }
 
 // reachedBy reports whether a grant of a resolved path would expose p.
-func (p private) reachedBy(grant string, write bool) bool {
+func (p private) reachedBy(grant location, write bool) bool {
 	if p.readable && !write {
 		return false
 	}
-	return holds(grant, p.path) || holds(p.path, grant) || write && anyHeld([]string{grant}, p.links...)
+	return grant.holds(p.location) || p.holds(grant) || write && anyHeld([]string{grant.path}, p.links...)
 }

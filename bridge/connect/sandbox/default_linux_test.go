@@ -1,0 +1,110 @@
+package sandbox
+
+import (
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"mcpbridge/bridge/config"
+)
+
+// host has a project in which the bridge keeps its files, and the folders of two users.
+func host(t testing.TB) (string, *config.Settings) {
+	root := tree(t, map[string]string{
+		"home/.ssh/id": "", "home/docs/a.txt": "",
+		"project/bridge.yaml": "", "project/bridge.yaml~": "", "project/.env": "", "project/notes/a.txt": "", "project/state/bridge.db": "",
+		"project/state/users/ann/a": "", "project/state/users/bob/b": "", "project/state/users/.servers/ann/s/a": "",
+		"project/state/users/.servers/ann/other/a": "", "project/state/users/ann/out": "->ROOT/home/.ssh",
+		"app/package.json": "", "app/server.js": "", "app/lib/util.js": "", "app/secrets.txt": "", "app/node_modules/x/index.js": "",
+		"db/alone/a.db": "", "db/mixed/a.db": "", "db/mixed/other.txt": "", "team/planted": "->ROOT/home/.ssh",
+	})
+	return root, &config.Settings{
+		Files:    []string{root + "/project/bridge.yaml", root + "/project/.env"},
+		StateDir: root + "/project/state", UsersDir: root + "/project/state/users",
+	}
+}
+
+func annsServer(settings *config.Settings, named ...string) *config.Server {
+	server := &config.Server{Confined: true, UserDir: settings.UsersDir + "/ann", ServerDir: settings.UsersDir + "/.servers/ann/s"}
+	for _, path := range named {
+		server.Named = append(server.Named, config.NamedPath{Path: path})
+	}
+	settings.Servers = []config.Server{*server}
+	return server
+}
+
+func TestADefaultPolicyGrantsWhatTheEntryNamesAndNothingPrivate(t *testing.T) {
+	root, settings := host(t)
+	t.Setenv("HOME", root+"/home")
+	always := map[string]string{
+		"project/state/users/ann/a": "write", "project/state/users/.servers/ann/s/a": "write",
+		"project/state/users/bob/b": "", "project/state/users/.servers/ann/other/a": "", "project/state/bridge.db": "",
+		"project/bridge.yaml": "", "project/bridge.yaml~": "", "project/.env": "", "home/.ssh/id": "",
+	}
+	for named, want := range map[string]map[string]string{
+		"":                            {"project/notes/a.txt": "", "home/docs/a.txt": ""},
+		"project":                     {"project/notes/a.txt": "write"},
+		".":                           {"project/notes/a.txt": "write", "home/docs/a.txt": "", "db/mixed/other.txt": "write"},
+		"home/docs":                   {"home/docs/a.txt": "write"},
+		"project/state/users/bob":     {},
+		"project/state/users/ann/out": {},
+		"team team/planted":           {"team/new": "write"},
+		"app/server.js":               {"app/server.js": "read", "app/lib/util.js": "read", "app/secrets.txt": ""},
+		"app app/server.js":           {"app/server.js": "read", "app/node_modules/x/index.js": "read", "app/secrets.txt": "write"},
+		"db/alone/a.db":               {"db/alone/a.db-journal": "write"},
+		"db/mixed/a.db":               {"db/mixed/a.db": "write", "db/mixed/other.txt": ""},
+	} {
+		var paths []string
+		for name := range strings.FieldsSeq(named) {
+			paths = append(paths, filepath.Join(root, name))
+		}
+		p := planByDefault(exec.Command("/bin/sh"), annsServer(settings, paths...), settings)
+		for _, cases := range []map[string]string{always, want} {
+			for name, access := range cases {
+				if got := p.accessTo(filepath.Join(root, name)); got != access {
+					t.Errorf("naming %q gives %q to %s, want %q", named, got, name, access)
+				}
+			}
+		}
+	}
+}
+
+func (p policy) accessTo(path string) string {
+	switch {
+	case anyHeld(p.Write, path):
+		return "write"
+	case anyHeld(p.Read, path):
+		return "read"
+	}
+	return ""
+}
+
+func TestAServerStartsInItsHomeUnlessItNeedsTheWorkingFolder(t *testing.T) {
+	root, settings := host(t)
+	server := annsServer(settings)
+	for relative, want := range map[string]string{"missing": server.ServerDir, "notes": root + "/project"} {
+		server.Named = []config.NamedPath{{Path: filepath.Join(root, "project", relative), IsRelative: true}}
+		cmd := exec.Command("/bin/sh")
+		cmd.Dir = root + "/project"
+		planByDefault(cmd, server, settings)
+		if cmd.Dir != want {
+			t.Errorf("with the argument %s it starts in %s, want %s", relative, cmd.Dir, want)
+		}
+	}
+}
+
+func TestAKernelWithoutLandlockIsToldHowToOptOut(t *testing.T) {
+	if err := checkFileRules(0, syscall.ENOSYS); err == nil || !strings.Contains(err.Error(), "sandbox: false") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func BenchmarkDefaultPolicy(b *testing.B) {
+	root, settings := host(b)
+	server := annsServer(settings, root+"/project")
+	for b.Loop() {
+		planByDefault(exec.Command("/bin/sh"), server, settings)
+	}
+}
