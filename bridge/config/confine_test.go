@@ -42,7 +42,7 @@ func TestOnlyWhatAnEntryItselfSaysIsNamed(t *testing.T) {
     cwd: /work
     args: [/arg, --flag=/joined, -v, sub, "sqlite:////db/a.db", "https://example.com/x", "${userDir}/x", "~x"]
     env: {FILE: /env, MODE: test, TEAM: "/teams/${claim:team}", PYTHONPATH: "/one:/two"}
-    passEnv: [INHERITED]
+    env_vars: [INHERITED]
     roots: [/root-dir]
 `)
 	var paths []string

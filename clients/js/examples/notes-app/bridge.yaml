@@ -12,4 +12,4 @@ mcpServers:
   memory:
     command: npx
     args: [-y, "@modelcontextprotocol/server-memory"]
-    env: {MEMORY_FILE_PATH: "${userDir}/graph.jsonl"}
+    env: {MEMORY_FILE_PATH: "${serverDir}/graph.jsonl"}
