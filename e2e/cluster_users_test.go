@@ -62,6 +62,8 @@ func TestClusterKeepsEveryWriteOfAUser(t *testing.T) {
 					settle() // a call that is in flight on a killed node fails
 					nodes[0].Signal(signal)
 					nodes[0].Wait(t)
+					// So does one that is written to a kept connection before the other node has read that it is closed.
+					h.Eventually(t, "the other node to notice", func() bool { return ann[1].Post("/tools/read_graph", M{}).Status == 200 })
 				}
 				if n == 30 && signal != nil {
 					ann = ann[1:]

@@ -129,15 +129,15 @@ func hiddenFrom(path string, hidden Private) Private {
 	return hidden
 }
 
-// placesOf gives what must be writable for a named path to be. A database writes its journal beside its file,
-// so it gets the folder, unless that holds anything else. Landlock can only grant what exists, so a missing file is made.
+// placesOf gives what must be writable for a named path to be. A file is often replaced by renaming, or has a journal beside it,
+// so it gets its folder, unless that holds anything else. Landlock can only grant what exists, so a missing data file is made.
 func placesOf(path string, named []string, hidden Private) []string {
-	if !dataFile.MatchString(path) || isFolder(path) {
-		return []string{path}
-	}
 	folder := filepath.Dir(path)
-	if isKeptFor(folder, named) && hidden.Refuse(folder, true) == nil {
+	if !isFolder(path) && isKeptFor(folder, named) && hidden.Refuse(folder, true) == nil {
 		return []string{folder}
+	}
+	if isFolder(path) || !dataFile.MatchString(path) {
+		return []string{path}
 	}
 	if hidden.Refuse(path, true) == nil && !exists(path) {
 		if file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600); err == nil { // or the server says what it lacks

@@ -54,6 +54,7 @@ func TestADefaultPolicyGrantsWhatTheEntryNamesAndNothingPrivate(t *testing.T) {
 		"app/server.js":               {"app/server.js": "read", "app/lib/util.js": "read", "app/secrets.txt": ""},
 		"app app/server.js":           {"app/server.js": "read", "app/node_modules/x/index.js": "read", "app/secrets.txt": "write"},
 		"db/alone/a.db":               {"db/alone/a.db-journal": "write"},
+		"db/alone/a":                  {"db/alone/a/made": "write"},
 		"db/mixed/a.db":               {"db/mixed/a.db": "write", "db/mixed/other.txt": ""},
 	} {
 		var paths []string

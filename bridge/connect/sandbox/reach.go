@@ -34,13 +34,19 @@ func ReachOf(server *config.Server) (reach Reach) {
 		case named.IsRelative && !reach.NeedsCwd:
 		case err == nil && (named.IsCode || isProgram(info)):
 			reach.Read = append(reach.Read, named.Path)
-		case err == nil, dataFile.MatchString(named.Path) && isFolder(filepath.Dir(named.Path)) && filepath.Dir(named.Path) != "/":
+		case err == nil, mayBeMade(named):
 			reach.Write = append(reach.Write, named.Path)
 		}
 	}
 	slices.Sort(reach.Write)
 	reach.Write = slices.Compact(reach.Write)
 	return reach
+}
+
+// mayBeMade reports whether a path that is missing is one that the server would make. Any word passes for a relative one.
+func mayBeMade(named config.NamedPath) bool {
+	folder := filepath.Dir(named.Path)
+	return !named.IsCode && (!named.IsRelative || dataFile.MatchString(named.Path)) && folder != "/" && isFolder(folder)
 }
 
 // isProgram goes by the name first, since some file systems mark every file as executable.
