@@ -36,6 +36,10 @@ type ServerStatus struct {
 	Protocol *string `json:"protocol" validate:"required" extensions:"x-nullable"`
 	Tools    int     `json:"tools" validate:"required"`
 	Restarts int     `json:"restarts" validate:"required"`
+	// The package that the bridge has installed for its npx or uvx line.
+	Package string `json:"package,omitempty"`
+	// The version of that package.
+	Version string `json:"version,omitempty"`
 	// How many users' processes fail to start: for admins.
 	Failing int `json:"failing,omitzero"`
 	// Why it last ended, or failed to start.
@@ -60,10 +64,14 @@ func (h Servers) servers(c echo.Context) error {
 
 func (h Servers) statuses(c echo.Context) []ServerStatus {
 	statuses := []ServerStatus{}
-	for _, server := range h.Directory.Routing().Statuses(guard.Caller(c)) {
+	routing := h.Directory.Routing()
+	for _, server := range routing.Statuses(guard.Caller(c)) {
 		status := ServerStatus{
 			Name: server.Name, State: string(server.State), Protocol: orNil(server.Protocol),
 			Tools: server.Tools, Restarts: server.Restarts, LastExit: orNil(server.LastExit), Problems: server.Problems,
+		}
+		if running := routing.ServerNamed(server.Name); running != nil {
+			status.Package, status.Version = running.Package()
 		}
 		if !server.NextRestart.IsZero() {
 			status.NextRestart = new(server.NextRestart.UTC().Format(time.RFC3339Nano))

@@ -50,6 +50,8 @@ type Parts struct {
 	URL string
 	// Lists is nil where nothing can be remembered.
 	Lists lists.Cache
+	// Packages is nil for a bridge that does not look for new versions.
+	Packages Packages
 	// Ledger and Tracer are nil when they are off.
 	Ledger *audit.Ledger
 	Tracer *telemetry.Tracer
@@ -116,10 +118,14 @@ func Start(settings *config.Settings, parts Parts) (*App, error) {
 	if a.Storage.Attend != nil {
 		a.Storage.Attend(a.Jobs)
 	}
-	a.supervisor = supervisor.New(supervisor.Options{
+	supervising := supervisor.Options{
 		Dial: a.dial, Observer: observer{a.Notifier, a}, Limits: a.Limits, Lists: a.Lists, InCluster: a.Node != "", Log: a.Log,
 		Node: thisNode{a},
-	})
+	}
+	if a.Packages != nil {
+		supervising.Packages = serverPackages{a}
+	}
+	a.supervisor = supervisor.New(supervising)
 	exportMetrics(a, servers)
 
 	if err := a.Apply(settings); err != nil {

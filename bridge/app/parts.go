@@ -31,7 +31,7 @@ func (c *Closers) Close() {
 func OpenParts(settings *config.Settings, log *slog.Logger, opened *Closers) (parts Parts, err error) {
 	connector := connect.New(settings.StateDir, log)
 	opened.Add(connector.Close)
-	parts = Parts{Log: log, Connector: connector, Storage: InMemory(settings), Limits: processLimits(settings)}
+	parts = Parts{Log: log, Connector: connector, Packages: connector, Storage: InMemory(settings), Limits: processLimits(settings)}
 	parts.Cores = cores.Machine()
 	if settings.StateDir != "" {
 		parts.Lists = filecache.Folder(filepath.Join(settings.StateDir, "lists"))

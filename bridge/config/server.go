@@ -51,6 +51,8 @@ type Server struct {
 	Named    []NamedPath
 	// HasCwd is set if the entry of a Confined server gives its working folder.
 	HasCwd bool
+	// Install lets the package of an npx or uvx line be installed once, and run without the launcher.
+	Install bool `key:"install" default:"true"`
 	// MaxMemory is 0 for no limit.
 	MaxMemory Size `key:"maxMemory" is:"zero"`
 

@@ -20,23 +20,23 @@ var notInFolderName = regexp.MustCompile(`[^a-z0-9]+`)
 func (s *Server) UsesUserDir() bool { return slices.Contains(s.Placeholders, userDirPlaceholder) }
 
 // UserDir is the folder of a principal's owner.
-func UserDir(usersDir, owner string) string { return filepath.Join(usersDir, folderName(owner)) }
+func UserDir(usersDir, owner string) string { return filepath.Join(usersDir, FolderName(owner)) }
 
 // ServerDirs holds an owner's ${serverDir} of each server. It lies outside their UserDir, so that /files does not reach it.
 func ServerDirs(usersDir, owner string) string {
-	return filepath.Join(usersDir, ".servers", folderName(owner))
+	return filepath.Join(usersDir, ".servers", FolderName(owner))
 }
 
 // dirOf is ${serverDir}. That of a shared server is nobody's, whoever calls it.
 func (s *Server) dirOf(owner string) string {
 	if s.Scope == ScopeShared {
-		return filepath.Join(s.UsersDir, ".shared", folderName(s.Name))
+		return filepath.Join(s.UsersDir, ".shared", FolderName(s.Name))
 	}
-	return filepath.Join(ServerDirs(s.UsersDir, owner), folderName(s.Name))
+	return filepath.Join(ServerDirs(s.UsersDir, owner), FolderName(s.Name))
 }
 
-// folderName is harmless on any file system, and its digest tells any two names apart.
-func folderName(name string) string {
+// FolderName is harmless on any file system, and its digest tells any two names apart.
+func FolderName(name string) string {
 	readable := strings.Trim(notInFolderName.ReplaceAllString(strings.ToLower(name), "-"), "-")
 	digest := sha256.Sum256([]byte(name))
 	return fmt.Sprintf("%s-%x", cmp.Or(readable[:min(len(readable), 32)], "nobody"), digest[:16])

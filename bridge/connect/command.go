@@ -78,5 +78,7 @@ func (c *Connector) UpdatePackage(
 	return isReplaced, nil
 }
 
-// PackageVersion is the name and version of a server's installed package, or is empty.
-func (c *Connector) PackageVersion(server *config.Server) string { return c.packages.Version(server) }
+// PackageVersion is the name and version of a server's installed package. Both are empty if it has none.
+func (c *Connector) PackageVersion(server *config.Server) (name, version string) {
+	return c.packages.Version(server)
+}

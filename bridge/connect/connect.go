@@ -14,6 +14,7 @@ import (
 
 	"mcpbridge/bridge/config"
 	"mcpbridge/bridge/connect/egress"
+	"mcpbridge/bridge/connect/packages"
 	"mcpbridge/bridge/connect/process"
 	"mcpbridge/bridge/connect/remote"
 	"mcpbridge/bridge/connect/sandbox"
@@ -26,16 +27,20 @@ import (
 // Connector starts processes and modules, and dials remote servers. It is safe for concurrent use.
 type Connector struct {
 	launcher   *process.Launcher
+	packages   *packages.Store
+	log        *slog.Logger
 	modules    *wasm.Engine
 	components *wasmtime.Compiler
 	// refusals has the *egress.Refusals of each server, by its name.
 	refusals sync.Map
 }
 
-// New makes a connector that keeps compiled modules in the state folder.
+// New makes a connector that keeps compiled modules and installed packages in the state folder.
 func New(stateDir string, log *slog.Logger) *Connector {
 	launcher, compiled := process.NewLauncher(), filepath.Join(stateDir, "wasm")
+	installed, _ := filepath.Abs(filepath.Join(stateDir, "packages")) // it fails only where no process can start
 	return &Connector{
+		packages: packages.NewStore(installed, launcher), log: log,
 		launcher: launcher, modules: wasm.NewEngine(compiled, log), components: &wasmtime.Compiler{Launcher: launcher, Dir: compiled},
 	}
 }
@@ -58,14 +63,7 @@ func (c *Connector) Dial(ctx context.Context, settings *config.Settings, request
 		spec.Stderr = request.Stderr
 		child, err = c.modules.Start(ctx, spec)
 	default:
-		spec := process.Spec{
-			Command: server.Command, Args: server.Args, Env: server.Environ(), Dir: server.Cwd,
-			Stderr: request.Stderr, MaxMemory: int64(server.MaxMemory),
-		}
-		if server.Sandbox != nil || server.Confined {
-			spec.Wrap = c.confinement(settings, request).Wrap
-		}
-		child, err = c.launcher.Start(spec)
+		child, err = c.startCommand(ctx, settings, request)
 	}
 	if err != nil {
 		return nil, err
@@ -101,8 +99,11 @@ func (c *Connector) confinement(settings *config.Settings, request launch.Spec) 
 	return sandbox.Confinement{Server: confined(request.Server), Settings: settings, Resolver: net.DefaultResolver, Refusals: refusals}
 }
 
-// Close ends what watches over the processes, once they have all gone.
-func (c *Connector) Close() { c.launcher.Close() }
+// Close ends the installs that are under way, and what watches over the processes, once they have all gone.
+func (c *Connector) Close() {
+	c.packages.Close()
+	c.launcher.Close()
+}
 
 // Check reports why a server's sandbox or module would keep it from starting, as far as that shows without starting it.
 func Check(settings *config.Settings, server *config.Server) error {

@@ -44,6 +44,9 @@ func runAt(cmd *cobra.Command, settings *config.Settings, url string, run localC
 		return err
 	}
 	parts.URL = url
+	if cmd.Name() != "stdio" {
+		parts.Packages = nil // the command would end before a lookup does
+	}
 	if parts.Lists != nil && (cmd.Name() == "pin" || cmd.Name() == "tools") {
 		parts.Lists = listAfresh{parts.Lists}
 	}

@@ -92,6 +92,9 @@ func showRestarted(out io.Writer, reply io.Reader) error {
 		return err
 	}
 	restarted := printable(status.Name)
+	if status.Package != "" {
+		restarted += " with " + printable(status.Package+"@"+status.Version)
+	}
 	if status.Nodes != nil {
 		restarted += " on " + plural(len(status.Nodes), "node")
 	}

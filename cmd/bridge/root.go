@@ -24,7 +24,7 @@ func newRootCommand() *cobra.Command {
 			"  %[2]s -- npx -y @modelcontextprotocol/server-memory", err, cmd.CommandPath())
 	})
 	root.AddCommand(newServeCommand(), newCheckCommand(), newToolsCommand(), newCallCommand(), newStdioCommand(),
-		newRestartCommand(), newLogsCommand(), newLoginCommand(),
+		newInstallCommand(), newRestartCommand(), newLogsCommand(), newLoginCommand(),
 		newKeysCommand(), newPinCommand(), newAuditCommand(), newVersionCommand(), newDemoServerCommand())
 	return root
 }

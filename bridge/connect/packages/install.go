@@ -19,8 +19,8 @@ var refusedWrite = regexp.MustCompile(`(?i)EACCES|EROFS|permission denied|read-?
 type record struct {
 	// Key is the line's.
 	Key string
-	// Package is the name and version of the server's own package.
-	Package string
+	// Package is the server's own, as opposed to those that it depends on.
+	Package, Version string
 	// Resolved is a digest of the runtime and of every package's version.
 	Resolved string
 	// Runtime is the node or python that it was made with, and RuntimeStamp changes when that file does.
@@ -44,7 +44,9 @@ type Install struct {
 	lock *os.File
 }
 
-func (i *Install) isUsable() bool { return exists(i.Dir+recordSuffix) && exists(i.Dir) && exists(i.Runtime) }
+func (i *Install) isUsable() bool {
+	return exists(i.Dir+recordSuffix) && exists(i.Dir) && exists(i.Runtime)
+}
 
 func stampOf(runtime string) string {
 	info, err := os.Stat(runtime)

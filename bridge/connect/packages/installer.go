@@ -107,7 +107,9 @@ func (j *job) confinement() sandbox.Confinement {
 }
 
 // find looks a program up as the server's start would.
-func (j *job) find(program string) (string, error) { return lookpath.Find(program, j.env, workingFolder(j.Server)) }
+func (j *job) find(program string) (string, error) {
+	return lookpath.Find(program, j.env, workingFolder(j.Server))
+}
 
 // operatorsFile is the file that a variable names, or else the one at a path in the operator's home.
 func (j *job) operatorsFile(variable string, inHome ...string) string {

@@ -13,7 +13,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
 )
 
 const (
@@ -170,7 +169,7 @@ func (j *job) describeNpmProgram(built *record) error {
 	if err != nil {
 		return err
 	}
-	built.Package = name + "@" + manifest.Version
+	built.Package, built.Version = name, manifest.Version
 	program := cmp.Or(j.Line.program, manifest.defaultProgram())
 	if program == "" {
 		return fmt.Errorf("the package has no one program to run, but %q: name one, as in `npx -y --package %s PROGRAM`",
@@ -188,4 +187,3 @@ func (j *job) describeNpmProgram(built *record) error {
 	}
 	return checkInterpreter(program, head)
 }
-

@@ -96,18 +96,18 @@ func (s *Store) Update(ctx context.Context, request Request) (isReplaced bool, e
 	return before != "" && s.currentDir(request) != before, err
 }
 
-// Version names the package and version that a server's next process gets. It is empty until that is known.
-func (s *Store) Version(server *config.Server) string {
+// Version names the package and version that a server's next process gets. They are empty until that is known.
+func (s *Store) Version(server *config.Server) (name, version string) {
 	s.mu.Lock()
 	install := s.current[server.Name]
 	s.mu.Unlock()
 	if install == nil {
-		return ""
+		return "", ""
 	}
 	if line := LineOf(server); line == nil || line.key(server) != install.Key {
-		return ""
+		return "", ""
 	}
-	return install.Package
+	return install.Package, install.Version
 }
 
 // Release undoes Acquire. An install that has been replaced is removed after its last process.
@@ -270,7 +270,7 @@ func (s *Store) install(ctx context.Context, request Request, current *record) e
 		return err
 	}
 	s.reopen(request)
-	request.Progress("installed " + built.Package)
+	request.Progress("installed " + built.Package + "@" + built.Version)
 	return nil
 }
 

@@ -150,7 +150,8 @@ func (j *job) describePythonProgram(built *record) error {
 	if err != nil {
 		return fmt.Errorf("the package has no program %q: name the one to run, as in `uvx --from %s PROGRAM`", j.Line.program, j.Line)
 	}
-	built.Package, built.Command = j.pythonPackage(), []string{dirMark + inInstall}
+	built.Package, built.Version = j.pythonPackage()
+	built.Command = []string{dirMark + inInstall}
 	firstLine, _, _ := strings.Cut(head, "\n")
 	ownPython := regexp.MustCompile(`^#!` + regexp.QuoteMeta(j.dir) + `/bin/python[\d.]*$`)
 	// uv writes the second form where the path is too long for a #! line, or has a space.
@@ -162,7 +163,7 @@ func (j *job) describePythonProgram(built *record) error {
 }
 
 // pythonPackage gives the name and version of the package that the line names, or, for a URL, of the one that has the program.
-func (j *job) pythonPackage() string {
+func (j *job) pythonPackage() (string, string) {
 	normal := func(name string) string { return nameSeparator.ReplaceAllString(strings.ToLower(name), "-") }
 	wanted := normal(nameOf(j.Line.specs[0]))
 	records, _ := fs.Glob(os.DirFS(j.dir), "lib/*/site-packages/*.dist-info/RECORD") // the pattern is valid
@@ -170,8 +171,8 @@ func (j *job) pythonPackage() string {
 		name, version, _ := strings.Cut(strings.TrimSuffix(filepath.Base(filepath.Dir(file)), ".dist-info"), "-")
 		files, _ := readStart(filepath.Join(j.dir, file), maxMetadata)
 		if normal(name) == wanted || wanted == "" && strings.Contains(files, "/bin/"+j.Line.program+",") {
-			return normal(name) + "@" + version
+			return normal(name), version
 		}
 	}
-	return j.Line.String()
+	return j.Line.String(), "unknown"
 }

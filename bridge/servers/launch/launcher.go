@@ -17,8 +17,8 @@ const slowStart = 3 * time.Second
 
 // Spec is what a Dialer needs to start one process of a server.
 type Spec struct {
-	// Server has its owner's values filled in.
-	Server *config.Server
+	// Server has its owner's values filled in, and Configured has none.
+	Server, Configured *config.Server
 	// Owner is the user whose process it is. It is empty for one that is shared, or that only lists.
 	Owner string
 	// Account is for the Dialer to fill in.
@@ -36,6 +36,7 @@ type Dialer func(context.Context, Spec) (upstream.Transport, error)
 
 // Launcher is the Starter that really starts one server's processes. What one of them shows, it remembers for the next.
 type Launcher struct {
+	server  *config.Server
 	dial    Dialer
 	output  *serverlog.Output
 	renewed func(cause error)
@@ -46,7 +47,7 @@ type Launcher struct {
 
 // NewLauncher makes a server's launcher. renewed is Spec.Renewed.
 func NewLauncher(server *config.Server, dial Dialer, output *serverlog.Output, renewed func(cause error)) *Launcher {
-	l := &Launcher{dial: dial, output: output, renewed: renewed}
+	l := &Launcher{server: server, dial: dial, output: output, renewed: renewed}
 	if !server.NamesCalls() && !server.SharedByUsers() {
 		l.askers = upstream.NewAskers(server.Asks)
 	}
@@ -89,7 +90,7 @@ func (l *Launcher) Start(ctx context.Context, request Request) (*Process, error)
 // startIn probes the server if revision is empty.
 func (l *Launcher) startIn(ctx context.Context, request Request, revision string, stderr *serverlog.Stderr) (*Process, error) {
 	plan, server := request.Plan, request.Plan.Server
-	spec := Spec{Server: server, Owner: plan.User, Stderr: stderr.Add, Report: l.output.Report, Renewed: l.renewed}
+	spec := Spec{Server: server, Configured: l.server, Owner: plan.User, Stderr: stderr.Add, Report: l.output.Report, Renewed: l.renewed}
 	if revision == "" {
 		spec.Stderr = stderr.WithoutProbeNoise()
 	}

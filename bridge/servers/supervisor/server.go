@@ -13,6 +13,7 @@ import (
 	"mcpbridge/bridge/servers/prestart"
 	"mcpbridge/bridge/servers/serverlog"
 	"mcpbridge/bridge/tools/catalog"
+	"mcpbridge/bridge/wait"
 )
 
 // Server is one configured server. It is safe for concurrent use.
@@ -26,6 +27,7 @@ type Server struct {
 	output   *serverlog.Output
 	history  history
 	observer Observer
+	packages Packages
 	registry *pool.Registry
 	writes   *prestart.Writes
 	// spare is nil for a server that keeps none.
@@ -61,7 +63,7 @@ func newServer(supervisor *Supervisor, settings *config.Server, from legacy) *Se
 	s := &Server{
 		Config: settings, Seniority: from.seniority, Lists: lists.NewCommon(settings, options.Lists), Log: from.log,
 		output: serverlog.NewOutput(settings.Name, from.log, options.Log), observer: options.Observer, registry: supervisor.registry,
-		writes: from.writes, retired: make(chan struct{}),
+		packages: options.Packages, writes: from.writes, retired: make(chan struct{}),
 	}
 	if !s.Lists.IsSettled() {
 		s.Lists.Set(from.listing) // its tools stay listed while it restarts
@@ -100,6 +102,9 @@ func (s *Server) start() {
 	}
 	if !s.Lists.IsRemembered() {
 		s.Pool.StartCommon()
+	}
+	if s.Config.Startable() {
+		go s.updateInBackground()
 	}
 	s.observer.StateChanged(s)
 }
@@ -157,11 +162,20 @@ func (s *Server) Dismiss(owner string) {
 
 // Restart ends the server's processes once their calls have, or after drainTimeout, and returns when the server has started again.
 // New calls wait for the old process that would have served them. Users and sessions get a new process at their next call.
+// An unpinned package is looked up first.
 func (s *Server) Restart(ctx context.Context, drainTimeout time.Duration) error {
 	if !s.Config.Startable() {
 		return s.Unavailable(launch.Key{})
 	}
-	s.output.Report("restarting on request")
+	s.updateForRestart(ctx)
+	if wait.IsClosed(s.retired) {
+		return instance.ErrRetired
+	}
+	return s.restart(ctx, "restarting on request", drainTimeout)
+}
+
+func (s *Server) restart(ctx context.Context, why string, drainTimeout time.Duration) error {
+	s.output.Report(why)
 	s.history.restart()
 	var ends []<-chan struct{}
 	if s.spare != nil {

@@ -43,6 +43,8 @@ type Options struct {
 	Limits   pool.Limits
 	// Lists is nil where nothing can be remembered.
 	Lists lists.Cache
+	// Packages may be nil.
+	Packages Packages
 	// InCluster turns spares off, since a node does not see the writes of the others.
 	InCluster bool
 	// Node says when and for whom processes may start early. Only Expect needs it.
@@ -65,6 +67,9 @@ type Supervisor struct {
 
 // New makes a supervisor with no servers.
 func New(options Options) *Supervisor {
+	if options.Packages == nil {
+		options.Packages = noPackages{}
+	}
 	s := &Supervisor{options: options, registry: pool.NewRegistry(), admission: pool.NewAdmission(options.Limits)}
 	s.reserve = prestart.NewReserve(options.InCluster)
 	s.scheduler = prestart.NewScheduler(s.reserve, options.Node, s.admission.HasHeadroom)

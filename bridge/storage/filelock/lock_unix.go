@@ -14,8 +14,13 @@ import (
 func Open(path string, flag int) (*os.File, error) { return os.OpenFile(path, flag, 0o600) }
 
 // Try takes a file's lock, unless another holds it.
-func Try(file *os.File) (bool, error) {
-	err := unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB)
+func Try(file *os.File) (bool, error) { return try(file, unix.LOCK_EX) }
+
+// TryShared takes a lock that others may take too, unless one holds that of Try.
+func TryShared(file *os.File) (bool, error) { return try(file, unix.LOCK_SH) }
+
+func try(file *os.File, kind int) (bool, error) {
+	err := unix.Flock(int(file.Fd()), kind|unix.LOCK_NB)
 	if errors.Is(err, unix.EWOULDBLOCK) || errors.Is(err, unix.EINTR) {
 		return false, nil
 	}

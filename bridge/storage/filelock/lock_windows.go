@@ -19,8 +19,13 @@ func Open(path string, flag int) (*os.File, error) {
 }
 
 // Try takes a file's lock, unless another holds it.
-func Try(file *os.File) (bool, error) {
-	const flags = windows.LOCKFILE_EXCLUSIVE_LOCK | windows.LOCKFILE_FAIL_IMMEDIATELY
+func Try(file *os.File) (bool, error) { return try(file, windows.LOCKFILE_EXCLUSIVE_LOCK) }
+
+// TryShared takes a lock that others may take too, unless one holds that of Try.
+func TryShared(file *os.File) (bool, error) { return try(file, 0) }
+
+func try(file *os.File, kind uint32) (bool, error) {
+	flags := kind | windows.LOCKFILE_FAIL_IMMEDIATELY
 	err := windows.LockFileEx(windows.Handle(file.Fd()), flags, 0, 1, 0, &windows.Overlapped{})
 	if errors.Is(err, windows.ERROR_LOCK_VIOLATION) {
 		return false, nil

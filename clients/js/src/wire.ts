@@ -144,6 +144,9 @@ export interface ServerStatus {
   restarts: number;
   last_exit: string | null;
   next_restart: string | null;
+  /** The package that the bridge has installed for its npx or uvx line, and its version. */
+  package?: string;
+  version?: string;
   stderr?: string[];
 }
 
