@@ -9,7 +9,7 @@ import (
 // Packages keeps the packages that the servers' npx and uvx lines name.
 type Packages interface {
 	UpdatePackage(ctx context.Context, settings *config.Settings, server *config.Server, progress func(string)) (bool, error)
-	PackageVersion(*config.Server) (name, version string)
+	PackageVersion(*config.Settings, *config.Server) (name, version string)
 }
 
 // serverPackages gives the supervisor the Packages under the current settings.
@@ -20,5 +20,5 @@ func (p serverPackages) Update(ctx context.Context, server *config.Server) (bool
 }
 
 func (p serverPackages) Version(server *config.Server) (name, version string) {
-	return p.app.Packages.PackageVersion(server)
+	return p.app.Packages.PackageVersion(p.app.Directory.Settings(), server)
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"net"
 	"os"
-	"path/filepath"
 	"reflect"
 	"regexp"
 	"slices"
@@ -223,9 +222,6 @@ func applyEditorSandbox(t *translation, _ string, enabled *node) {
 		default:
 			grant("connect", []string{net.JoinHostPort(domain, "443"), net.JoinHostPort(domain, "80")})
 		}
-	}
-	if filepath.Base(t.server.get("command").value()) == "npx" { // as VS Code does
-		grant("connect", []string{"registry.npmjs.org:443"})
 	}
 	t.server.set("sandbox.readWorkspace", textNode("true"))
 	for _, rule := range slices.Concat(rules.get("filesystem").members(), rules.get("network").members()) {

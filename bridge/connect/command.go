@@ -58,8 +58,8 @@ func (c *Connector) packageOf(settings *config.Settings, server *config.Server, 
 	if progress == nil {
 		progress = func(text string) { c.log.Info(text, "server", server.Name) }
 	}
-	request := packages.Request{Line: packages.LineOf(server), Server: server, Settings: settings, Progress: progress}
-	return request, request.Line != nil && settings.StateDir != ""
+	request := packages.Request{Line: packages.LineOf(settings, server), Server: server, Settings: settings, Progress: progress}
+	return request, request.Line != nil
 }
 
 // UpdatePackage installs a server's package, or looks it up again, and reports whether a new install has replaced the old.
@@ -79,6 +79,6 @@ func (c *Connector) UpdatePackage(
 }
 
 // PackageVersion is the name and version of a server's installed package. Both are empty if it has none.
-func (c *Connector) PackageVersion(server *config.Server) (name, version string) {
-	return c.packages.Version(server)
+func (c *Connector) PackageVersion(settings *config.Settings, server *config.Server) (name, version string) {
+	return c.packages.Version(settings, server)
 }

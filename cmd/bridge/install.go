@@ -53,7 +53,7 @@ func runInstall(ctx context.Context, cmd *cobra.Command, settings *config.Settin
 		progress := func(text string) { cmd.PrintErrf("%s: %s\n", server.Name, printable(text)) }
 		// A server that lacks a secret is installed all the same, since an image is built without them.
 		_, err := connector.UpdatePackage(ctx, settings, server, progress)
-		name, version := connector.PackageVersion(server)
+		name, version := connector.PackageVersion(settings, server)
 		outcome := name + "@" + version
 		switch {
 		case ctx.Err() != nil:

@@ -10,7 +10,7 @@ var (
 	// managerVariable matches the variables that are meant for a package manager.
 	managerVariable = regexp.MustCompile(`(?i)^(NPM_CONFIG_|UV_|PIP_|NPM_TOKEN$|NODE_AUTH_TOKEN$)`)
 	credentialName  = regexp.MustCompile(`(?i)auth|token|password|username|(^|[_:])(key|keyfile|cert|certfile|otp)$`)
-	userInfo        = regexp.MustCompile(`://[^/@\s"]+@`)
+	userInfo        = regexp.MustCompile(`://[^/\s"]+@`)
 	netrcEntry      = regexp.MustCompile(`(^|\s)(machine|default|macdef)\s`)
 )
 

@@ -132,10 +132,11 @@ func (j *job) run(ctx context.Context, step string, env []string, command ...str
 	return err
 }
 
-// ask runs a step that involves no package as the operator, so that version managers work. It returns the last line of its stdout.
+// ask runs a step that involves no package as the operator, so that version managers work, and returns the last line of its stdout.
+// It starts at the root, where no file that a server has written can choose the version.
 func (j *job) ask(ctx context.Context, step string, command ...string) (string, error) {
 	env := slices.DeleteFunc(slices.Clone(j.env), func(pair string) bool { return strings.HasPrefix(pair, "NODE_OPTIONS=") })
-	spec := process.Spec{Command: command[0], Args: command[1:], Env: env, Dir: workingFolder(j.Server)}
+	spec := process.Spec{Command: command[0], Args: command[1:], Env: env, Dir: "/"}
 	return j.await(ctx, step, spec, func(string) {})
 }
 
@@ -178,13 +179,15 @@ func causeIn(stderr []string) string {
 	return strings.ToValidUTF8(cause[:min(len(cause), maxCauseSize)], "")
 }
 
-// writeScratch writes a file below the scratch folder, in which a package's code may have put links.
-func (j *job) writeScratch(name, content string) error {
-	root, err := os.OpenRoot(j.scratch)
+func (j *job) writeScratch(name, content string) error { return writeBelow(j.scratch, name, content) }
+
+// writeBelow writes a file in a folder where a package's code may have put links.
+func writeBelow(folder, name, content string) error {
+	root, err := os.OpenRoot(folder)
 	if err != nil {
 		return err
 	}
-	return errors.Join(root.MkdirAll(filepath.Dir(name), 0o700), root.WriteFile(name, []byte(content), 0o600), root.Close())
+	return errors.Join(root.MkdirAll(filepath.Dir(name), 0o700), root.WriteFile(name, []byte(content), 0o644), root.Close())
 }
 
 // textOf is empty for a file that cannot be read, as the operator's settings are to a launcher.

@@ -42,9 +42,9 @@ type Line struct {
 }
 
 // LineOf reads a server's command line, before a caller's values are filled in. It is nil for a server that runs as it is written.
-func LineOf(server *config.Server) *Line {
+func LineOf(settings *config.Settings, server *config.Server) *Line {
 	keepsOwnCopy := server.Scope == config.ScopeShared && !server.Confined && server.Sandbox == nil
-	if !server.Install || keepsOwnCopy || runtime.GOOS == "windows" || dependsOnCaller(server.Command) {
+	if !server.Install || keepsOwnCopy || runtime.GOOS == "windows" || settings.StateDir == "" || dependsOnCaller(server.Command) {
 		return nil
 	}
 	line := parse(filepath.Base(server.Command), server.Args)
@@ -56,7 +56,7 @@ func LineOf(server *config.Server) *Line {
 			return nil
 		}
 	}
-	if line.manager == npm && isAlreadyInstalled(line, server) {
+	if line.manager == npm && isAlreadyInstalled(line, settings, server) {
 		return nil
 	}
 	return line

@@ -26,7 +26,7 @@ const (
 
 var (
 	//go:embed package-data.cjs
-	dataScript []byte
+	dataScript string
 
 	npmrcVariable = regexp.MustCompile(`\$\{(\w+)\??\}`)
 	npmrcPath     = regexp.MustCompile(`(?im)^[^#;=]*(?:cafile|certfile|keyfile|nodedir)\s*=\s*"?(/[^"\r\n]*[^"\s])`)
@@ -42,7 +42,10 @@ func (j *job) installWithNpm(ctx context.Context, current *record) (*record, err
 	for _, match := range npmrcPath.FindAllStringSubmatch(npmrc+strings.Join(j.env, "\n"), -1) {
 		j.needs = append(j.needs, match[1])
 	}
-	if err := errors.Join(j.writeScratch(".npmrc", npmrc), os.WriteFile(filepath.Join(j.dir, "package.json"), []byte("{}"), 0o644)); err != nil {
+	err = errors.Join(
+		j.writeScratch(".npmrc", npmrc), writeBelow(j.dir, "package.json", "{}"), writeBelow(j.dir, dataScriptName, dataScript),
+	)
+	if err != nil {
 		return nil, err
 	}
 	env := withPathFirst(j.installerEnv(), filepath.Dir(node))
@@ -66,9 +69,6 @@ func (j *job) installWithNpm(ctx context.Context, current *record) (*record, err
 	if exists(filepath.Join(j.dir, "node_modules", "puppeteer")) && lookUp(j.env, browserVariable) == "" {
 		built.Env = []string{browserVariable + "=" + dirMark + "/browser"}
 		env = append(env, browserVariable+"="+filepath.Join(j.dir, "browser"))
-	}
-	if err := os.WriteFile(filepath.Join(j.dir, dataScriptName), dataScript, 0o644); err != nil {
-		return nil, err
 	}
 	if lock.hasScripts() {
 		err = j.runScripts(ctx, npmrc, env, j.npmCommand(node, cli, "rebuild"))
@@ -125,17 +125,8 @@ func (j *job) readNpmrc(node string) string {
 // projectNpmrc is empty if a server can write that file, with which it would choose every user's code.
 func (j *job) projectNpmrc() string {
 	file := filepath.Join(workingFolder(j.Server), ".npmrc")
-	for _, server := range j.Settings.Servers {
-		var writable []string
-		if server.Sandbox != nil {
-			writable = server.Sandbox.Write
-		}
-		for _, named := range server.Named {
-			writable = append(slices.Clip(writable), named.Path)
-		}
-		if slices.ContainsFunc(writable, func(folder string) bool { return isInside(folder, file) }) {
-			return ""
-		}
+	if isWritable(j.Settings, file) {
+		return ""
 	}
 	return file
 }
@@ -155,7 +146,8 @@ func (j *job) runScripts(ctx context.Context, npmrc string, env, command []strin
 		return regexp.MustCompile(`(?i)keyfile\s*=\s*"?` + regexp.QuoteMeta(path)).MatchString(npmrc + strings.Join(env, "\n"))
 	})
 	// The cache has the URLs that were fetched, which may hold a password.
-	if err := errors.Join(os.RemoveAll(filepath.Join(j.scratch, "cache")), j.writeScratch(".npmrc", npmrcWithoutCredentials(npmrc))); err != nil {
+	err := errors.Join(os.RemoveAll(filepath.Join(j.scratch, "cache")), j.writeScratch(".npmrc", npmrcWithoutCredentials(npmrc)))
+	if err != nil {
 		return err
 	}
 	return j.run(ctx, "an install script", withoutCredentials(env), command...)

@@ -2,10 +2,8 @@ package packages
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -66,12 +64,11 @@ type npmLock struct {
 func readNpmLock(dir string) (lock npmLock, err error) {
 	var text string
 	for _, name := range []string{"node_modules/.package-lock.json", "package-lock.json"} {
-		file := filepath.Join(dir, name)
-		text, _ = readStart(file, maxMetadata) // a lookup leaves only the second
+		text, _ = readStart(filepath.Join(dir, name), maxMetadata) // a lookup leaves only the second
 		if !userInfo.MatchString(text) {
 			continue
 		}
-		if err := errors.Join(os.Remove(file), os.WriteFile(file, []byte(withoutUserInfo(text)), 0o644)); err != nil {
+		if err := writeBelow(dir, name, withoutUserInfo(text)); err != nil {
 			return lock, err
 		}
 	}

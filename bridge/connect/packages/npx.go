@@ -1,13 +1,9 @@
 package packages
 
 import (
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
-
-	"mcpbridge/bridge/config"
-	"mcpbridge/bridge/connect/lookpath"
 )
 
 var (
@@ -84,43 +80,4 @@ func (l *Line) withNpmOperand(args *words) *Line {
 func splitNpmSpec(spec string) (name, version string) {
 	match := npmSpec.FindStringSubmatch(spec)
 	return match[1], match[2]
-}
-
-// isAlreadyInstalled reports whether npx may run the working folder's or a global copy, which the registry need not have.
-func isAlreadyInstalled(line *Line, server *config.Server) bool {
-	name, version := splitNpmSpec(line.specs[0])
-	isBareName := version == "" && line.program == ""
-	if isBareName {
-		npx, err := lookpath.Find(server.Command, server.Environ(), workingFolder(server))
-		if err == nil && exists(filepath.Join(filepath.Dir(npx), name)) {
-			return true
-		}
-	}
-	if version == "latest" || dependsOnCaller(server.Cwd) {
-		return false
-	}
-	for folder := workingFolder(server); ; folder = filepath.Dir(folder) {
-		modules := filepath.Join(folder, "node_modules")
-		if exists(filepath.Join(modules, name)) || isBareName && (exists(filepath.Join(modules, ".bin", name)) || hasProgram(folder, name)) {
-			return true
-		}
-		if folder == filepath.Dir(folder) {
-			return false
-		}
-	}
-}
-
-func hasProgram(project, name string) bool {
-	manifest, err := readManifest(project)
-	return err == nil && manifest.programs()[name] != ""
-}
-
-// workingFolder is where the launcher would start, or the bridge's own folder if that depends on the caller.
-func workingFolder(server *config.Server) string {
-	folder := server.Cwd
-	if dependsOnCaller(folder) {
-		folder = ""
-	}
-	folder, _ = filepath.Abs(folder) // with none, the start of the server says so
-	return folder
 }

@@ -88,7 +88,8 @@ func readStart(path string, limit int64) (string, error) {
 
 // checkInterpreter refuses a #! line that names any other file, which the sandbox would let the server read.
 func checkInterpreter(program, head string) error {
-	if strings.HasPrefix(head, "#!") && !systemScript.MatchString(head) {
+	line := systemScript.FindStringSubmatch(head)
+	if strings.HasPrefix(head, "#!") && (line == nil || line[1] == "env") {
 		return fmt.Errorf("the #! line of %s names no program of the system; %s", filepath.Base(program), OptOut)
 	}
 	return nil

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -97,14 +98,14 @@ func (s *Store) Update(ctx context.Context, request Request) (isReplaced bool, e
 }
 
 // Version names the package and version that a server's next process gets. They are empty until that is known.
-func (s *Store) Version(server *config.Server) (name, version string) {
+func (s *Store) Version(settings *config.Settings, server *config.Server) (name, version string) {
 	s.mu.Lock()
 	install := s.current[server.Name]
 	s.mu.Unlock()
 	if install == nil {
 		return "", ""
 	}
-	if line := LineOf(server); line == nil || line.key(server) != install.Key {
+	if line := LineOf(settings, server); line == nil || line.key(server) != install.Key {
 		return "", ""
 	}
 	return install.Package, install.Version
@@ -219,7 +220,7 @@ func (s *Store) startUpdate(request Request, looksUp bool) *update {
 		delete(s.updates, key)
 		s.mu.Unlock()
 		close(started.done)
-		s.sweep.Do(s.removeAbandoned)
+		s.sweep.Do(func() { s.removeAbandoned(request.Settings) })
 	})
 	return started
 }
@@ -275,10 +276,12 @@ func (s *Store) install(ctx context.Context, request Request, current *record) e
 }
 
 // removeAbandoned removes the installs of servers that have left the settings. Not at once: they may be another bridge's.
-func (s *Store) removeAbandoned() {
+func (s *Store) removeAbandoned(settings *config.Settings) {
 	entries, _ := os.ReadDir(s.dir)
 	for _, entry := range entries {
-		if home := folder(filepath.Join(s.dir, entry.Name())); home.isAbandoned() {
+		home := folder(filepath.Join(s.dir, entry.Name()))
+		isConfigured := slices.ContainsFunc(settings.Servers, func(server config.Server) bool { return s.folderOf(&server) == home })
+		if !isConfigured && home.isAbandoned() {
 			home.tryPrune(0)
 		}
 	}

@@ -116,8 +116,7 @@ func (j *job) resolve(ctx context.Context, program, python string) (made venv, e
 	if err := errors.Join(os.RemoveAll(j.dir), os.Mkdir(j.dir, 0o755)); err != nil {
 		return made, err
 	}
-	// It starts at the root, where no project's settings or .python-version apply.
-	command := []string{program, "venv", "--directory=/", "--no-project", "--no-cache", j.dir}
+	command := []string{program, "venv", "--no-project", "--no-cache", j.dir}
 	if python != "" {
 		command = append(command, "--python="+python)
 	}

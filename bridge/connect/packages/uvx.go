@@ -23,11 +23,9 @@ var (
 	laterRequirement = regexp.MustCompile(`\[[^\]]*\]|, *[A-Za-z]`)
 
 	uvxSwitches = []string{"-q", "--quiet", "--isolated", "--refresh", "-n", "--no-cache", "--no-progress", "-U", "--upgrade"}
-	// uvOptions mean the same to `uv pip` as to uvx.
-	uvOptions = []string{
-		"--index", "--default-index", "-i", "--index-url", "--extra-index-url", "--index-strategy", "--prerelease", "--resolution",
-		"--exclude-newer", "--allow-insecure-host",
-	}
+	// These mean the same to `uv pip` as to uvx.
+	uvIndexOptions = []string{"--index", "--default-index", "-i", "--index-url", "--extra-index-url"}
+	uvOptions      = []string{"--index-strategy", "--prerelease", "--resolution", "--exclude-newer", "--allow-insecure-host"}
 )
 
 // parseUvx reads `[options] [--] program args`, where the program is the package too unless --from names that.
@@ -43,10 +41,10 @@ func parseUvx(args *words) *Line {
 			with = append(with, splitRequirements(value)...)
 		case "--python", "-p":
 			line.python = value
+			return !strings.Contains(value, "/") || strings.HasPrefix(value, "/")
 		default:
 			line.options = append(line.options, name, value)
-			isLocalIndex := strings.Contains(name, "-i") && name != "--index-strategy" && !strings.Contains(value, "://")
-			return slices.Contains(uvOptions, name) && (!isLocalIndex || name == "--allow-insecure-host")
+			return slices.Contains(uvOptions, name) || slices.Contains(uvIndexOptions, name) && strings.Contains(value, "://")
 		}
 		return true
 	})
