@@ -24,7 +24,7 @@ import (
 )
 
 const (
-	registryToken = "registry-token-0123456789"
+	packageToken = "registry-token-0123456789"
 	// The two servers have one tool, which evaluates its argument.
 	nodeProbe = `#!/usr/bin/env node
 const fs = require("fs");
@@ -81,7 +81,7 @@ func newPackageRegistry(t *testing.T) *packageRegistry {
 	host := strings.TrimPrefix(r.URL, "http://")
 	h.Write(t, r.home+"/.npmrc", fmt.Sprintf("registry=%s/npm/\n//%s/npm/:_authToken=${REGISTRY_TOKEN}\n", r.URL, host))
 	h.Check(t, os.MkdirAll(r.home+"/.config/uv", 0o700))
-	h.Write(t, r.home+"/.config/uv/uv.toml", fmt.Sprintf("[[index]]\nurl = \"http://me:%s@%s/simple\"\ndefault = true\n", registryToken, host))
+	h.Write(t, r.home+"/.config/uv/uv.toml", fmt.Sprintf("[[index]]\nurl = \"http://me:%s@%s/simple\"\ndefault = true\n", packageToken, host))
 	return r
 }
 
@@ -91,7 +91,7 @@ func (r *packageRegistry) ServeHTTP(w http.ResponseWriter, request *http.Request
 	switch {
 	case r.isAway.Load():
 		w.WriteHeader(http.StatusServiceUnavailable)
-	case password != registryToken && request.Header.Get("Authorization") != "Bearer "+registryToken:
+	case password != packageToken && request.Header.Get("Authorization") != "Bearer "+packageToken:
 		w.WriteHeader(http.StatusUnauthorized)
 	case !isKnown:
 		w.WriteHeader(http.StatusNotFound)
@@ -104,7 +104,7 @@ func (r *packageRegistry) ServeHTTP(w http.ResponseWriter, request *http.Request
 func (r *packageRegistry) options(args ...string) h.Options {
 	path := filepath.Dir(h.Python(r.t, "uvx")[0]) + ":" + os.Getenv("PATH")
 	return h.Options{Args: args, Dir: r.home, NoRace: true, Env: []string{
-		"HOME=" + r.home, "XDG_CONFIG_HOME=", "PATH=" + path, "REGISTRY_TOKEN=" + registryToken, "UV_HTTP_RETRIES=0",
+		"HOME=" + r.home, "XDG_CONFIG_HOME=", "PATH=" + path, "REGISTRY_TOKEN=" + packageToken, "UV_HTTP_RETRIES=0",
 		"npm_config_registry=" + r.URL + "/npm/", "npm_config_userconfig=" + r.home + "/.npmrc", "npm_config_fetch_retries=0",
 	}}
 }

@@ -59,7 +59,7 @@ func (r installRig) installs(pattern string) []string {
 
 func (r installRig) wantNoTokenOnDisk() {
 	h.Check(r.t, filepath.WalkDir(r.state+"/packages", func(path string, _ fs.DirEntry, _ error) error {
-		if text, _ := os.ReadFile(path); strings.Contains(string(text), registryToken) {
+		if text, _ := os.ReadFile(path); strings.Contains(string(text), packageToken) {
 			return fmt.Errorf("%s has the registry's token", path)
 		}
 		return nil
@@ -121,7 +121,7 @@ func TestInstalledPackageRunsWithNoLauncherOrRegistryAndIsUpdated(t *testing.T) 
 			b = r.serve()
 			b.WaitLog("restarting with version 1.2.0")
 			h.Eventually(t, "the new version to serve", func() bool { return evaluate(b.As(key), c.version).Text() == "1.2.0" })
-			h.Lacks(t, b.Logs(), registryToken)
+			h.Lacks(t, b.Logs(), packageToken)
 		})
 	}
 }
@@ -157,7 +157,7 @@ func TestInstallScriptsReachNothingOfTheBridgesOrTheOperators(t *testing.T) {
 	evaluate(ann, "fs.readFileSync(__dirname + '/outcomes')").Says("EACCES" + strings.Repeat(",EACCES", 5))
 	seen := evaluate(ann, "fs.readFileSync(__dirname + '/seen') + JSON.stringify(process.env)").Text()
 	h.Contains(t, seen, "registry="+r.URL)
-	h.Lacks(t, seen, registryToken, adminToken)
+	h.Lacks(t, seen, packageToken, adminToken)
 	evaluate(ann, "fs.readFileSync('"+private[2]+"')").Says("EACCES")
 	r.wantNoTokenOnDisk()
 }
@@ -188,7 +188,7 @@ func TestInstallNamesTheCauseOfItsFailure(t *testing.T) {
 
 func TestInstallLeavesASharedUnconfinedServerToItsLauncher(t *testing.T) {
 	t.Parallel()
-	r := newInstallRig(t, npxProbe[:3], M{"scope": "shared", "sandbox": false, "env": M{"REGISTRY_TOKEN": registryToken}})
+	r := newInstallRig(t, npxProbe[:3], M{"scope": "shared", "sandbox": false, "env": M{"REGISTRY_TOKEN": packageToken}})
 	h.Contains(t, r.command("install").Want(0).Stdout, "nothing to install")
 	b := r.serve()
 	h.Contains(t, evaluate(b.user(), "__filename").Text(), "/_npx/")
