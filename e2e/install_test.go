@@ -11,7 +11,6 @@ import (
 	"strings"
 	"testing"
 
-	"mcpbridge/bridge/storage/folders"
 	h "mcpbridge/e2e/harness"
 )
 
@@ -30,7 +29,6 @@ func newInstallRig(t *testing.T, command []string, keys ...M) installRig {
 	settings := onlyServer(h.Server(command, keys...))
 	settings["auth"] = M{"keys": true, "adminToken": adminToken}
 	r := installRig{newPackageRegistry(t), h.Config(t, settings), t.TempDir()}
-	t.Cleanup(func() { h.Check(t, folders.Remove(r.state)) }) // installs are read-only
 	r.publish("1.0.0", "")
 	return r
 }

@@ -24,12 +24,13 @@ const (
 )
 
 var defaultSystemPaths = sync.OnceValue(func() []string {
-	paths := strings.Fields(systemPaths)
+	var system installation
+	system.add(strings.Fields(systemPaths)...)
 	for pattern := range strings.FieldsSeq(moreSystemPaths) {
 		matches, _ := filepath.Glob(pattern) // the patterns are valid
-		paths = append(paths, matches...)
+		system.add(matches...)
 	}
-	return paths
+	return system.paths
 })
 
 // planByDefault gives a server its own folders, its installation, the system's files and the paths that its entry names.
@@ -47,8 +48,8 @@ func planByDefault(cmd *exec.Cmd, server *config.Server, settings *config.Settin
 	if !reach.NeedsCwd && !usesCwd {
 		cmd.Dir = server.ServerDir
 	}
-	system := installation{}
-	system.add(defaultSystemPaths()...)
+	system := installation{paths: slices.Clone(defaultSystemPaths())}
+	system.add("/etc/resolv.conf", "/etc/localtime") // these are links that change
 	system.add(certificateFiles(server.Environ())...)
 
 	hidden := hiddenByDefault(settings, server)
@@ -128,15 +129,15 @@ func hiddenFrom(path string, hidden Private) Private {
 	return hidden
 }
 
-// placesOf gives what must be writable for a named path to be. A database writes its journal beside its file,
-// so it gets the folder, unless that holds anything else. Landlock can only grant what exists, so a missing file is made.
+// placesOf gives what must be writable for a named path to be. A file is often replaced by renaming, or has a journal beside it,
+// so it gets its folder, unless that holds anything else. Landlock can only grant what exists, so a missing data file is made.
 func placesOf(path string, named []string, hidden Private) []string {
-	if !dataFile.MatchString(path) || isFolder(path) {
-		return []string{path}
-	}
 	folder := filepath.Dir(path)
-	if isKeptFor(folder, named) && hidden.Refuse(folder, true) == nil {
+	if !isFolder(path) && isKeptFor(folder, named) && hidden.Refuse(folder, true) == nil {
 		return []string{folder}
+	}
+	if isFolder(path) || !dataFile.MatchString(path) {
+		return []string{path}
 	}
 	if hidden.Refuse(path, true) == nil && !exists(path) {
 		if file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600); err == nil { // or the server says what it lacks
@@ -166,8 +167,9 @@ func isKeptFor(folder string, named []string) bool {
 
 // allowListing lets a folder be listed although some of its files are hidden. The right covers all below, so no folder there may be.
 func (p *policy) allowListing(folder string, hidden Private) {
+	grant := locate(folder)
 	showsNames := func(secret private) bool {
-		return (secret.isFolder || isFolder(secret.path)) && secret.reachedBy(folder, false)
+		return (secret.isFolder || isFolder(secret.path)) && secret.reachedBy(grant, false)
 	}
 	if isFolder(folder) && !slices.ContainsFunc(hidden.paths, showsNames) {
 		p.List = append(p.List, folder)
