@@ -8,13 +8,10 @@ import (
 	"slices"
 	"strings"
 	"testing"
-
-	"mcpbridge/bridge/storage/folders"
 )
 
 func TestSealKeepsOnlyTheLinksThatStayInside(t *testing.T) {
 	dir, outside := t.TempDir(), t.TempDir()
-	t.Cleanup(func() { check(t, folders.Remove(dir)) })
 	write(t, dir+"/lib/code", "")
 	write(t, outside+"/python", "")
 	write(t, outside+"/secret", "")
@@ -36,7 +33,7 @@ func TestSealKeepsOnlyTheLinksThatStayInside(t *testing.T) {
 	if !slices.Equal(names, []string{"bin", "lib", "python", "python3"}) {
 		t.Errorf("the install has %q", names)
 	}
-	for path, isWritable := range map[string]bool{dir + "/lib": false, dir + "/lib/code": false, outside + "/python": true} {
+	for path, isWritable := range map[string]bool{dir + "/lib/code": false, outside + "/python": true} {
 		if info, err := os.Stat(path); err != nil || (info.Mode()&0o222 != 0) != isWritable {
 			t.Errorf("%s: writable is not %v (%v)", path, isWritable, err)
 		}

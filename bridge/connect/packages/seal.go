@@ -19,8 +19,8 @@ const (
 // systemScript matches a #! line that names a program of the system, or one in the PATH.
 var systemScript = regexp.MustCompile(`^#![ \t]*(?:/usr(?:/local)?)?/bin/(?:env[ \t]+(?:-S[ \t]+)?)?(\w[\w.-]*)([ \t].*?)?\r?(?:\n|$)`)
 
-// seal makes an install read-only. It removes the links that lead out of it, except to the runtime, because
-// a sandbox lets a server read what its installation links to.
+// seal makes an install's files read-only, but not its folders, which `rm -r` would fail on. It removes the links that lead out,
+// except to the runtime, because a sandbox lets a server read what its installation links to.
 func seal(dir, runtime string) error {
 	resolvedDir, err := filepath.EvalSymlinks(dir)
 	if err != nil {
@@ -36,14 +36,10 @@ func seal(dir, runtime string) error {
 		isDirect := isInside(dir, written) || isInside(resolvedDir, written) || written == runtime
 		return err == nil && isDirect && (isInside(resolvedDir, target) || target == resolvedRuntime)
 	}
-	var subfolders []string
-	err = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+	return filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		switch {
-		case err != nil:
+		case err != nil || entry.IsDir():
 			return err
-		case entry.IsDir():
-			subfolders = append(subfolders, path)
-			return nil
 		case entry.Type().IsRegular():
 			return makeReadOnly(path)
 		case entry.Type() == fs.ModeSymlink && staysInside(path):
@@ -51,12 +47,6 @@ func seal(dir, runtime string) error {
 		}
 		return os.Remove(path)
 	})
-	for _, path := range subfolders {
-		if err == nil {
-			err = makeReadOnly(path)
-		}
-	}
-	return err
 }
 
 func makeReadOnly(path string) error {
