@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [components, kafka]
+  build-tags: [components, kafka, pasted]
 
 linters:
   default: standard

@@ -19,7 +19,7 @@ PLAIN := CGO_ENABLED=0 GOFLAGS="$$(go env GOFLAGS) -trimpath"
 # Tests spend much of their time waiting, so two packages run on each core.
 PACKAGES_AT_ONCE = -p $$((2 * $$(getconf _NPROCESSORS_ONLN)))
 
-.PHONY: build quick test precompile test-kafka test-components soak fuzz tools linter lint generate check-generated cross dist bench
+.PHONY: build quick test precompile test-kafka test-pasted test-components soak fuzz tools linter lint generate check-generated cross dist bench
 
 build:
 	$(PLAIN) go build -o bin/ ./cmd/bridge
@@ -69,6 +69,10 @@ test-kafka: .tools/kafka/.installed
 	rm -rf $(@D)
 	mvn --batch-mode --quiet --file $< dependency:copy-dependencies -DoutputDirectory=$(TOOLS)/kafka
 	@touch $@
+
+# Runs real servers from the lines of their READMEs, for two users. It needs the npm and PyPI registries.
+test-pasted: $(VENV)
+	go test -tags pasted -count=1 -timeout 30m -run TestPastedLines ./e2e
 
 # Runs a real component in wasmtime. Unless that is on the PATH, it is built, which needs Rust and takes about 25 minutes of one core.
 test-components: .tools/guest.wasm $(if $(shell command -v wasmtime),,.tools/wasmtime/bin/wasmtime)

@@ -23,12 +23,10 @@ func codeBlocks(t *testing.T, page, language string) (blocks []string) {
 	return blocks
 }
 
-// readersPath is a PATH with the bridge, the pinned Node, and an npx that runs the installed servers instead of downloading them.
+// readersPath is a PATH with the bridge and the pinned Node.
 func readersPath(t *testing.T) string {
 	t.Helper()
-	npx := h.File(t, "npx", "#!/bin/sh\nserver=${2##*/}; shift 2; exec mcp-$server \"$@\"\n")
-	h.Check(t, os.Chmod(npx, 0o700))
-	return "PATH=" + strings.Join([]string{filepath.Dir(npx), filepath.Dir(h.Binary(t)), filepath.Dir(h.Node(t)), os.Getenv("PATH")}, ":")
+	return "PATH=" + strings.Join([]string{filepath.Dir(h.Binary(t)), filepath.Dir(h.Node(t)), os.Getenv("PATH")}, ":")
 }
 
 func TestTheGuideLeadsToAnAppWithTwoSignedInUsers(t *testing.T) {
