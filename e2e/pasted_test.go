@@ -31,7 +31,7 @@ func pastedLines(chromium string) M {
 		"duckdb":     line("uvx mcp-server-motherduck --db-path :memory: --read-write"),
 		"markitdown": line("uvx markitdown-mcp"),
 		"time":       line("uvx mcp-server-time"),
-		"fetch":      line("uvx mcp-server-fetch"),
+		"fetch":      line("uvx mcp-server-fetch --allow-private-ips"),
 		"calculator": line("uvx mcp-server-calculator"),
 		"shell":      line("uvx mcp-shell-server", M{"env": M{"ALLOW_COMMANDS": "ls,cat,pwd,grep,wc,touch,find"}}),
 	}
