@@ -14,11 +14,10 @@ import (
 
 // identity is the ways in which callers prove who they are. All but auth are nil when they are off.
 type identity struct {
-	auth        *auth.Authenticator
-	keys        *keys.Ring
-	oauth       *oauth.Server
-	tokens      *usertokens.Tokens
-	revocations *usertokens.Revocations
+	auth   *auth.Authenticator
+	keys   *keys.Ring
+	oauth  *oauth.Server
+	tokens *usertokens.Tokens
 }
 
 // open sets up each kind of credential that the settings name.
@@ -63,7 +62,7 @@ func (i *identity) open(
 }
 
 // openUserTokens follows open, once the bridge runs.
-func (i *identity) openUserTokens(ctx context.Context, running *app.App, opened *app.Closers) error {
+func (i *identity) openUserTokens(ctx context.Context, running *app.App) error {
 	if !running.Directory.Settings().Auth.UserTokens {
 		return nil
 	}
@@ -75,14 +74,8 @@ func (i *identity) openUserTokens(ctx context.Context, running *app.App, opened 
 	if err != nil {
 		return err
 	}
-	i.revocations = usertokens.FollowRevocations(database.Tables, func(owner string) {
-		if err := running.ForgetResults(context.Background(), owner); err != nil {
-			running.Log.Error("a deleted user's results could not be removed, and stay until they expire", "error", err)
-		}
-	})
-	opened.Add(i.revocations.Close)
-	i.tokens = usertokens.New(i.auth, secret, i.revocations)
-	i.auth.UserLife = i.revocations.Life
+	i.auth.Deletions = running.Users.Deletions
+	i.tokens = usertokens.New(i.auth, secret)
 	i.auth.Add(i.tokens)
 	return nil
 }

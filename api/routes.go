@@ -13,10 +13,7 @@ import (
 	"mcpbridge/api/mcp/streamable"
 	"mcpbridge/api/rest"
 	"mcpbridge/api/web"
-	"mcpbridge/bridge/access/auth"
-	"mcpbridge/bridge/access/seal"
 	"mcpbridge/bridge/app"
-	"mcpbridge/bridge/files"
 	"mcpbridge/bridge/observe/telemetry"
 	"mcpbridge/bridge/storage/redis"
 )
@@ -31,14 +28,14 @@ type routes struct {
 
 func newRoutes(a *app.App, id identity, nodes *redis.Cluster, forwarder *forward.Forwarder) *routes {
 	settings := a.Directory.Settings()
-	e, guards := echo.New(), guard.New(settings, id.auth, a.Log)
+	e, guards := echo.New(), guard.New(settings, id.auth, a.Links, a.Log)
 	r := &routes{echo: e, guards: guards}
 
 	e.HTTPErrorHandler = rest.Errors{OAuth: id.oauth}.Write
 	e.Pre(guard.Observe(a.Metrics.Request, a.Log), guard.Recover(a.Log), guard.TrimSlash, guard.Headers(settings.PublicURL))
 	var ownerNode forward.Affinity
 	var peers rest.Peers
-	users := rest.Users{App: a, Tokens: id.tokens, Revocations: id.revocations}
+	users := rest.Users{App: a, Tokens: id.tokens}
 	if nodes != nil {
 		ownerNode, peers = forwarder.Affinity(a.Affinity), forwarder
 		users.OwnerNode, users.Announce = ownerNode.User, forwarder.Announce
@@ -51,17 +48,14 @@ func newRoutes(a *app.App, id identity, nodes *redis.Cluster, forwarder *forward
 	rest.Tools{Directory: a.Directory, Expect: a.Expect}.Mount(e, guards, ownerNode.List)
 	rest.ToolCalls{Gateway: a.Gateway, Jobs: a.Jobs, Hub: a.Events, Directory: a.Directory}.Mount(e, guards, ownerNode.Process)
 	rest.Calls{Jobs: a.Jobs}.Mount(e, guards, ownerNode.Call)
-	folders := rest.Files{
-		Store: files.NewStore(settings.UsersDir, files.Limits(settings.FileLimits)), Sealer: seal.New(a.Storage.Secret),
-		Directory: a.Directory, Auth: id.auth, PublicURL: settings.PublicURL,
-	}
+	folders := rest.Files{Folders: a.Users.Folders, Gateway: a.Gateway, Links: a.Links, PublicURL: settings.PublicURL}
 	folders.Mount(e, guards)
-	rest.Me{Files: folders}.Mount(e, guards)
-	rest.Content{Jobs: a.Jobs, Auth: id.auth, Gateway: a.Gateway, Files: folders, LinkNode: ownerNode.Link}.Mount(e, guards, ownerNode.Call)
+	rest.Me{Folders: a.Users.Folders}.Mount(e, guards)
+	rest.Content{Jobs: a.Jobs, Gateway: a.Gateway, Files: folders, LinkNode: ownerNode.Link}.Mount(e, guards, ownerNode.Call)
 	rest.Resources{Gateway: a.Gateway, Directory: a.Directory}.Mount(e, guards, ownerNode)
 	rest.Prompts{Gateway: a.Gateway, Directory: a.Directory}.Mount(e, guards, ownerNode)
-	tickets := auth.NewTickets(id.auth, a.Storage.Tables)
-	rest.Events{Notifier: a.Notifier, Hub: a.Events, Tickets: tickets, PublicURL: settings.PublicURL}.Mount(e, guards, ownerNode.List)
+	events := rest.Events{Notifier: a.Notifier, Hub: a.Events, Links: a.Links, Directory: a.Directory, PublicURL: settings.PublicURL}
+	events.Mount(e, guards, ownerNode.List)
 	rest.Keys{Ring: id.keys, Auth: id.auth, Settings: a.Directory.Settings, InCluster: nodes != nil}.Mount(e, guards)
 	users.Mount(e, guards)
 	rest.Accounts{Accounts: a.Accounts, Directory: a.Directory, Site: guards.Site, OAuth: id.oauth}.Mount(e, guards, ownerNode.List)

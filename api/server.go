@@ -83,7 +83,7 @@ func (s *Server) open(ctx context.Context, settings *config.Settings, log *slog.
 	if err != nil {
 		return err
 	}
-	err = s.identity.openUserTokens(ctx, s.App, &s.opened)
+	err = s.identity.openUserTokens(ctx, s.App)
 	if s.nodes != nil && err == nil {
 		err = s.nodes.Join(ctx, nodeAddress(settings, s.listener), s.App.Jobs)
 	}

@@ -38,7 +38,9 @@ type Call struct {
 	given []byte
 	// flag is the latest rule by which the scan found something.
 	flag string
-	// ReachedBackend is set by the Gateway.
+	// operation is set for a call that an Operation has made.
+	operation *boundOperation
+	// ReachedBackend is set once a server, or another backend, may have seen the call.
 	ReachedBackend bool
 }
 
@@ -120,6 +122,8 @@ func namespaceOf(method string) string {
 type Sink interface {
 	// Admitted says that the call has passed the gates. It may be said more than once.
 	Admitted()
+	// Sending says that a backend is about to see the call. With an error, none does.
+	Sending() error
 	// Progress and Log take a notification's params, on the goroutine of the call.
 	// Only the progress of a task that the call has handed to its caller comes later.
 	Progress(rawjson.Object)
@@ -136,6 +140,9 @@ type Silent struct{}
 
 // Admitted implements Sink.
 func (Silent) Admitted() {}
+
+// Sending implements Sink.
+func (Silent) Sending() error { return nil }
 
 // Progress implements Sink.
 func (Silent) Progress(rawjson.Object) {}

@@ -26,6 +26,12 @@ type Gate interface {
 	Admit(context.Context, *Call, Route) error
 }
 
+// Gates are a Gateway's, in their order.
+type Gates struct {
+	// First come before the rate limits, and Last after them, so that nobody approves a call which a limit then refuses.
+	First, Last []Gate
+}
+
 // Backend runs the calls that the gates have admitted: on an MCP server, as a built-in tool or as a registry's.
 type Backend interface {
 	// Run returns ErrReroute if the server or its tool was replaced before it could have seen the call.
@@ -53,7 +59,7 @@ func (*QuestionError) Error() string { return "the call waits for an answer" }
 // Gateway is the only way from any surface to a tool. It is safe for concurrent use.
 type Gateway struct {
 	router   *Router
-	gates    []Gate
+	gates    Gates
 	signIn   SignIn
 	recorder *Recorder
 
@@ -62,8 +68,8 @@ type Gateway struct {
 	draining atomic.Bool
 }
 
-// NewGateway makes a gateway whose gates run in the given order.
-func NewGateway(router *Router, gates []Gate, signIn SignIn, recorder *Recorder) *Gateway {
+// NewGateway makes a gateway.
+func NewGateway(router *Router, gates Gates, signIn SignIn, recorder *Recorder) *Gateway {
 	return &Gateway{router: router, gates: gates, signIn: signIn, recorder: recorder}
 }
 
@@ -76,6 +82,7 @@ func (g *Gateway) Do(ctx context.Context, call *Call) (result mcp.Result, err er
 	record := g.recorder.begin(call)
 	defer func() { result, err = record.finish(result, err) }()
 	defer fault.Recover(&err)
+	defer record.refundUnlessAdmitted(ctx)
 
 	routing := g.router.directory.Routing()
 	ctx, stop := context.WithTimeoutCause(ctx, routing.Settings.MaxCallTime, routing.overdue)
@@ -119,30 +126,47 @@ func (g *Gateway) attempt(ctx context.Context, call *Call, record *record) (mcp.
 		return mcp.Result{}, record.unresolved(route, err)
 	}
 	record.route = route
-	// Admit.
-	for _, gate := range g.gates {
-		if err := gate.Admit(ctx, call, route); err != nil {
-			return mcp.Result{}, err
-		}
+	// Admit, and charge.
+	if err := passGates(ctx, g.gates.First, call, route); err != nil {
+		return mcp.Result{}, err
 	}
-	// Charge, once.
-	if !record.admitted && route.startsWork {
-		if err := route.Rules.Charge(ctx, call.Principal, route.Tool(), route.Aliased()); err != nil {
-			return mcp.Result{}, err
-		}
+	if err := record.chargeOnce(ctx); err != nil {
+		return mcp.Result{}, err
+	}
+	if err := passGates(ctx, g.gates.Last, call, route); err != nil {
+		return mcp.Result{}, err
 	}
 	record.admitted = true
 	call.Sink.Admitted()
 	// Run.
 	call.Meta = record.span.Propagate(call.Meta)
-	call.ReachedBackend = true
-	result, err := route.Backend.Run(ctx, call, route)
+	result, err := run(ctx, call, route)
 	// Scan.
 	if blocked := scanOutcome(call, route, result, err); blocked != nil {
 		return mcp.Result{}, blocked
 	}
 	g.router.rememberLinks(ctx, call, route, result)
 	return result, err
+}
+
+func passGates(ctx context.Context, gates []Gate, call *Call, route Route) error {
+	for _, gate := range gates {
+		if err := gate.Admit(ctx, call, route); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// run leaves it to a server's backend to say when the call is sent, since that may first wait for a process.
+func run(ctx context.Context, call *Call, route Route) (mcp.Result, error) {
+	if route.Server == nil {
+		if err := cmp.Or(context.Cause(ctx), call.Sink.Sending()); err != nil {
+			return mcp.Result{}, err
+		}
+		call.ReachedBackend = true
+	}
+	return route.Backend.Run(ctx, call, route)
 }
 
 // Ready says why no call is taken now, or is nil.

@@ -2,6 +2,7 @@ package bridge
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"strings"
 	"time"
@@ -44,6 +45,25 @@ type record struct {
 	route    Route
 	// admitted is set once the call has passed every gate.
 	admitted bool
+	// charged is the route whose rate limits the call has been taken out of, or nil.
+	charged *Route
+}
+
+func (r *record) chargeOnce(ctx context.Context) error {
+	if r.charged != nil || !r.route.startsWork {
+		return nil
+	}
+	if err := r.route.Rules.Charge(ctx, r.call.Principal, r.route.Tool(), r.route.Aliased()); err != nil {
+		return err
+	}
+	r.charged = new(r.route)
+	return nil
+}
+
+func (r *record) refundUnlessAdmitted(ctx context.Context) {
+	if r.charged != nil && !r.admitted {
+		r.charged.Rules.Refund(context.WithoutCancel(ctx), r.call.Principal, r.charged.Tool(), r.charged.Aliased())
+	}
 }
 
 // unresolved notes what a failed resolution found, and returns the error for the caller.

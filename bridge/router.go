@@ -2,6 +2,7 @@ package bridge
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"unicode"
@@ -40,8 +41,12 @@ func NewRouter(directory *Directory, servers ServerBackend, linkTables ...storag
 
 // Resolve finds a call's route. With an error, the route holds what was found, for the record.
 func (r *Router) Resolve(ctx context.Context, call *Call) (route Route, err error) {
+	if call.operation != nil {
+		return call.operation.route(r.directory.Routing()), nil
+	}
 	if running, resumes, err := r.servers.Resumes(call); resumes {
 		running.startsWork = false
+		running.listed = false // the answer may come with another of the user's credentials
 		return running, err
 	}
 	caller := &call.Caller
@@ -205,6 +210,15 @@ func (r *Router) extension(ctx context.Context, caller *Caller, method string) (
 		return Route{}, UnknownMethod(method)
 	}
 	return r.to(routing, server), nil
+}
+
+// ForgetLinks drops what is known of the URIs that an owner was given.
+func (r *Router) ForgetLinks(ctx context.Context, owner string) error {
+	var failures []error
+	for _, table := range r.links {
+		failures = append(failures, table.Of(owner).Clear(ctx))
+	}
+	return errors.Join(failures...)
 }
 
 // rememberLinks notes which server gave the caller the URIs in a result. With one server there is nothing to choose.

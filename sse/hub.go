@@ -59,6 +59,11 @@ func (h *Hub) Publish(owner, id, eventType string, data []byte) {
 	h.store.Add(Key{owner, id}, encode(eventType, data))
 }
 
+// PublishLabeled is Publish for an event that only the readers get who accept its label. That must need no escapes in JSON.
+func (h *Hub) PublishLabeled(key Key, label, eventType string, data []byte) {
+	h.store.Add(key, withLabel(encode(eventType, data), label))
+}
+
 // Notify is Publish for a caller that must not block.
 func (h *Hub) Notify(owner, id, eventType string, data []byte) {
 	h.store.AddLater(Key{owner, id}, encode(eventType, data))

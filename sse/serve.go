@@ -11,6 +11,8 @@ import (
 // reconnectAfter, in milliseconds, is shorter than the three seconds that browsers choose.
 const reconnectAfter = "1000"
 
+const tokenExpired = `{"reason":"the token has expired"}`
+
 // Reader is one GET of a stream.
 type Reader struct {
 	Key Key
@@ -24,6 +26,8 @@ type Reader struct {
 	// Ended is closed when the reader's credential is revoked, and Expired signals when it runs out. Either may be nil.
 	Ended   <-chan struct{}
 	Expired <-chan time.Time
+	// Accepts, if set, says whether the reader may have the events of a label.
+	Accepts func(label string) bool
 	// Feed starts whatever else publishes to the stream. The store decides how long that runs.
 	Feed func() (stop func())
 }
@@ -70,7 +74,7 @@ func (p *pump) run(ctx context.Context) {
 			}
 		case <-p.reader.Ended:
 		case <-p.reader.Expired:
-			p.say(ctx, "disconnect", `{"reason":"the token has expired"}`)
+			p.say(ctx, "disconnect", tokenExpired)
 			return
 		case <-p.hub.open.Done():
 			if p.drain(ctx) {
@@ -90,13 +94,17 @@ func (p *pump) drain(ctx context.Context) bool {
 		case <-p.reader.Ended:
 			p.say(ctx, "disconnect", `{"reason":"the credential has ended"}`)
 			return false
+		case <-p.reader.Expired:
+			p.say(ctx, "disconnect", tokenExpired)
+			return false
 		default:
 		}
 		batch, over := p.cursor.Next(ctx)
 		if len(batch) == 0 {
 			return !over
 		}
-		if !p.send(ctx, batch, nil) {
+		batch = p.reader.accepted(batch)
+		if len(batch) > 0 && !p.send(ctx, batch, nil) {
 			return false
 		}
 	}

@@ -17,7 +17,7 @@ type Store interface {
 	Add(key Key, event []byte)
 	// AddLater is Add for a caller that must not wait for the store either.
 	AddLater(key Key, event []byte)
-	// Forget drops an owner's streams, as far as this bridge has written them.
+	// Forget drops an owner's streams.
 	Forget(owner string)
 	// Attach opens a cursor after the reader's LastEventID, or with none, after all that any reader has had.
 	Attach(ctx context.Context, reader *Reader) (Cursor, error)

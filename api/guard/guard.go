@@ -11,6 +11,7 @@ import (
 	"mcpbridge/api/httpio"
 	"mcpbridge/bridge"
 	"mcpbridge/bridge/access/auth"
+	"mcpbridge/bridge/access/links"
 	"mcpbridge/bridge/config"
 )
 
@@ -36,8 +37,8 @@ func ClaimOf(c echo.Context) *Claim { return &c.(*guarded).claim }
 type Needs struct {
 	// Open routes also serve a caller with no credential, whose Principal is nil.
 	Open bool
-	// Pass, if set, finds a principal from the URL. It returns nil, with no error, if the URL offers none.
-	Pass func(echo.Context) (*auth.Principal, error)
+	// Link is set for a route that a link opens. It returns what the request is for, and the signature that it brings, if any.
+	Link func(echo.Context) (target links.Target, signature string)
 	// Org routes reach tools, and so need an organisation under tenancy.
 	Org bool
 	// AsItself routes take the credential's own principal, whomever the headers name.
@@ -61,12 +62,12 @@ type Guards struct {
 }
 
 // New makes the guards of one server.
-func New(settings *config.Settings, authenticator *auth.Authenticator, log *slog.Logger) *Guards {
+func New(settings *config.Settings, authenticator *auth.Authenticator, signed *links.Links, log *slog.Logger) *Guards {
 	site := newSite(settings, authenticator)
 	return &Guards{
 		Site:     site,
 		load:     newLoad(settings, log),
-		identity: identity{auth: authenticator, site: site, tenancy: settings.Tenancy.Enabled},
+		identity: identity{auth: authenticator, links: signed, site: site, tenancy: settings.Tenancy.Enabled},
 		maxBody:  settings.MaxBody,
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"mcpbridge/bridge"
 	"mcpbridge/bridge/access/auth"
+	"mcpbridge/bridge/access/links"
 	"mcpbridge/bridge/wire/fault"
 	"mcpbridge/sse"
 )
@@ -17,6 +18,7 @@ import (
 // identity finds out who makes a request, and for whom.
 type identity struct {
 	auth    *auth.Authenticator
+	links   *links.Links
 	site    *Site
 	tenancy bool
 }
@@ -38,9 +40,9 @@ func (i identity) identify(c echo.Context, needs Needs) (bridge.Caller, error) {
 }
 
 func (i identity) authenticate(c echo.Context, needs Needs) (*auth.Principal, error) {
-	if needs.Pass != nil && i.auth.Enabled() {
-		if principal, err := needs.Pass(c); principal != nil || err != nil {
-			return principal, err
+	if needs.Link != nil && i.auth.Enabled() {
+		if target, signature := needs.Link(c); signature != "" {
+			return i.links.Open(c.Request().Context(), i.auth, target, signature)
 		}
 	}
 	return i.auth.Authenticate(c.Request().Context(), i.credential(c.Request()))
@@ -69,7 +71,7 @@ func (i identity) actFor(principal *auth.Principal, header http.Header, reachesT
 		org = ""
 	}
 	switch {
-	case principal.IsActing(): // a user's token, a ticket or a signed URL says for whom
+	case principal.IsActing(): // a user's token or a link says for whom
 		if users != nil && "user:"+users[0] != principal.ID || org != "" && org != principal.Org {
 			return nil, fault.New(fault.Forbidden, "this credential is for another user or organisation than the headers name")
 		}

@@ -85,7 +85,7 @@ func (h Calls) listCalls(c echo.Context) error {
 	} else if caller.Connection == "" && caller.Principal.Shared {
 		return replyFresh(c, http.StatusOK, []byte(`{"calls":[]}`))
 	}
-	documents, err := h.Jobs.List(c.Request().Context(), owner, caller.Connection)
+	documents, err := h.Jobs.List(c.Request().Context(), caller, owner)
 	if err != nil {
 		return err
 	}
@@ -123,6 +123,9 @@ func (h Calls) getCall(c echo.Context) error {
 		ctx, cancel := context.WithTimeout(c.Request().Context(), wait)
 		defer cancel()
 		call.AwaitChange(ctx, after)
+		if guard.Caller(c).Principal.HasEnded() {
+			return fault.New(fault.Unauthorized, "the credential expired or was revoked during the wait: ask again with a new one")
+		}
 	}
 	return replyFresh(c, http.StatusOK, call.Document()...)
 }

@@ -8,7 +8,7 @@ import (
 
 	"mcpbridge/api/guard"
 	"mcpbridge/bridge"
-	"mcpbridge/bridge/access/auth"
+	"mcpbridge/bridge/access/links"
 	"mcpbridge/bridge/jobs"
 	"mcpbridge/bridge/wire/fault"
 	"mcpbridge/bridge/wire/mcp"
@@ -18,7 +18,6 @@ import (
 // Content serves the blocks of a call's result as bytes.
 type Content struct {
 	Jobs    *jobs.Runner
-	Auth    *auth.Authenticator
 	Gateway *bridge.Gateway
 	Files   Files
 	// LinkNode is set in a cluster, where it passes the reading of a linked resource to the node of the caller's processes.
@@ -27,7 +26,7 @@ type Content struct {
 
 // Mount adds the routes.
 func (h Content) Mount(e *echo.Echo, guards *guard.Guards, ownerNode echo.MiddlewareFunc) {
-	e.Match(getOrHead, "/calls/:id/content/:n", h.callContent, guards.For(guard.Needs{Pass: h.signedMedia, OwnerNode: ownerNode})...)
+	e.Match(getOrHead, "/calls/:id/content/:n", h.callContent, guards.For(guard.Needs{Link: mediaLink, OwnerNode: ownerNode})...)
 }
 
 // Media is a block of a result that a page can show.
@@ -42,16 +41,8 @@ type Media struct {
 	URL string `json:"url" validate:"required"`
 } // @name Media
 
-// signedMedia lets a media URL's signature stand for a credential.
-func (h Content) signedMedia(c echo.Context) (*auth.Principal, error) {
-	if c.QueryParam("signature") == "" {
-		return nil, nil
-	}
-	grant, err := h.Jobs.MediaGrant(c.Param("id"), c.Param("n"), c.QueryParam("signature"))
-	if err != nil {
-		return nil, err
-	}
-	return h.Auth.Resume(c.Request().Context(), grant)
+func mediaLink(c echo.Context) (links.Target, string) {
+	return links.Media(c.Param("id"), c.Param("n")), c.QueryParam("signature")
 }
 
 // callContent gives one block of a result as bytes.
@@ -94,8 +85,8 @@ func (h Content) callContent(c echo.Context) error {
 
 // serveLinked gives the file of the caller's folder that a link names, or else reads the resource as the caller.
 func (h Content) serveLinked(c echo.Context, link jobs.Content) error {
-	if folder, err := h.Files.folderOf(guard.Caller(c)); err == nil && folder.NameOf(link.Link) != "" {
-		return serveFile(c, folder, folder.NameOf(link.Link))
+	if folder, err := h.Files.Folders.Of(guard.Caller(c)); err == nil && folder.NameOf(link.Link) != "" {
+		return h.Files.serveFile(c, folder, folder.NameOf(link.Link))
 	}
 	read := func(c echo.Context) error { return h.serveResource(c, link) }
 	if h.LinkNode == nil {

@@ -7,7 +7,8 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"mcpbridge/api/guard"
-	"mcpbridge/bridge/access/auth"
+	"mcpbridge/bridge"
+	"mcpbridge/bridge/access/links"
 	"mcpbridge/bridge/notify"
 	"mcpbridge/bridge/wire/mcp"
 	"mcpbridge/bridge/wire/rawjson"
@@ -18,7 +19,8 @@ import (
 type Events struct {
 	Notifier  *notify.Notifier
 	Hub       *sse.Hub
-	Tickets   *auth.Tickets
+	Links     *links.Links
+	Directory *bridge.Directory
 	PublicURL string
 }
 
@@ -26,7 +28,7 @@ type Events struct {
 func (h Events) Mount(e *echo.Echo, guards *guard.Guards, ownerNode echo.MiddlewareFunc) {
 	events := e.Group("/events")
 	events.GET("", h.pickedEvents, guards.For(guard.Needs{Stream: true, OwnerNode: ownerNode})...)
-	events.GET("/:id", h.namedEvents, guards.For(guard.Needs{Stream: true, Pass: h.ticketHolder, OwnerNode: ownerNode})...)
+	events.GET("/:id", h.namedEvents, guards.For(guard.Needs{Stream: true, Link: streamLink, OwnerNode: ownerNode})...)
 	events.POST("/:id/ticket", h.issueTicket, guards.For(guard.Needs{})...)
 }
 
@@ -52,7 +54,7 @@ func (h Events) namedEvents(c echo.Context) error {
 		return err
 	}
 	if ticket := c.QueryParam("ticket"); ticket != "" {
-		defer h.Tickets.Hold(ticket, id)()
+		defer h.Links.Hold(links.Stream(id), ticket)()
 	}
 	return h.serveEvents(c, id, false)
 }
@@ -81,11 +83,26 @@ func (h Events) serveEvents(c echo.Context, id string, picked bool) error {
 	owner := caller.Principal.Owner()
 	return h.Hub.Serve(c.Response(), c.Request(), sse.Reader{
 		Key: sse.Key{Owner: owner, ID: id}, Picked: picked, LastEventID: lastEventID(c), Once: c.QueryParam("once") == "true",
-		Ended: caller.Principal.Ended(), Expired: caller.Principal.Expiry(),
+		Ended: caller.Principal.Ended(), Expired: caller.Principal.Expiry(), Accepts: h.callsOpenTo(&caller),
 		Feed: func() func() {
 			return h.Notifier.Watch(caller, func(notice notify.Notice) { h.publishNotice(owner, id, notice) }).Close
 		},
 	})
+}
+
+// callsOpenTo keeps a reader from the events of calls that another of its user's credentials made, and that it could not have.
+func (h Events) callsOpenTo(caller *bridge.Caller) func(terms string) bool {
+	// Most events follow one of the same call.
+	var judgedBy *bridge.Routing
+	var judged string
+	var isOpen bool
+	return func(terms string) bool {
+		if routing := h.Directory.Routing(); routing != judgedBy || terms != judged {
+			judgedBy, judged = routing, terms
+			isOpen = routing.CouldHaveMade(caller, bridge.Terms(terms))
+		}
+		return isOpen
+	}
 }
 
 func (h Events) publishNotice(owner, id string, notice notify.Notice) {
@@ -121,17 +138,13 @@ func (h Events) issueTicket(c echo.Context) error {
 	if err := guard.CheckConnectionID(id); err != nil {
 		return err
 	}
-	ticket, err := h.Tickets.Issue(c.Request().Context(), guard.Caller(c).Principal, id)
+	ticket, err := h.Links.Ticket(c.Request().Context(), guard.Caller(c).Principal, links.Stream(id))
 	if err != nil {
 		return err
 	}
 	return replyFresh(c, http.StatusOK, rawjson.Marshal(Ticket{URL: h.PublicURL + "/events/" + id + "?ticket=" + ticket}))
 }
 
-// ticketHolder lets a ticket stand for a credential.
-func (h Events) ticketHolder(c echo.Context) (*auth.Principal, error) {
-	if c.QueryParam("ticket") == "" {
-		return nil, nil
-	}
-	return h.Tickets.Redeem(c.Request().Context(), c.QueryParam("ticket"), c.Param("id"))
+func streamLink(c echo.Context) (links.Target, string) {
+	return links.Stream(c.Param("id")), c.QueryParam("ticket")
 }

@@ -2,11 +2,11 @@ package rest
 
 import (
 	"cmp"
-	"errors"
-	"io"
+	"context"
 	"mime"
 	"net/http"
 	"net/url"
+	"os"
 	"path"
 	"strings"
 	"time"
@@ -15,21 +15,27 @@ import (
 
 	"mcpbridge/api/guard"
 	"mcpbridge/bridge"
-	"mcpbridge/bridge/access/auth"
-	"mcpbridge/bridge/access/seal"
+	"mcpbridge/bridge/access/links"
 	"mcpbridge/bridge/files"
+	"mcpbridge/bridge/users"
 	"mcpbridge/bridge/wire/fault"
 	"mcpbridge/bridge/wire/rawjson"
 )
 
-const fileURLLife = time.Hour
+const fileLinkTTL = time.Hour
+
+// The operations on a folder, as roles, rules, rate limits and the ledger know them.
+var (
+	readFiles   = bridge.NewOperation("files.read", `{"readOnlyHint":true,"openWorldHint":false}`)
+	writeFiles  = bridge.NewOperation("files.write", `{"idempotentHint":true,"openWorldHint":false}`)
+	deleteFiles = bridge.NewOperation("files.delete", `{"idempotentHint":true,"openWorldHint":false}`)
+)
 
 // Files serves the caller's own folder.
 type Files struct {
-	Store     *files.Store
-	Directory *bridge.Directory
-	Auth      *auth.Authenticator
-	Sealer    *seal.Sealer
+	Folders   *users.Folders
+	Gateway   *bridge.Gateway
+	Links     *links.Links
 	PublicURL string
 }
 
@@ -39,7 +45,7 @@ func (h Files) Mount(e *echo.Echo, guards *guard.Guards) {
 	upload := append(guards.For(guard.Needs{Org: true}), guard.Check(guard.StreamBody))
 	e.Match(getOrHead, "/files", h.listFiles, guarded...)
 	e.POST("/files", h.postFiles, upload...)
-	e.Match(getOrHead, "/files/*", h.getFile, guards.For(guard.Needs{Org: true, Pass: h.signedFile})...)
+	e.Match(getOrHead, "/files/*", h.getFile, guards.For(guard.Needs{Org: true, Link: fileLink})...)
 	e.PUT("/files/*", h.putFile, upload...)
 	e.DELETE("/files/*", h.deleteFile, guarded...)
 }
@@ -62,19 +68,18 @@ type FileList struct {
 	Files []StoredFile `json:"files" validate:"required"`
 } // @name FileList
 
-func (h Files) folderOf(caller *bridge.Caller) (files.Folder, error) {
-	for _, server := range h.Directory.Routing().ServersFor(caller) {
-		if server.Config.UsesUserDir() && !server.Config.Disabled {
-			return h.Store.Of(caller.Principal.DataOwner()), nil
-		}
-	}
-	return files.Folder{}, fault.New(fault.NotFound, "you have no folder, since none of your servers has ${userDir} in its settings")
+// do takes an operation on a file, or with "" on the whole folder, through the gates.
+func (h Files) do(c echo.Context, operation bridge.Operation, name string, run func(context.Context) error) error {
+	call := operation.Call(*guard.Caller(c), rawjson.Build(rawjson.Text("path", name)), run)
+	_, err := h.Gateway.Do(c.Request().Context(), call)
+	return err
 }
 
 func (h Files) describe(c echo.Context, stored []files.File) (list FileList) {
-	grant := []byte(guard.Caller(c).Principal.Grant)
+	principal := guard.Caller(c).Principal
+	sign := h.Links.Signer(c.Request().Context(), principal.Owner(), principal.Grant, fileLinkTTL)
 	for _, file := range stored {
-		signature := h.Sealer.Seal("file "+file.Name, grant, time.Now().Add(fileURLLife))
+		signature := sign(links.File(file.Name))
 		link := url.URL{Path: "/files/" + file.Name, RawQuery: "signature=" + signature}
 		list.Files = append(list.Files, StoredFile{file.Name, file.Size, typeOf(file.Name), file.Path, h.PublicURL + link.String()})
 	}
@@ -86,16 +91,8 @@ func typeOf(name string) string {
 	return cmp.Or(mediaType, "application/octet-stream")
 }
 
-// signedFile lets a URL's signature stand for a credential.
-func (h Files) signedFile(c echo.Context) (*auth.Principal, error) {
-	if c.QueryParam("signature") == "" {
-		return nil, nil
-	}
-	grant, err := h.Sealer.Open("file "+c.Param("*"), c.QueryParam("signature"))
-	if err != nil {
-		return nil, fault.New(fault.Unauthorized, "this file URL cannot be used: %v", err)
-	}
-	return h.Auth.Resume(c.Request().Context(), string(grant))
+func fileLink(c echo.Context) (links.Target, string) {
+	return links.File(c.Param("*")), c.QueryParam("signature")
 }
 
 // listFiles lists the caller's folder.
@@ -105,14 +102,18 @@ func (h Files) signedFile(c echo.Context) (*auth.Principal, error) {
 //	@ID          bridge:listFiles
 //	@Tags        User files
 //	@Success     200 {object} FileList
-//	@Failure     404,413 {object} Problem
+//	@Failure     403,404,413,429 {object} Problem
 //	@Router      /files [get]
 func (h Files) listFiles(c echo.Context) error {
-	folder, err := h.folderOf(guard.Caller(c))
+	folder, err := h.Folders.Of(guard.Caller(c))
 	if err != nil {
 		return err
 	}
-	stored, err := folder.List()
+	var stored []files.File
+	err = h.do(c, readFiles, "", func(context.Context) (err error) {
+		stored, err = folder.List()
+		return err
+	})
 	if err != nil {
 		return err
 	}
@@ -130,23 +131,30 @@ func (h Files) listFiles(c echo.Context) error {
 //	@Param       Range header string false "Only these bytes, such as bytes=0-1023"
 //	@Success     200 {file} file "The file"
 //	@Success     206 {file} file "The bytes that Range names"
-//	@Failure     404 {object} Problem
+//	@Failure     403,404,429 {object} Problem
 //	@Failure     416 {string} string "Range is malformed, or lies outside the file"
 //	@Router      /files/{path} [get]
 func (h Files) getFile(c echo.Context) error {
-	folder, err := h.folderOf(guard.Caller(c))
+	folder, err := h.Folders.Of(guard.Caller(c))
 	if err != nil {
 		return err
 	}
-	return serveFile(c, folder, c.Param("*"))
+	return h.serveFile(c, folder, c.Param("*"))
 }
 
-func serveFile(c echo.Context, folder files.Folder, name string) error {
-	opened, file, err := folder.Open(name)
+func (h Files) serveFile(c echo.Context, folder files.Folder, name string) error {
+	var opened *os.File
+	var file files.File
+	err := h.do(c, readFiles, name, func(context.Context) (err error) {
+		opened, file, err = folder.Open(name)
+		return err
+	})
+	if opened != nil { // the ledger may fail after the file is open
+		defer func() { _ = opened.Close() }()
+	}
 	if err != nil {
 		return err
 	}
-	defer func() { _ = opened.Close() }()
 	download{Name: path.Base(name), MediaType: typeOf(name), Modified: file.Modified, Bytes: opened}.serve(c)
 	return nil
 }
@@ -161,13 +169,13 @@ func serveFile(c echo.Context, folder files.Folder, name string) error {
 //	@Param       path path string true "The file's name, which may have slashes"
 //	@Param       content body string true "The file's bytes"
 //	@Success     201 {object} StoredFile
-//	@Failure     404,409,413 {object} Problem
+//	@Failure     403,404,409,413,429 {object} Problem
 //	@Router      /files/{path} [put]
 func (h Files) putFile(c echo.Context) error {
 	if requested, _, _ := strings.Cut(c.Request().RequestURI, "?"); strings.HasSuffix(requested, "/") { // the router has dropped it
 		return fault.New(fault.BadRequest, "a file's name cannot end in a slash: a folder is made with its first file")
 	}
-	list, err := h.upload(c, func(upload *files.Upload) error { return upload.Add(c.Param("*"), c.Request().Body) })
+	list, err := h.upload(c, incoming{c.Param("*"), c.Request().Body}, func() (incoming, error) { return incoming{}, nil })
 	if err != nil {
 		return err
 	}
@@ -183,65 +191,25 @@ func (h Files) putFile(c echo.Context) error {
 //	@Accept      mpfd
 //	@Param       file formData file true "Any number of files, under any field names"
 //	@Success     201 {object} FileList
-//	@Failure     404,409,413 {object} Problem
+//	@Failure     403,404,409,413,429 {object} Problem
 //	@Router      /files [post]
 func (h Files) postFiles(c echo.Context) error {
-	list, err := h.upload(c, func(upload *files.Upload) error {
-		err := addParts(upload, c.Request())
-		if _, named := errors.AsType[*fault.Error](err); err != nil && !named {
-			return fault.New(fault.BadRequest, "the body must be a whole multipart/form-data form with a file: %v", err)
-		}
-		return err
-	})
+	form, err := c.Request().MultipartReader()
+	if err != nil {
+		return badForm(err)
+	}
+	first, err := nextFileOf(form)
+	if err == nil && first.content == nil {
+		err = http.ErrMissingFile
+	}
+	if err != nil {
+		return badForm(err)
+	}
+	list, err := h.upload(c, first, func() (incoming, error) { return nextFileOf(form) })
 	if err != nil {
 		return err
 	}
 	return replyFresh(c, http.StatusCreated, rawjson.Marshal(list))
-}
-
-func addParts(upload *files.Upload, r *http.Request) error {
-	form, err := r.MultipartReader()
-	if err != nil {
-		return err
-	}
-	for atEnd := http.ErrMissingFile; ; {
-		part, err := form.NextPart()
-		switch {
-		case err == io.EOF: //nolint:errorlint // a form that is cut short gives an error that wraps io.EOF
-			return atEnd
-		case err != nil:
-			return err
-		case part.FileName() == "":
-			continue
-		}
-		// Browsers write a quotation mark in this way.
-		if err := upload.Add(strings.ReplaceAll(part.FileName(), "%22", `"`), part); err != nil {
-			return err
-		}
-		atEnd = nil
-	}
-}
-
-func (h Files) upload(c echo.Context, read func(*files.Upload) error) (FileList, error) {
-	folder, err := h.folderOf(guard.Caller(c))
-	if err != nil {
-		return FileList{}, err
-	}
-	upload, err := folder.Begin()
-	if err != nil {
-		return FileList{}, err
-	}
-	defer upload.Close()
-	if err := read(upload); err != nil {
-		return FileList{}, err
-	}
-	select {
-	case <-guard.Caller(c).Principal.Ended(): // a deleted user's folder must not come back
-		return FileList{}, fault.New(fault.Forbidden, "the caller's credential was revoked during the upload")
-	default:
-	}
-	stored, err := upload.Commit(c.Request().Context())
-	return h.describe(c, stored), err
 }
 
 // deleteFile removes a file.
@@ -251,14 +219,15 @@ func (h Files) upload(c echo.Context, read func(*files.Upload) error) (FileList,
 //	@Tags        User files
 //	@Param       path path string true "The file's name"
 //	@Success     204 "The file is gone"
-//	@Failure     404 {object} Problem
+//	@Failure     403,404,429 {object} Problem
 //	@Router      /files/{path} [delete]
 func (h Files) deleteFile(c echo.Context) error {
-	folder, err := h.folderOf(guard.Caller(c))
+	folder, err := h.Folders.Of(guard.Caller(c))
 	if err != nil {
 		return err
 	}
-	if err := folder.Delete(c.Param("*")); err != nil {
+	name := c.Param("*")
+	if err := h.do(c, deleteFiles, name, func(context.Context) error { return folder.Delete(name) }); err != nil {
 		return err
 	}
 	return c.NoContent(http.StatusNoContent)

@@ -6,11 +6,12 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"mcpbridge/api/guard"
+	"mcpbridge/bridge/users"
 	"mcpbridge/bridge/wire/rawjson"
 )
 
 // Me tells callers who they are.
-type Me struct{ Files Files }
+type Me struct{ Folders *users.Folders }
 
 // Mount adds the route.
 func (h Me) Mount(e *echo.Echo, guards *guard.Guards) {
@@ -32,6 +33,6 @@ type Identity struct {
 //	@Success     200 {object} Identity
 //	@Router      /v1/me [get]
 func (h Me) me(c echo.Context) error {
-	_, err := h.Files.folderOf(guard.Caller(c))
+	_, err := h.Folders.Of(guard.Caller(c))
 	return replyFresh(c, http.StatusOK, rawjson.Marshal(Identity{guard.Caller(c).Principal.Label(), err == nil}))
 }

@@ -13,6 +13,7 @@ import (
 	"mcpbridge/bridge/access/auth"
 	"mcpbridge/bridge/access/usertokens"
 	"mcpbridge/bridge/app"
+	"mcpbridge/bridge/users"
 	"mcpbridge/bridge/wire/fault"
 	"mcpbridge/bridge/wire/rawjson"
 )
@@ -20,9 +21,8 @@ import (
 // Users lets a web app's backend mint tokens for its users, and delete them.
 type Users struct {
 	App *app.App
-	// Tokens and Revocations are nil when user tokens are off.
-	Tokens      *usertokens.Tokens
-	Revocations *usertokens.Revocations
+	// Tokens is nil when user tokens are off.
+	Tokens *usertokens.Tokens
 	// OwnerNode is set in a cluster, where it passes a request to the node of a user's processes.
 	OwnerNode func(user string) echo.MiddlewareFunc
 	// Announce is set in a cluster, where it has another node's Announced called.
@@ -92,7 +92,7 @@ func (h Users) mintToken(c echo.Context) error {
 	if asked.ExpiresIn != nil {
 		terms.ExpiresIn = time.Duration(cmp.Or(*asked.ExpiresIn, -1)) * time.Second // 0 is refused, and not taken for the default
 	}
-	minted, err := h.Tokens.Mint(c.Request().Context(), h.App.Directory.Settings(), minter, terms)
+	minted, err := h.Tokens.Mint(h.App.Directory.Settings(), minter, terms)
 	if err != nil {
 		return err
 	}
@@ -115,16 +115,27 @@ func (h Users) holderOf(user, token string) app.Holder {
 	return app.Holder{User: user, Verify: func(ctx context.Context) (*auth.Principal, error) { return h.Tokens.Verify(ctx, token) }}
 }
 
+// DeletedUser is the reply of a deletion.
+type DeletedUser struct {
+	Principal string `json:"principal" validate:"required"`
+	// Absent for a user of no organisation.
+	Org string `json:"org,omitempty"`
+	// How many `processes` and `accounts` were ended, and with `data` how many `calls` and `folders` were removed.
+	// If all are 0, the id or the organisation may be wrong.
+	Found map[string]int `json:"found" validate:"required"`
+} // @name DeletedUser
+
 // deleteUser ends all that a user has.
 //
 //	@Summary     Delete one of your users
-//	@Description Their tokens, calls, processes and connected accounts end at once. A token that is minted later works.
+//	@Description Their tokens, calls, processes and connected accounts end at once. A token that is minted later works. \
+//	@Description It is refused if the user has anything of a server that your credential may not use.
 //	@ID          bridge:deleteUser
 //	@Tags        Users
 //	@Param       id path string true "Your app's id for the user"
 //	@Param       org query string false "The user's organisation"
 //	@Param       data query bool false "Also remove their folder and results"
-//	@Success     204 "The user is gone"
+//	@Success     200 {object} DeletedUser
 //	@Failure     400,403,429,503 {object} Problem
 //	@Router      /v1/users/{id} [delete]
 func (h Users) deleteUser(c echo.Context) error {
@@ -137,17 +148,12 @@ func (h Users) deleteUser(c echo.Context) error {
 		return fault.New(fault.BadRequest, "data must be true or false")
 	}
 	ctx := context.WithoutCancel(c.Request().Context())
-	if err := h.Revocations.Revoke(ctx, user.Owner(), withData); err != nil {
-		return err
-	}
 	end := func(c echo.Context) error {
-		if h.App.Node != "" {
-			time.Sleep(usertokens.Lag) // until the other nodes obey it too
-		}
-		if err := h.App.EndUser(ctx, user.Owner(), withData); err != nil {
+		found, err := h.App.Users.Delete(ctx, users.Request{By: guard.Caller(c).Principal, User: user, WithData: withData})
+		if err != nil {
 			return err
 		}
-		return c.NoContent(http.StatusNoContent)
+		return replyFresh(c, http.StatusOK, rawjson.Marshal(DeletedUser{Principal: user.ID, Org: user.Org, Found: found}))
 	}
 	if h.OwnerNode == nil {
 		return end(c)

@@ -9,6 +9,7 @@ import (
 	"mcpbridge/bridge"
 	"mcpbridge/bridge/access/accounts"
 	"mcpbridge/bridge/access/approval"
+	"mcpbridge/bridge/access/links"
 	"mcpbridge/bridge/access/rules"
 	"mcpbridge/bridge/access/seal"
 	"mcpbridge/bridge/cluster"
@@ -25,6 +26,7 @@ import (
 	"mcpbridge/bridge/servers/upstream"
 	"mcpbridge/bridge/tools/builtin"
 	"mcpbridge/bridge/tools/registry"
+	"mcpbridge/bridge/users"
 	"mcpbridge/sse"
 )
 
@@ -66,6 +68,8 @@ type App struct {
 	Health    *bridge.HealthCheck
 	Jobs      *jobs.Runner
 	Accounts  *accounts.Accounts
+	Users     *users.Users
+	Links     *links.Links
 	Tasks     *exchange.Tasks
 	Notifier  *notify.Notifier
 	Events    *sse.Hub
@@ -87,6 +91,7 @@ func Start(settings *config.Settings, parts Parts) (*App, error) {
 		return nil, err
 	}
 	sealer := seal.New(a.Storage.Secret)
+	a.Links = links.New(sealer, a.Storage.Jobs.Tables)
 	a.Affinity = a.newAffinity()
 	a.Tasks = exchange.NewTasks(a.Directory, a.Affinity)
 	a.restarts = exchange.NewRestarts(a.Storage.Jobs.Tables)
@@ -102,19 +107,22 @@ func Start(settings *config.Settings, parts Parts) (*App, error) {
 	a.Accounts = accounts.New(accounts.Options{
 		Directory: a.Directory, Asker: asker, URL: a.URL, Database: func() (accounts.Database, error) { return a.Database() },
 	})
-	gates := append(bridge.StandardGates(), approval.Gate{Asker: asker, Directory: a.Directory})
+	gates := bridge.Gates{First: bridge.StandardGates(), Last: []bridge.Gate{approval.Gate{Asker: asker, Directory: a.Directory}}}
 	if a.Node != "" {
-		gates = append(gates, a.Affinity)
+		gates.Last = append(gates.Last, a.Affinity)
 	}
 	a.Gateway = bridge.NewGateway(a.Router, gates, a.Accounts, recorder)
 	a.Health = &bridge.HealthCheck{Directory: a.Directory, Gateway: a.Gateway}
 	a.Notifier = notify.New(a.Directory, a.Router, a.Tasks, a.Log)
 	a.Events = sse.NewHub(a.Storage.Events, EventLimits(settings))
 	a.Jobs = jobs.NewRunner(jobs.Options{
-		Gateway: a.Gateway, Events: a.Events, BaseURL: settings.PublicURL, Sealer: sealer,
+		Gateway: a.Gateway, Events: a.Events, BaseURL: settings.PublicURL, Links: a.Links, Routing: a.Directory.Routing,
 		Storage: a.Storage.Jobs, Retention: settings.MaxRetention,
 		MaxDetached: settings.MaxInflight, Budget: config.Budget(), MaxResult: settings.MaxResult,
 	})
+	if err := a.openUsers(settings); err != nil {
+		return nil, err
+	}
 	if a.Storage.Attend != nil {
 		a.Storage.Attend(a.Jobs)
 	}
@@ -189,6 +197,9 @@ func (a *App) Close() {
 		a.registry.Close()
 	}
 	a.supervisor.Close()
+	if a.Users.Deletions != nil {
+		a.Users.Deletions.Close()
+	}
 	ctx, cancel := context.WithTimeout(context.Background(), lastEndingsWithin)
 	defer cancel()
 	_ = a.Jobs.AwaitEndings(ctx) // the other nodes report the rest as lost

@@ -3,10 +3,12 @@ package app
 import (
 	"context"
 	"errors"
+	"time"
 
 	"mcpbridge/bridge/cluster"
 	"mcpbridge/bridge/config"
-	"mcpbridge/bridge/storage/folders"
+	"mcpbridge/bridge/files"
+	"mcpbridge/bridge/users"
 )
 
 func (a *App) newAffinity() *cluster.Affinity {
@@ -17,35 +19,73 @@ func (a *App) newAffinity() *cluster.Affinity {
 	})
 }
 
-// ForgetResults drops what this node keeps of a user's calls.
-func (a *App) ForgetResults(ctx context.Context, owner string) error {
-	err := a.Jobs.Forget(ctx, owner)
+// openUsers lists all that the bridge keeps for a user.
+func (a *App) openUsers(settings *config.Settings) error {
+	folders := &users.Folders{Directory: a.Directory, Store: files.NewStore(settings.UsersDir, files.Limits(settings.FileLimits))}
+	a.Users = &users.Users{Directory: a.Directory, Folders: folders, InCluster: a.Node != "", Holdings: []users.Holding{
+		{Kind: "accounts", Find: a.accountsOf, Remove: a.Accounts.DisconnectAll},
+		{Kind: "processes", Find: a.processesOf, Remove: a.endProcesses},
+		{Remove: a.Links.Erase},
+		{Kind: "calls", IsData: true, Find: a.callsOf, Remove: a.eraseCalls},
+		{IsData: true, Remove: a.Router.ForgetLinks},
+		folders.Holding(),
+	}}
+	if !settings.Auth.UserTokens {
+		return nil
+	}
+	database, err := a.Database()
+	if err != nil {
+		return err
+	}
+	a.Users.Deletions = users.FollowDeletions(database.Tables, a.Log, a.forgetCalls)
+	return nil
+}
+
+func (a *App) accountsOf(ctx context.Context, owner string) ([]users.Thing, error) {
+	servers, err := a.Accounts.Connected(ctx, owner)
+	return thingsOf(servers), err
+}
+
+func (a *App) processesOf(_ context.Context, owner string) ([]users.Thing, error) {
+	return thingsOf(a.supervisor.ServersRunningFor(owner)), nil
+}
+
+func thingsOf(servers []string) (things []users.Thing) {
+	for _, server := range servers {
+		things = append(things, users.Thing{server})
+	}
+	return things
+}
+
+func (a *App) endProcesses(ctx context.Context, owner string) error {
+	failures := []error{a.supervisor.EndProcessesOf(ctx, owner)}
+	a.supervisor.Forget(owner)
+	for _, server := range a.Directory.Routing().Servers {
+		failures = append(failures, a.restarts.Forget(ctx, server.Config.Name, owner))
+	}
+	return errors.Join(failures...)
+}
+
+func (a *App) callsOf(ctx context.Context, owner string) (things []users.Thing, err error) {
+	made, err := a.Jobs.TermsOf(ctx, owner)
+	routing := a.Directory.Routing()
+	for _, terms := range made {
+		things = append(things, routing.ServersOf(terms))
+	}
+	return things, err
+}
+
+func (a *App) eraseCalls(ctx context.Context, owner string) error {
+	err := a.Jobs.Erase(ctx, owner)
 	a.Storage.Events.Forget(owner)
 	return err
 }
 
-// EndUser ends the accounts of a user whose life has ended, and waits for their processes to exit.
-// withData removes their folder and results too.
-func (a *App) EndUser(ctx context.Context, owner string, withData bool) error {
-	if err := a.Accounts.DisconnectAll(ctx, owner); err != nil {
-		return err
-	}
-	if err := a.supervisor.EndProcessesOf(ctx, owner); err != nil {
-		return err
-	}
-	a.supervisor.Forget(owner)
-	for _, server := range a.Directory.Routing().Servers {
-		if err := a.restarts.Forget(ctx, server.Config.Name, owner); err != nil {
-			return err
-		}
-	}
-	if !withData {
-		return nil
-	}
-	usersDir := a.Directory.Settings().UsersDir
-	return errors.Join(
-		a.ForgetResults(ctx, owner),
-		folders.Remove(config.UserDir(usersDir, owner)),
-		folders.Remove(config.ServerDirs(usersDir, owner)),
-	)
+// forgetCalls drops this bridge's memory of a user whose data another bridge has erased.
+func (a *App) forgetCalls(owner string) {
+	noticed := time.Now()
+	go func() {
+		_ = a.Jobs.Forget(context.Background(), owner, noticed) // it fails only with its context
+		a.Storage.Events.Forget(owner)
+	}()
 }

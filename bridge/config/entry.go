@@ -93,6 +93,7 @@ func (l *loader) addEntry(f *file, n *node, path string) error {
 		return d.errorf(n, path, "%w", err)
 	}
 	e.confine(writtenCwd)
+	e.keepWorkDirOffPythonsPath()
 	return l.add(e.Server, f.name)
 }
 

@@ -33,14 +33,22 @@ func ServerDirs(usersDir, owner string) string {
 
 // dirOf is ${serverDir}. That of a shared server is nobody's, whoever calls it.
 func (s *Server) dirOf(owner string) string {
-	name := s.Name
-	if !plainName.MatchString(name) {
-		name = FolderName(name)
-	}
 	if s.Scope == ScopeShared {
-		return filepath.Join(s.UsersDir, ".shared", name)
+		return filepath.Join(s.UsersDir, ".shared", serverFolderName(s.Name))
 	}
-	return filepath.Join(ServerDirs(s.UsersDir, owner), name)
+	return ServerDir(s.UsersDir, owner, s.Name)
+}
+
+// ServerDir is an owner's folder for a server that is not shared.
+func ServerDir(usersDir, owner, server string) string {
+	return filepath.Join(ServerDirs(usersDir, owner), serverFolderName(server))
+}
+
+func serverFolderName(name string) string {
+	if plainName.MatchString(name) {
+		return name
+	}
+	return FolderName(name)
 }
 
 // FolderName is harmless on any file system, and its digest tells any two names apart.

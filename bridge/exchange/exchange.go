@@ -3,6 +3,7 @@
 package exchange
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -145,11 +146,13 @@ func (x *exchange) open(ctx context.Context) (mcp.Result, error) {
 		if err := x.takeTurn(ctx); err != nil {
 			return mcp.Result{}, err
 		}
+		hadReached := x.call.ReachedBackend
 		result, err := x.send(ctx, &x.request)
 		x.endTurn()
 		if !errors.Is(err, upstream.ErrNotSent) {
 			return result, err
 		}
+		x.call.ReachedBackend = hadReached
 		x.lease.Release()
 		x.lease = instance.Lease{}
 	}
@@ -174,10 +177,16 @@ func (x *exchange) acquire(ctx context.Context) (err error) {
 }
 
 func (x *exchange) send(ctx context.Context, request *upstream.Request) (mcp.Result, error) {
+	if !x.call.ReachedBackend {
+		if err := cmp.Or(context.Cause(ctx), x.call.Sink.Sending()); err != nil {
+			return mcp.Result{}, err
+		}
+	}
 	pending, err := x.lease.Conn.Router.Start(ctx, request, x.route.Server.Config.CallTimeout)
 	if err != nil {
 		return mcp.Result{}, err
 	}
+	x.call.ReachedBackend = true
 	if x.pending != nil {
 		x.pending.Abandon("the next round has begun")
 	}

@@ -33,6 +33,7 @@ type Task struct {
 	Server              *supervisor.Server
 	Instance            *instance.Instance
 
+	terms     bridge.Terms
 	number    int64
 	stateless bool
 	// conn is where the task was made. A handshake task ends with it, and its id may then be given to another's.
@@ -108,8 +109,9 @@ func (t *Tasks) Find(caller *bridge.Caller, id string) (*Task, error) {
 	t.mu.Lock()
 	task := t.byOwner[ownersID{caller.Principal.Owner(), id}]
 	t.mu.Unlock()
+	routing := t.directory.Routing()
 	if task == nil || !task.stateless && task.conn.Ended() || task.stateless != caller.Stateless() ||
-		!t.directory.Routing().CanSeeServer(caller, task.Server.Config) {
+		!routing.CanSeeServer(caller, task.Server.Config) || !routing.CouldHaveMade(caller, task.terms) {
 		return nil, fault.New(fault.InvalidArguments, "unknown task %.100q", id)
 	}
 	return task, nil
@@ -123,7 +125,8 @@ func (t *Tasks) List(caller *bridge.Caller) []*Task {
 	callers := slices.DeleteFunc(all, func(task *Task) bool {
 		// Where people share a principal, knowing a task's id is all that keeps it private.
 		sameConversation := task.Conversation != "" && task.Conversation == caller.Conversation()
-		return task.Owner != caller.Principal.Owner() || caller.Principal.Shared && !sameConversation
+		return task.Owner != caller.Principal.Owner() || caller.Principal.Shared && !sameConversation ||
+			!t.directory.Routing().CouldHaveMade(caller, task.terms)
 	})
 	return slices.SortedFunc(slices.Values(callers), byNumber)
 }
@@ -159,7 +162,7 @@ func (t *Tasks) add(ctx context.Context, x *exchange, result mcp.Result) mcp.Res
 		ID: fields.Text("taskId"), UpstreamID: fields.Text("taskId"),
 		Owner: x.call.Principal.Owner(), Conversation: x.request.Conversation,
 		Server: x.route.Server, Instance: x.lease.Instance, conn: x.lease.Conn,
-		stateless: result.Type() == mcp.TypeTask,
+		stateless: result.Type() == mcp.TypeTask, terms: x.route.TermsOf(x.call),
 	}
 	ttl := milliseconds(fields, "ttlMs", "ttl", x.route.Settings.MaxCallTime, taskTTL)
 	awaited, collected := context.WithTimeout(context.Background(), ttl)

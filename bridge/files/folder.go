@@ -49,10 +49,12 @@ func NewStore(usersDir string, limits Limits) *Store {
 type Folder struct {
 	store *Store
 	dir   string
+	// workDirs are the paths in it where servers start.
+	workDirs []string
 }
 
 // Of returns an owner's folder.
-func (s *Store) Of(owner string) Folder { return Folder{s, config.UserDir(s.dir, owner)} }
+func (s *Store) Of(owner string) Folder { return Folder{store: s, dir: config.UserDir(s.dir, owner)} }
 
 // File describes a stored file.
 type File struct {

@@ -56,8 +56,13 @@ func (f Folder) sizes() (sizes, error) {
 	return byName, err
 }
 
-// Begin starts an upload.
-func (f Folder) Begin() (*Upload, error) {
+// Begin starts an upload. It touches no disk before the first file.
+func (f Folder) Begin() *Upload {
+	return &Upload{folder: f, claim: f.store.staged.Claim(share.Claimant{Name: f.dir})}
+}
+
+// prepare makes the folders, and returns the sizes of the files so far.
+func (f Folder) prepare() (sizes, error) {
 	staging := filepath.Join(f.store.dir, stagingFolder)
 	if err := cmp.Or(os.MkdirAll(staging, 0o700), os.MkdirAll(f.dir, 0o700)); err != nil {
 		return nil, cannotWrite(err)
@@ -68,8 +73,7 @@ func (f Folder) Begin() (*Upload, error) {
 			_ = os.Remove(filepath.Join(staging, entry.Name()))
 		}
 	}
-	sizes, err := f.sizes()
-	return &Upload{folder: f, sizes: sizes, claim: f.store.staged.Claim(share.Claimant{Name: f.dir})}, err
+	return f.sizes()
 }
 
 // Add reads one file to its end.
@@ -77,11 +81,21 @@ func (u *Upload) Add(name string, content io.Reader) error {
 	if err := checkName(name); err != nil {
 		return err
 	}
+	if err := u.folder.checkHarmless(name); err != nil {
+		return err
+	}
 	if len(u.staged) == maxPerUpload {
 		return fault.New(fault.TooLarge, "one request may bring %d files", maxPerUpload)
 	}
 	if slices.ContainsFunc(u.staged, func(other stagedFile) bool { return other.name == name }) {
 		return fault.New(fault.BadRequest, "two of the files are named %.200q: rename one", name)
+	}
+	if u.sizes == nil {
+		sizes, err := u.folder.prepare()
+		if err != nil {
+			return err
+		}
+		u.sizes = sizes
 	}
 	file, err := os.CreateTemp(filepath.Join(u.folder.store.dir, stagingFolder), "")
 	if err != nil {

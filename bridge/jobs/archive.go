@@ -23,6 +23,8 @@ const Everybody = ""
 type Archive interface {
 	Save(ctx context.Context, record *Record, life time.Duration) error
 	Delete(ctx context.Context, owner, id string) error
+	// Erase removes all of an owner's records, and leaves nothing of them to be read.
+	Erase(ctx context.Context, owner string) error
 	// Settle lets a job have one ending: the first to ask, its own node or one that took that node for dead, is told true.
 	Settle(ctx context.Context, id string, asOrphan bool) (first bool, err error)
 	// Load returns a record, or nil.
@@ -184,6 +186,11 @@ func (a *archiver) failOrphans(ctx context.Context, node string, life time.Durat
 		if !first {
 			continue
 		}
+		if record.Unsent { // its node may have sent it since it was read
+			latest, _ := a.archive.Load(ctx, record.ID)
+			record.Unsent = latest != nil && latest.Unsent
+		}
+		record.Orphaned = true
 		record.failAsOrphan()
 		a.events.publishEnding(newJob(*record, a.baseURL))
 		if err := a.keys.settle(ctx, record); err != nil {

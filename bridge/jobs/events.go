@@ -4,6 +4,7 @@ import (
 	"mcpbridge/bridge/wire/fault"
 	"mcpbridge/bridge/wire/mcp"
 	"mcpbridge/bridge/wire/rawjson"
+	"mcpbridge/sse"
 )
 
 // maxEventResult is the largest result that goes into an event. A larger one is linked to.
@@ -11,7 +12,7 @@ const maxEventResult = 1 << 20
 
 // Publisher puts an event on a principal's stream.
 type Publisher interface {
-	Publish(owner, connection, eventType string, data []byte)
+	PublishLabeled(key sse.Key, label, eventType string, data []byte)
 }
 
 // Watcher is a Sink that also takes its own job's events, apart from the ending. Its job can therefore ask questions.
@@ -28,7 +29,7 @@ func (e events) publish(job *Job, eventType string, fields ...rawjson.Member) {
 		job.watcher.Event(job, eventType, job.event(fields...))
 	}
 	if job.origin.Connection != "" {
-		e.publisher.Publish(job.origin.Owner, job.origin.Connection, eventType, job.event(fields...))
+		e.toStream(job, eventType, job.event(fields...))
 	}
 }
 
@@ -36,8 +37,12 @@ func (e events) publishEnding(job *Job) {
 	defer fault.Recover(nil)
 	if job.origin.Connection != "" {
 		eventType, data := job.Ending(maxEventResult)
-		e.publisher.Publish(job.origin.Owner, job.origin.Connection, eventType, data)
+		e.toStream(job, eventType, data)
 	}
+}
+
+func (e events) toStream(job *Job, eventType string, data []byte) {
+	e.publisher.PublishLabeled(sse.Key{Owner: job.origin.Owner, ID: job.origin.Connection}, string(job.origin.Terms), eventType, data)
 }
 
 func (j *Job) event(fields ...rawjson.Member) []byte {

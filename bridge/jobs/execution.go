@@ -21,6 +21,8 @@ type execution struct {
 	place    place
 	// admitted is set once the caller may be told of the job: it has passed the gates, or one of them has a question.
 	admitted atomic.Bool
+	// isSent is set once a server may have seen the call. It is guarded by job.saving.
+	isSent bool
 	// over is closed once the ending has been saved and published.
 	over chan struct{}
 }
@@ -49,6 +51,9 @@ func (x *execution) perform(ctx context.Context) (_ mcp.Result, err error) {
 	}
 	if x.call.Revision == "" && x.isFollowed() {
 		x.call.Client.LogLevel = "info"
+	}
+	if x.job.archived.Load() && x.job.origin.Detached {
+		defer x.watchSending()()
 	}
 	x.call.Sink = x
 	return x.runner.options.Gateway.Do(ctx, x.call)
@@ -85,7 +90,7 @@ func (x *execution) end(result mcp.Result, err error) {
 func (x *execution) describe(ending *Record, result mcp.Result, err error) (failure error) {
 	defer fault.Recover(&failure)
 	ending.end(result, err)
-	ending.Media = listMedia(x.job, result, x.runner.options.Sealer, x.runner.wanted.life)
+	ending.Media = listMedia(x.job, result, x.runner.options.Links, x.runner.wanted.life)
 	return nil
 }
 

@@ -48,7 +48,11 @@ type keys struct {
 // finder returns the job of an id. One that is gone is errOutcomeGone if it is known to have run, and otherwise NotFound.
 type finder func(id string) (*Job, error)
 
-var errOutcomeGone = fault.New(fault.Conflict, "a call with this Idempotency-Key has run, and its outcome is no longer kept")
+var (
+	errOutcomeGone = fault.New(fault.Conflict, "a call with this Idempotency-Key has run, and its outcome is no longer kept")
+	errOtherTerms  = fault.New(fault.InvalidArguments,
+		"this Idempotency-Key was used with other rights, claims or headers than this request has: use a new key for each call")
+)
 
 // claim makes a record's key stand for its job. If the key stands for another already, claim finds and returns that one.
 func (k keys) claim(ctx context.Context, record *Record, find finder) (_ *Job, err error) {

@@ -2,6 +2,7 @@ package jobs
 
 import (
 	"cmp"
+	"context"
 	"encoding/base64"
 	"mime"
 	"net/url"
@@ -11,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"mcpbridge/bridge/access/seal"
+	"mcpbridge/bridge/access/links"
 	"mcpbridge/bridge/wire/fault"
 	"mcpbridge/bridge/wire/mcp"
 	"mcpbridge/bridge/wire/rawjson"
@@ -21,15 +22,19 @@ import (
 const maxMedia = 1000
 
 // listMedia gives a result's images, audio and resources signed URLs, which need no credential. It is nil for none.
-func listMedia(job *Job, result mcp.Result, sealer *seal.Sealer, life time.Duration) []byte {
+func listMedia(job *Job, result mcp.Result, signing *links.Links, ttl time.Duration) []byte {
 	var media [][]byte
+	var sign links.Signer
 	for index, raw := range slices.Collect(rawjson.Elements(result.Fields.Get("content"))) {
 		block := rawjson.Split(raw)
 		if len(media) == maxMedia || !slices.Contains([]string{"image", "audio", "resource", "resource_link"}, block.Text("type")) {
 			continue
 		}
 		number := strconv.Itoa(index)
-		signature := sealer.Seal(mediaUse(job.ID, number), []byte(job.origin.Grant), time.Now().Add(life))
+		if sign == nil {
+			sign = signing.Signer(context.Background(), job.origin.Owner, job.origin.Grant, ttl)
+		}
+		signature := sign(links.Media(job.ID, number))
 		media = append(media, rawjson.Build(
 			rawjson.Field("index", []byte(number)), rawjson.Field("type", block.Get("type")),
 			rawjson.Text("name", fileName(block, job.origin.Tool, index)), rawjson.Text("mime_type", mediaType(block)),
@@ -40,8 +45,6 @@ func listMedia(job *Job, result mcp.Result, sealer *seal.Sealer, life time.Durat
 	}
 	return rawjson.Array(media)
 }
-
-func mediaUse(id, index string) string { return "media " + id + " " + index }
 
 // Content is one block of a result as bytes. Its media type is the tool's word, and is not to be trusted.
 type Content struct {

@@ -33,16 +33,25 @@ type Origin struct {
 	Grant      string
 	Connection string
 	Tool       string
+	Terms      bridge.Terms `json:",omitzero"`
 	// Detached is set for a job that outlives its request, and Bytes is what its arguments then hold.
 	Detached bool
 	Bytes    int
 }
 
-func originOf(call *bridge.Call, detached bool) Origin {
+// terms has at least the tool, for a record that was stored without any.
+func (o *Origin) terms() bridge.Terms {
+	if o.Terms != "" {
+		return o.Terms
+	}
+	return bridge.TermsOfTool(o.Tool)
+}
+
+func originOf(call *bridge.Call, terms bridge.Terms, detached bool) Origin {
 	return Origin{
 		Owner: call.Principal.Owner(), Grant: call.Principal.Grant, Connection: call.Connection,
-		Tool:     strings.Clone(call.Name[:min(len(call.Name), bridge.MaxNameLength)]),
-		Detached: detached, Bytes: call.Params.Size(),
+		Tool:  strings.Clone(call.Name[:min(len(call.Name), bridge.MaxNameLength)]),
+		Terms: terms, Detached: detached, Bytes: call.Params.Size(),
 	}
 }
 
@@ -60,7 +69,9 @@ type Record struct {
 	// ServerRestarted is what Sink.Restarted was told.
 	ServerRestarted string `json:",omitzero"`
 	Key             *Key   `json:",omitzero"`
-	Result          []byte `json:"-"`
+	// Unsent is set for a job that is known to have reached no server.
+	Unsent bool   `json:",omitzero"`
+	Result []byte `json:"-"`
 	// Orphaned is set by the archive once the job has been settled as an orphan.
 	Orphaned bool `json:"-"`
 
@@ -91,13 +102,24 @@ func nodeDied() error {
 		"the bridge that ran this call has died or been stopped; the tool may have run in part or in whole")
 }
 
+func nodeDiedFirst() error {
+	return fault.New(fault.ServerUnavailable, "the bridge died or was stopped before this call reached its server, so it did not run")
+}
+
 // failAsOrphan ends the record of a job whose node has died, with a version past any that the node gave out unsaved.
 func (r *Record) failAsOrphan() {
-	if !r.Status.Ended() {
-		r.end(mcp.Result{}, nodeDied())
-		r.Version += 1 << 32
-		r.Requests, r.mayHaveRun = nil, true
+	if r.Status.Ended() {
+		return
 	}
+	// Until it is settled as an orphan, its node may be alive and send it yet.
+	r.mayHaveRun = !r.Unsent || !r.Orphaned
+	cause := nodeDiedFirst()
+	if r.mayHaveRun {
+		cause = nodeDied()
+	}
+	r.end(mcp.Result{}, cause)
+	r.Version += 1 << 32
+	r.Requests = nil
 }
 
 // revive fills in what the call returned, for a record that comes from the archive.

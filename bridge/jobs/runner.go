@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"mcpbridge/bridge"
-	"mcpbridge/bridge/access/seal"
+	"mcpbridge/bridge/access/links"
 	"mcpbridge/bridge/cluster"
 	"mcpbridge/bridge/config"
 	"mcpbridge/bridge/share"
@@ -47,7 +47,9 @@ type Options struct {
 	Events  Publisher
 	// BaseURL goes before the paths that events and documents name.
 	BaseURL string
-	Sealer  *seal.Sealer
+	Links   *links.Links
+	// Routing returns the rules that are in force.
+	Routing func() *bridge.Routing
 	Storage
 	// MaxDetached bounds the jobs that outlive their request.
 	MaxDetached int
@@ -89,18 +91,22 @@ func NewRunner(options Options) *Runner {
 
 // Follow runs a call for a caller who waits, and reports it to their event stream too.
 func (r *Runner) Follow(ctx context.Context, call *bridge.Call) (mcp.Result, error) {
-	ctx, x := r.begin(ctx, call, originOf(call, false), nil)
+	ctx, x := r.begin(ctx, call, originOf(call, r.options.Routing().TermsOf(call), false), nil)
 	return x.run(ctx)
 }
 
 // Start runs a call apart from the request that asks for it. With a key, a repeat returns the first job.
 func (r *Runner) Start(ctx context.Context, call *bridge.Call, idempotencyKey string) (*Job, error) {
-	origin := originOf(call, true)
+	routing := r.options.Routing()
+	origin := originOf(call, routing.TermsOf(call), true)
 	key := newKey(idempotencyKey, origin.Owner, origin.Tool+r.options.Startup, call.Arguments())
 	find := func(id string) (*Job, error) {
-		job, err := r.Job(ctx, &call.Caller, id)
-		if fault.Is(err, fault.NotFound) && r.archiver.ranUnsaved(id) {
+		job, err := r.AnyJob(ctx, &call.Caller, id)
+		switch {
+		case fault.Is(err, fault.NotFound) && r.archiver.ranUnsaved(id):
 			return nil, errOutcomeGone
+		case err == nil && !routing.Repeats(&call.Caller, job.origin.terms()):
+			return nil, errOtherTerms
 		}
 		return job, err
 	}
@@ -142,14 +148,18 @@ func (r *Runner) begin(ctx context.Context, call *bridge.Call, origin Origin, ke
 	return ctx, x
 }
 
-// Job returns one of the caller's jobs. Another's is as unknown as one that never was.
+// Job returns one of the caller's jobs. Another's, or one that they could not have made, is as unknown as one that never was.
 // For one on another node of a cluster that may be alive, the error is a cluster.ElsewhereError.
 func (r *Runner) Job(ctx context.Context, caller *bridge.Caller, id string) (*Job, error) {
 	job, err := r.AnyJob(ctx, caller, id)
-	if err == nil && !job.IsOwnedBy(caller.Principal) {
+	if err == nil && !r.isOpenTo(caller, &job.origin) {
 		return nil, r.notFound()
 	}
 	return job, err
+}
+
+func (r *Runner) isOpenTo(caller *bridge.Caller, origin *Origin) bool {
+	return origin.Owner == caller.Principal.Owner() && r.options.Routing().CouldHaveMade(caller, origin.terms())
 }
 
 // AnyJob is Job for an admin.
@@ -173,18 +183,15 @@ func (r *Runner) notFound() error {
 		r.wanted.life, config.Size(r.wanted.maxBytes))
 }
 
-// List returns the documents, less their results, of the owner's newest jobs on a connection, or with "" on any.
-func (r *Runner) List(ctx context.Context, owner, connection string) ([][]byte, error) {
-	byID, err := r.archiver.list(ctx, owner)
+// List returns the documents, less their results, of an owner's newest jobs that are open to the caller, who may name a connection.
+func (r *Runner) List(ctx context.Context, caller *bridge.Caller, owner string) ([][]byte, error) {
+	byID, err := r.recordsOf(ctx, owner)
 	if err != nil {
 		return nil, err
 	}
-	for job := range r.index.all {
-		if job.origin.Owner == owner || owner == Everybody {
-			byID[job.ID] = job.record()
-		}
-	}
-	maps.DeleteFunc(byID, func(_ string, record *Record) bool { return connection != "" && record.Connection != connection })
+	maps.DeleteFunc(byID, func(_ string, record *Record) bool {
+		return caller.Connection != "" && record.Connection != caller.Connection || owner != Everybody && !r.isOpenTo(caller, &record.Origin)
+	})
 	newestFirst := func(a, b *Record) int { return cmp.Or(b.Began.Compare(a.Began), cmp.Compare(a.ID, b.ID)) }
 	records := slices.SortedFunc(maps.Values(byID), newestFirst)
 	if owner == Everybody { // the limit must hide no running job behind newer ones that have ended
@@ -199,13 +206,14 @@ func (r *Runner) List(ctx context.Context, owner, connection string) ([][]byte, 
 	return documents, nil
 }
 
-// MediaGrant returns the grant that a media URL's signature holds.
-func (r *Runner) MediaGrant(id, index, signature string) (string, error) {
-	grant, err := r.options.Sealer.Open(mediaUse(id, index), signature)
-	if err != nil {
-		return "", fault.New(fault.Unauthorized, "this media URL cannot be used: %v", err)
+func (r *Runner) recordsOf(ctx context.Context, owner string) (map[string]*Record, error) {
+	byID, err := r.archiver.list(ctx, owner)
+	for job := range r.index.all {
+		if job.origin.Owner == owner || owner == Everybody {
+			byID[job.ID] = job.record()
+		}
 	}
-	return string(grant), nil
+	return byID, err
 }
 
 // AwaitEndings returns once each job has saved and published its ending, or with ctx's cause.
@@ -230,23 +238,4 @@ func (r *Runner) CatchUp(ctx context.Context, wasMissed bool) {
 // FailOrphans fails the unfinished jobs of a dead node, and tells their streams.
 func (r *Runner) FailOrphans(ctx context.Context, node string) error {
 	return r.archiver.failOrphans(ctx, node, r.wanted.life)
-}
-
-// Forget drops the outcomes of an owner's jobs, once those that are running have ended.
-func (r *Runner) Forget(ctx context.Context, owner string) error {
-	for x := range r.executions.Range {
-		if x := x.(*execution); x.job.origin.Owner == owner && wait.For(ctx, x.over) != nil {
-			return context.Cause(ctx)
-		}
-	}
-	for job := range r.index.all {
-		if job.origin.Owner == owner {
-			job.kept.Load().forget()
-		}
-	}
-	records, err := r.archiver.list(ctx, owner)
-	for id := range records {
-		err = cmp.Or(err, r.options.Archive.Delete(ctx, owner, id))
-	}
-	return err
 }

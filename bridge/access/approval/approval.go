@@ -29,7 +29,7 @@ const (
 	asked   = "asked"
 )
 
-// Gate must come last, so that nobody approves a call which another gate then refuses.
+// Gate must come after the other checks, so that nobody approves a call which another gate then refuses.
 type Gate struct {
 	Asker     bridge.Asker
 	Directory *bridge.Directory

@@ -66,17 +66,24 @@ func (p *Principal) ActFor(org, user string) (*Principal, error) {
 	if acting.Org != "" {
 		acting.owner = acting.Org + "\x00" + acting.ID
 	}
-	acting.Grant = actingGrant + string(rawjson.Array([][]byte{rawjson.Quote(acting.Org), rawjson.Quote(user), rawjson.Quote(p.Grant)}))
+	acting.Grant = grantToActFor(acting.Org, user, p.Grant)
 	return &acting, nil
 }
 
-// ActFor is Principal.ActFor, with a user whose calls end when they are deleted.
+// grantToActFor takes the organisation, the user, the credential's grant and any generation. It is a stored format.
+func grantToActFor(parts ...string) string { return actingGrant + string(rawjson.Marshal(parts)) }
+
+// ActFor is Principal.ActFor, with a user whose calls and links end when they are deleted.
 func (a *Authenticator) ActFor(p *Principal, org, user string) (*Principal, error) {
 	acting, err := p.ActFor(org, user)
-	if err == nil && user != "" && a.UserLife != nil {
-		acting.Life = a.UserLife(p.Life, acting.Owner())
+	if err != nil || user == "" || a.Deletions == nil {
+		return acting, err
 	}
-	return acting, err
+	acting.Life = a.Deletions.Revoked(p.Life, acting.Owner())
+	if generation := a.Deletions.Generation(acting.Owner()); generation != "" {
+		acting.Grant = grantToActFor(acting.Org, user, p.Grant, generation)
+	}
+	return acting, nil
 }
 
 // Delegate returns the principal as one who may act for users, with the rights that it has for that, or an error.
@@ -84,7 +91,7 @@ func (a *Authenticator) ActFor(p *Principal, org, user string) (*Principal, erro
 func (p *Principal) Delegate() (*Principal, error) {
 	switch {
 	case p.Admin:
-		return &Principal{ID: p.ID, Roles: []string{ServiceRole}, Org: AnyOrg, Grant: p.Grant}, nil
+		return &Principal{ID: p.ID, Roles: []string{ServiceRole}, Org: AnyOrg, Grant: p.Grant, Life: p.Life}, nil
 	case p.IsService() && p.Actor == "":
 		return p, nil
 	}
@@ -96,13 +103,28 @@ func validName(name string) bool {
 }
 
 func (a *Authenticator) resumeActing(ctx context.Context, grant string) (*Principal, error) {
-	var parts [3]string
+	var parts []string
 	if err := rawjson.Unmarshal([]byte(grant), &parts); err != nil {
 		return nil, err
 	}
-	principal, err := a.Resume(ctx, parts[2])
+	parts = append(parts, "") // a user who has never been deleted has no generation
+	org, user, credential, generation := parts[0], parts[1], parts[2], parts[3]
+	principal, err := a.Resume(ctx, credential)
 	if err != nil {
 		return nil, err
 	}
-	return a.ActFor(principal, parts[0], parts[1])
+	return a.ResumeUser(principal, org, user, generation)
+}
+
+// ResumeUser is ActFor for a token or a link, which is void if its user has been deleted since its generation.
+func (a *Authenticator) ResumeUser(p *Principal, org, user, generation string) (*Principal, error) {
+	acting, err := a.ActFor(p, org, user)
+	if err != nil || user == "" || a.Deletions == nil {
+		return acting, err
+	}
+	// Checking last leaves no moment in which a deletion neither fails this nor ends the principal's Life.
+	if err := a.Deletions.Check(acting.Owner(), generation); err != nil {
+		return nil, err
+	}
+	return acting, nil
 }

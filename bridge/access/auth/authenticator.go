@@ -16,8 +16,8 @@ import (
 type Authenticator struct {
 	anonymous *Principal
 	sources   []Source
-	// UserLife, if it is set before the first request, gives a life that ends with a credential's or when the user is deleted.
-	UserLife func(credential context.Context, owner string) context.Context
+	// Deletions is nil where no user can be deleted. It must be set before the first request.
+	Deletions Deletions
 	// endAnonymous is called when a reload turns auth on.
 	endAnonymous context.CancelFunc
 	enabled      atomic.Bool

@@ -36,7 +36,7 @@ type Principal struct {
 	acting bool
 	owner  string
 
-	// Grant lets a ticket or a signed URL stand for the credential, through Resume. It never leaves the bridge unsealed.
+	// Grant lets a link stand for the credential, through Resume. It never leaves the bridge unsealed.
 	Grant string
 	// Life ends when the credential is revoked. It is nil if that cannot happen.
 	Life context.Context
@@ -86,6 +86,32 @@ func (p *Principal) Expiry() <-chan time.Time {
 		return nil
 	}
 	return time.After(time.Until(p.Expires))
+}
+
+// ExpiringBy returns the principal as one that expires no later than a time, which may be zero for never.
+func (p *Principal) ExpiringBy(expires time.Time) *Principal {
+	if expires.IsZero() || !p.Expires.IsZero() && p.Expires.Before(expires) {
+		return p
+	}
+	limited := *p
+	limited.Expires = expires
+	return &limited
+}
+
+// HasEnded reports whether the credential has been revoked or has expired since it was checked.
+func (p *Principal) HasEnded() bool {
+	return p.Life != nil && p.Life.Err() != nil || !p.Expires.IsZero() && !time.Now().Before(p.Expires)
+}
+
+// Deletions knows which users have been deleted. Each deletion starts a new generation of the user's id.
+type Deletions interface {
+	// Revoked returns a context that ends with a credential's, or when the user is deleted.
+	Revoked(credential context.Context, owner string) context.Context
+	// Generation is the user's, as of the latest read. Refresh reads now.
+	Generation(owner string) string
+	Refresh() error
+	// Check fails unless a generation is the user's present one.
+	Check(owner, generation string) error
 }
 
 // Source is one kind of credential. Its methods return nil, with no error, for what is not of its kind.

@@ -51,6 +51,8 @@ type grant struct {
 	Org     string   `json:"org"`
 	Expires int64    `json:"exp"`
 	KeyID   string   `json:"kid"`
+	// Claims are all of the token's, since a rule may read any when a link is used.
+	Claims rawjson.Raw `json:"claims,omitzero"`
 }
 
 // roles reads the claim of a name, or else at a path with dots. Auth0's custom claims are URLs, and have dots of their own.
@@ -67,18 +69,18 @@ func (c *claims) roles(payload []byte, claim string) []string {
 	return names(value)
 }
 
-func (c *claims) grant(kid string, roles []string) grant {
+func (c *claims) grant(kid string, roles []string, payload []byte) grant {
 	slices.Sort(roles)
 	org, _ := c.Org.(string)
 	if org == "" {
 		org, _ = c.OrgID.(string)
 	}
-	return grant{Subject: c.Subject, Roles: slices.Compact(roles), Org: org, Expires: c.ExpiresAt.Unix(), KeyID: kid}
+	return grant{Subject: c.Subject, Roles: slices.Compact(roles), Org: org, Expires: c.ExpiresAt.Unix(), KeyID: kid, Claims: payload}
 }
 
 func (g grant) principal() *auth.Principal {
 	return &auth.Principal{
-		ID: "sub:" + g.Subject, NeedsRole: true, Roles: g.Roles, Org: g.Org,
+		ID: "sub:" + g.Subject, NeedsRole: true, Roles: g.Roles, Org: g.Org, Claims: g.Claims,
 		Expires: time.Unix(g.Expires, 0), Grant: grantPrefix + string(rawjson.Marshal(g)),
 	}
 }

@@ -84,8 +84,7 @@ func (v *Verifier) Verify(ctx context.Context, credential string) (*auth.Princip
 		return nil, explain(err)
 	}
 	payload, _ := v.parser.DecodeSegment(strings.Split(credential, ".")[1]) // it has been decoded before
-	principal := stated.grant(kid, stated.roles(payload, v.settings.RolesClaim)).principal()
-	principal.Claims = payload
+	principal := stated.grant(kid, stated.roles(payload, v.settings.RolesClaim), payload).principal()
 	signers.remember(credential, principal)
 	return principal, nil
 }

@@ -86,7 +86,7 @@ func (r *Ring) changed(what string, key Key, err error) error {
 	if err != nil {
 		return fault.New(fault.ServerUnavailable, "the key store cannot be written: %v", err)
 	}
-	r.refresh(0)
+	_ = r.watcher.Refresh() // a failure refuses every key
 	r.log.Info(what, "fingerprint", key.Hash.Fingerprint(), "name", key.Name)
 	return nil
 }

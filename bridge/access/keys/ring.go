@@ -6,24 +6,17 @@ import (
 	"log/slog"
 	"maps"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	"golang.org/x/time/rate"
 
 	"mcpbridge/bridge/access/auth"
-	"mcpbridge/bridge/wait"
+	"mcpbridge/bridge/access/watch"
 	"mcpbridge/bridge/wire/fault"
 )
 
-const (
-	pollEvery = 100 * time.Millisecond
-	// Lag is the age past which no Ring relies on what it has read. That long after a write, every process obeys it.
-	Lag         = 300 * time.Millisecond
-	readTimeout = 5 * time.Second
-	grantPrefix = "key:"
-)
+const grantPrefix = "key:"
 
 // Ring checks keys against a copy of its Store in memory, so no credential causes a query. It is safe for concurrent use.
 type Ring struct {
@@ -32,19 +25,14 @@ type Ring struct {
 	// refusals keeps a stranger from filling the log.
 	refusals *rate.Limiter
 
-	current    atomic.Pointer[snapshot]
-	refreshing sync.Mutex
-	open       context.Context
-	stop       context.CancelFunc
-	polling    sync.WaitGroup
+	current atomic.Pointer[snapshot]
+	watcher *watch.Watcher
 }
 
 // snapshot is the keys in force at one time. It is replaced whole, and never changed.
 type snapshot struct {
 	live     map[Hash]*liveKey
 	revision int64
-	read     time.Time
-	failed   bool
 }
 
 type liveKey struct {
@@ -56,21 +44,13 @@ type liveKey struct {
 // NewRing follows a Store until Close.
 func NewRing(store Store, log *slog.Logger) *Ring {
 	r := &Ring{refusals: rate.NewLimiter(1, 20), store: store, log: log}
-	r.open, r.stop = context.WithCancel(context.Background())
 	r.current.Store(&snapshot{})
-	r.polling.Go(func() {
-		for ticks := time.Tick(pollEvery); wait.For(r.open, ticks) == nil; {
-			r.refresh(0)
-		}
-	})
+	r.watcher = watch.Start("the key store", log, r.read)
 	return r
 }
 
 // Close stops following the Store.
-func (r *Ring) Close() {
-	r.stop()
-	r.polling.Wait()
-}
+func (r *Ring) Close() { r.watcher.Close() }
 
 // Verify returns the principal of a credential that starts with Prefix.
 func (r *Ring) Verify(_ context.Context, credential string) (*auth.Principal, error) {
@@ -91,15 +71,11 @@ func (r *Ring) Resume(_ context.Context, grant string) (*auth.Principal, error) 
 }
 
 func (r *Ring) principal(hash Hash) (*auth.Principal, error) {
-	now, known := time.Now(), r.current.Load()
-	if now.Sub(known.read) >= Lag {
-		known = r.refresh(Lag)
-	}
-	if known.failed {
+	if r.watcher.Check() != nil {
 		return nil, fault.New(fault.ServerUnavailable,
 			"the key store cannot be read, so no key is accepted for now: the bridge's log has the cause")
 	}
-	if found := known.live[hash]; found != nil && !found.terms.Expired(now) {
+	if found := r.current.Load().live[hash]; found != nil && !found.terms.Expired(time.Now()) {
 		return found.principal, nil
 	}
 	if r.refusals.Allow() {
@@ -109,33 +85,17 @@ func (r *Ring) principal(hash Hash) (*auth.Principal, error) {
 		"the API key (fingerprint %s) is unknown, disabled or expired: ask the bridge's operator for a new one", hash.Fingerprint())
 }
 
-// refresh reads the Store, unless a read began less than maxAge before the call.
-func (r *Ring) refresh(maxAge time.Duration) *snapshot {
-	asked := time.Now()
-	r.refreshing.Lock()
-	defer r.refreshing.Unlock()
-	before := r.current.Load()
-	if asked.Sub(before.read) < maxAge {
-		return before
-	}
-	next := *before
-	next.read = time.Now()
-	err := r.load(&next)
-	next.failed = err != nil
-	if next.failed && !before.failed && r.open.Err() == nil {
-		r.log.Error("the key store cannot be read: keys are refused until it can", "error", err)
-	} else if before.failed && !next.failed {
-		r.log.Info("the key store can be read again")
-	}
+// read is the watcher's.
+func (r *Ring) read(ctx context.Context) error {
+	next := *r.current.Load()
+	err := r.load(ctx, &next)
 	next.dropExpired()
 	r.current.Store(&next)
-	return &next
+	return err
 }
 
 // load brings a snapshot up to the Store's revision, and ends the keys that are no longer in force.
-func (r *Ring) load(s *snapshot) error {
-	ctx, cancel := context.WithTimeout(r.open, readTimeout)
-	defer cancel()
+func (r *Ring) load(ctx context.Context, s *snapshot) error {
 	revision, err := r.store.Revision(ctx)
 	if err != nil || s.live != nil && revision == s.revision {
 		return err
@@ -160,7 +120,8 @@ func (r *Ring) load(s *snapshot) error {
 }
 
 func (s *snapshot) dropExpired() {
-	expired := func(_ Hash, key *liveKey) bool { return key.terms.Expired(s.read) }
+	now := time.Now()
+	expired := func(_ Hash, key *liveKey) bool { return key.terms.Expired(now) }
 	for hash, key := range s.live {
 		if expired(hash, key) {
 			live := maps.Clone(s.live)

@@ -33,6 +33,8 @@ type Refusal struct {
 type Limiter interface {
 	// Take takes one call from every limit, or from none if any is used up.
 	Take(ctx context.Context, limits []Limit) (*Refusal, error)
+	// Refund gives one call back to every limit.
+	Refund(ctx context.Context, limits []Limit)
 }
 
 // NewLimiter returns the Limiter of a bridge that runs alone.
@@ -72,6 +74,16 @@ func (m *memoryLimiter) Take(_ context.Context, limits []Limit) (refusal *Refusa
 		m.sweep(now)
 	}
 	return nil, nil
+}
+
+func (m *memoryLimiter) Refund(_ context.Context, limits []Limit) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, limit := range limits {
+		if full, isKnown := m.refilled[limit]; isKnown {
+			m.refilled[limit] = full - limit.Rate.Period/time.Duration(limit.Rate.Calls)
+		}
+	}
 }
 
 // sweep forgets the full buckets and, when there are too many still, those that will be full soonest.

@@ -33,7 +33,11 @@ type rule struct {
 	// partial is program for arguments that are not known yet.
 	program, partial cel.Program
 	loops            bool
+	// inputs are what it reads of its caller.
+	inputs []string
 }
+
+func (r *rule) denies() bool { return r.Effect != "allow" && r.Effect != "ask" }
 
 func compilePolicy(rules []config.Rule) (*policy, error) {
 	if len(rules) == 0 {
@@ -65,7 +69,7 @@ func (p *policy) add(env *cel.Env, written config.Rule) (err error) {
 	if output := ast.OutputType(); !output.IsExactType(cel.BoolType) && !output.IsExactType(cel.DynType) {
 		return fmt.Errorf("when must be true or false, not a %s", output)
 	}
-	compiled := rule{Rule: written}
+	compiled := rule{Rule: written, inputs: inputsIn(ast)}
 	for _, reference := range ast.NativeRep().ReferenceMap() {
 		p.usesPrincipal = p.usesPrincipal || reference.Name == "principal"
 		p.usesClaims = p.usesClaims || reference.Name == "claims"
@@ -90,7 +94,7 @@ func (p *policy) namesPrincipal() bool { return p != nil && p.usesPrincipal }
 
 func (p *policy) namesClaims() bool { return p != nil && p.usesClaims }
 
-// check returns an error if a call is denied, and the rule if that is one which asks.
+// check returns an error if a call is denied, and otherwise the first rule that asks. Asking skips no later rule.
 func (p *policy) check(principal *auth.Principal, tool *catalog.Item, arguments []byte) (asking *config.Rule, _ error) {
 	if p == nil {
 		return nil, nil
@@ -106,14 +110,14 @@ func (p *policy) check(principal *auth.Principal, tool *catalog.Item, arguments 
 		case err != nil: // its text could quote the arguments, so only the caller gets it
 			return nil, deny(rule.Name, "policy rule %q could not be evaluated, which denies the call: %.200v", rule.Name, err)
 		case holds && rule.Effect == "allow":
-			return nil, nil
+			return asking, nil
 		case holds && rule.Effect == "ask":
-			return &rule.Rule, nil
+			asking = cmp.Or(asking, &rule.Rule)
 		case holds:
 			return nil, deny(rule.Name, "%s", cmp.Or(rule.Message, fmt.Sprintf("the call is denied by policy rule %q", rule.Name)))
 		}
 	}
-	return nil, nil
+	return asking, nil
 }
 
 func (r *rule) evaluate(call *variables) (bool, error) {
@@ -157,10 +161,9 @@ func (p *policy) denyingRule(known *variables, optimistic bool, unknown ...*cel.
 	for _, rule := range p.rules {
 		value, _, err := rule.partial.Eval(call)
 		switch {
-		case err == nil && (rule.Effect == "allow" || rule.Effect == "ask") &&
-			(value == types.True || optimistic && types.IsUnknown(value)):
+		case err == nil && rule.Effect == "allow" && (value == types.True || optimistic && types.IsUnknown(value)):
 			return ""
-		case err != nil, value == types.True:
+		case err != nil, value == types.True && rule.denies():
 			return rule.Name
 		}
 	}

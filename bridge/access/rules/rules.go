@@ -20,6 +20,7 @@ type Rules struct {
 	policy   *policy
 	pins     *pins.Set
 	limiter  Limiter
+	inputs   []string
 }
 
 // Compile checks the settings' gates and reads their pins.
@@ -30,6 +31,7 @@ func Compile(settings *config.Settings, limiter Limiter) (*Rules, error) {
 	if err != nil {
 		return nil, err
 	}
+	r.inputs = inputsOf(settings, r.policy)
 	if settings.Pins != "" {
 		r.pins, err = pins.Load(settings.Pins)
 	}
@@ -56,8 +58,12 @@ func (r *Rules) Class(p *auth.Principal) string {
 
 // Shows reports whether there are any arguments with which the principal may call the tool.
 func (r *Rules) Shows(p *auth.Principal, tool *catalog.Item) bool {
-	return r.checkNames(p, tool) == nil && !r.policy.alwaysDenies(p, tool) && r.checkDefinition(tool) == nil &&
-		(p.Ceiling == nil || r.Shows(p.Ceiling, tool))
+	return r.MayCall(p, tool) && r.checkDefinition(tool) == nil
+}
+
+// MayCall is Shows, whatever pins and the scan make of the tool's definition.
+func (r *Rules) MayCall(p *auth.Principal, tool *catalog.Item) bool {
+	return r.checkNames(p, tool) == nil && !r.policy.alwaysDenies(p, tool) && (p.Ceiling == nil || r.MayCall(p.Ceiling, tool))
 }
 
 // Admit runs the gates in their order: toolsets; allow, deny and the profile; roles; policy; pins; the scan.
@@ -94,7 +100,11 @@ func (r *Rules) checkNames(p *auth.Principal, tool *catalog.Item) error {
 	matches := tool.Matches
 	denies := tool.MatchesEitherName // a new name gains nothing, and escapes nothing
 	switch {
-	case tool.Server.Builtin && permits(config.Access{Deny: r.profile.Deny}, nil, matches):
+	case tool.Server.Builtin && !permits(config.Access{Deny: r.profile.Deny}, nil, matches):
+		return deny("profile", "tool %q is turned off by the profile %q", tool.Name, r.settings.Profile)
+	case tool.IsOperation && !r.inRoles(p, matches, denies):
+		return deny(fault.RoleRule, "%s is not allowed by this caller's roles", tool.Name)
+	case tool.Server.Builtin:
 	case !r.inToolsets(p, tool.Server, matches):
 		denial := deny("toolset", "tool %q is outside this key's toolsets", tool.Name)
 		denial.RPC = &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound, Message: denial.Detail}
@@ -134,6 +144,13 @@ func (r *Rules) Charge(ctx context.Context, p *auth.Principal, tools ...*catalog
 	failure := fault.New(fault.RateLimited, "the %s rate limit of %s is used up: try again later", refusal.Limit.Name, refusal.Limit.Rate)
 	failure.Rule, failure.RetryAfter = "rate-limit", refusal.RetryAfter
 	return failure
+}
+
+// Refund undoes Charge, for a call that did not run after all.
+func (r *Rules) Refund(ctx context.Context, p *auth.Principal, tools ...*catalog.Item) {
+	if limits := r.limitsFor(p, tools); len(limits) > 0 {
+		r.limiter.Refund(ctx, limits)
+	}
 }
 
 func (r *Rules) limitsFor(p *auth.Principal, tools []*catalog.Item) (limits []Limit) {

@@ -42,17 +42,26 @@ func (s *Sealer) Seal(use string, payload []byte, expires time.Time) string {
 
 // Open returns a token's payload.
 func (s *Sealer) Open(use, token string) ([]byte, error) {
+	payload, _, err := s.OpenTimed(use, token)
+	return payload, err
+}
+
+// OpenTimed is Open that also returns when the token expires.
+func (s *Sealer) OpenTimed(use, token string) (payload []byte, expires time.Time, err error) {
 	// The decoder skips line ends, which would give one token many spellings.
 	sealed, err := base64.RawURLEncoding.Strict().DecodeString(token)
 	if err != nil || strings.ContainsAny(token, "\r\n") {
-		return nil, ErrInvalid
+		return nil, expires, ErrInvalid
 	}
 	plain, err := s.aead.Open(nil, nil, sealed, []byte(use))
 	if err != nil {
-		return nil, ErrInvalid
+		return nil, expires, ErrInvalid
 	}
-	if expires := int64(binary.BigEndian.Uint64(plain)); expires != 0 && time.Now().UnixMilli() >= expires {
-		return nil, ErrExpired
+	if milliseconds := int64(binary.BigEndian.Uint64(plain)); milliseconds != 0 {
+		expires = time.UnixMilli(milliseconds)
 	}
-	return plain[expirySize:], nil
+	if !expires.IsZero() && !time.Now().Before(expires) {
+		return nil, expires, ErrExpired
+	}
+	return plain[expirySize:], expires, nil
 }

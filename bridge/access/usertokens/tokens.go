@@ -20,8 +20,8 @@ const (
 	grantPrefix = "user:"
 	sealedUse   = "user token"
 
-	defaultLife = 15 * time.Minute
-	maxLife     = 24 * time.Hour
+	defaultTTL = 15 * time.Minute
+	maxTTL     = 24 * time.Hour
 	// maxSealedBytes keeps a token, and a URL that is signed for it, within what proxies take.
 	maxSealedBytes = 4 << 10
 )
@@ -36,7 +36,7 @@ type Terms struct {
 	ExpiresIn time.Duration
 }
 
-// grant is all that a principal is made from. It has no expiry, so that a user's signed URLs outlive the token.
+// grant is all that a principal is made from. It has no expiry, so that the links to a user's files and media outlive the token.
 type grant struct {
 	User     string      `json:"u"`
 	Org      string      `json:"o,omitzero"`
@@ -51,18 +51,17 @@ type grant struct {
 
 // Tokens is the auth.Source of user tokens. It is safe for concurrent use.
 type Tokens struct {
-	auth        *auth.Authenticator
-	sealer      *seal.Sealer
-	revocations *Revocations
+	auth   *auth.Authenticator
+	sealer *seal.Sealer
 }
 
-// New makes the tokens of a secret.
-func New(authenticator *auth.Authenticator, secret []byte, revocations *Revocations) *Tokens {
-	return &Tokens{auth: authenticator, sealer: seal.New(secret), revocations: revocations}
+// New makes the tokens of a secret. The authenticator must have Deletions.
+func New(authenticator *auth.Authenticator, secret []byte) *Tokens {
+	return &Tokens{auth: authenticator, sealer: seal.New(secret)}
 }
 
 // Mint returns a token, and the principal that it stands for.
-func (t *Tokens) Mint(ctx context.Context, settings *config.Settings, minter *auth.Principal, terms Terms) (Minted, error) {
+func (t *Tokens) Mint(settings *config.Settings, minter *auth.Principal, terms Terms) (Minted, error) {
 	user, err := t.User(settings, minter, terms.Org, terms.User)
 	if err != nil {
 		return Minted{}, err
@@ -70,18 +69,17 @@ func (t *Tokens) Mint(ctx context.Context, settings *config.Settings, minter *au
 	if err := terms.fitWithin(settings, user); err != nil {
 		return Minted{}, err
 	}
-	generation, err := t.revocations.latestGeneration(ctx, user.Owner())
-	if err != nil {
+	if err := t.auth.Deletions.Refresh(); err != nil {
 		return Minted{}, err
 	}
 	payload := rawjson.Marshal(grant{
 		User: terms.User, Org: user.Org, Roles: terms.Roles, Toolsets: terms.Toolsets, Claims: terms.Claims,
-		Minter: minter.Grant, Generation: generation,
+		Minter: minter.Grant, Generation: t.auth.Deletions.Generation(user.Owner()),
 	})
 	if len(payload) > maxSealedBytes {
 		return Minted{}, fault.New(fault.BadRequest, "a token's roles, toolsets and claims may take %d bytes together", maxSealedBytes)
 	}
-	expires := time.Now().Add(cmp.Or(terms.ExpiresIn, defaultLife))
+	expires := time.Now().Add(cmp.Or(terms.ExpiresIn, defaultTTL))
 	if !minter.Expires.IsZero() && minter.Expires.Before(expires) {
 		expires = minter.Expires
 	}
@@ -122,8 +120,8 @@ func (t *Terms) fitWithin(settings *config.Settings, ceiling *auth.Principal) er
 		t.Toolsets = ceiling.Toolsets
 	}
 	switch {
-	case t.ExpiresIn < 0 || t.ExpiresIn > maxLife:
-		return fault.New(fault.BadRequest, "expiresIn is a number of seconds from 1 to %d", int(maxLife.Seconds()))
+	case t.ExpiresIn < 0 || t.ExpiresIn > maxTTL:
+		return fault.New(fault.BadRequest, "expiresIn is a number of seconds from 1 to %d", int(maxTTL.Seconds()))
 	case t.Claims != nil && !rawjson.IsObject(t.Claims):
 		return fault.New(fault.BadRequest, "claims must be an object")
 	}
@@ -154,11 +152,15 @@ func (t *Tokens) Verify(ctx context.Context, credential string) (*auth.Principal
 	if !ours {
 		return nil, nil
 	}
-	payload, err := t.sealer.Open(sealedUse, sealed)
+	payload, expires, err := t.sealer.OpenTimed(sealedUse, sealed)
 	if err != nil {
 		return nil, fault.New(fault.Unauthorized, "the user token is not valid, as %v: get a new one from the app's backend", err)
 	}
-	return t.Resume(ctx, grantPrefix+string(payload))
+	user, err := t.Resume(ctx, grantPrefix+string(payload))
+	if user != nil {
+		user.Expires = expires
+	}
+	return user, err
 }
 
 // Resume implements auth.Source.
@@ -167,14 +169,15 @@ func (t *Tokens) Resume(ctx context.Context, text string) (*auth.Principal, erro
 	if payload, ours := strings.CutPrefix(text, grantPrefix); !ours || rawjson.Unmarshal([]byte(payload), &granted) != nil {
 		return nil, nil
 	}
-	ceiling, err := t.ceilingOf(ctx, granted)
+	minter, err := t.minterOf(ctx, granted)
 	if fault.Is(err, fault.Forbidden) || fault.Is(err, fault.Unauthorized) {
 		return nil, fault.New(fault.Unauthorized, "the credential that minted this user token has ended: get a new token")
 	}
 	if err != nil {
 		return nil, err
 	}
-	if err := t.revocations.check(ceiling.Owner(), granted.Generation); err != nil {
+	ceiling, err := t.auth.ResumeUser(minter, granted.Org, granted.User, granted.Generation)
+	if err != nil {
 		return nil, err
 	}
 	ceiling.Claims, ceiling.Expires, ceiling.Grant = granted.Claims, time.Time{}, text
@@ -186,14 +189,10 @@ func (t *Tokens) Resume(ctx context.Context, text string) (*auth.Principal, erro
 	return &user, nil
 }
 
-func (t *Tokens) ceilingOf(ctx context.Context, granted grant) (*auth.Principal, error) {
+func (t *Tokens) minterOf(ctx context.Context, granted grant) (*auth.Principal, error) {
 	minter, err := t.auth.Resume(ctx, granted.Minter)
 	if err != nil {
 		return nil, err
 	}
-	delegate, err := minter.Delegate()
-	if err != nil {
-		return nil, err
-	}
-	return t.auth.ActFor(delegate, granted.Org, granted.User)
+	return minter.Delegate()
 }

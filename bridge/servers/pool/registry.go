@@ -68,9 +68,14 @@ func (r *Registry) all() (all []*instance.Instance) {
 	return all
 }
 
+// OfUser returns the instances that were started for a user, under any settings.
+func (r *Registry) OfUser(user string) []*instance.Instance {
+	return slices.DeleteFunc(r.all(), func(i *instance.Instance) bool { return i.Plan.User == "" || i.Plan.User != user })
+}
+
 // EndProcessesOf retires the instances that were started for a user, and returns when their processes have exited.
 func (r *Registry) EndProcessesOf(ctx context.Context, user string) error {
-	own := slices.DeleteFunc(r.all(), func(i *instance.Instance) bool { return i.Plan.User == "" || i.Plan.User != user })
+	own := r.OfUser(user)
 	for _, i := range own {
 		i.Retire()
 	}

@@ -138,6 +138,16 @@ func (s *Supervisor) EndProcessesOf(ctx context.Context, user string) error {
 	return errors.Join(early, s.registry.EndProcessesOf(ctx, user))
 }
 
+// ServersRunningFor names the server of each process that runs for a user.
+func (s *Supervisor) ServersRunningFor(user string) (names []string) {
+	for _, own := range s.registry.OfUser(user) {
+		if own.Status().State != instance.Idle {
+			names = append(names, own.Plan.Server.Name)
+		}
+	}
+	return names
+}
+
 // Expect has a user's processes started if the node has nothing better to do. It returns at once.
 func (s *Supervisor) Expect(sign prestart.Sign) { s.scheduler.Expect(sign) }
 

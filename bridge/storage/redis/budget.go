@@ -1,8 +1,6 @@
 package redis
 
 import (
-	"maps"
-	"slices"
 	"sync"
 
 	"mcpbridge/bridge/share"
@@ -32,10 +30,4 @@ func (b *streamBudget) note(key sse.Key, bytes int) (surplus []sse.Key) {
 		surplus = append(surplus, oldest)
 	}
 	return surplus
-}
-
-func (b *streamBudget) streamsOf(owner string) []sse.Key {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return slices.DeleteFunc(slices.Collect(maps.Keys(b.places)), func(key sse.Key) bool { return key.Owner != owner })
 }

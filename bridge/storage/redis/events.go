@@ -12,6 +12,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"mcpbridge/bridge/share"
+	"mcpbridge/bridge/storage"
 	"mcpbridge/sse"
 )
 
@@ -19,10 +20,16 @@ import (
 const maxNotices = 65_536
 
 // Each stream is a Redis Stream whose entry ids count from 0-1, and a hash with its epoch and counters.
+// A sorted set lists each owner's streams by when they expire, so that any node can remove them.
 const (
 	openStreamLua = `
 if redis.call('HSETNX', KEYS[2], 'epoch', ARGV[1]) == 1 then redis.call('DEL', KEYS[1]) end
-local function touch() redis.call('PEXPIRE', KEYS[1], ARGV[2]); redis.call('PEXPIRE', KEYS[2], ARGV[2]) end
+local function touch()
+  local now = redis.call('TIME')[1] * 1000
+  redis.call('ZREMRANGEBYSCORE', KEYS[3], '-inf', now - 1000)
+  redis.call('ZADD', KEYS[3], now + ARGV[2], KEYS[1])
+  for _, key in ipairs(KEYS) do redis.call('PEXPIRE', key, ARGV[2]) end
+end
 `
 	addEventLua = openStreamLua + `
 local last = redis.call('HINCRBY', KEYS[2], 'last', 1)
@@ -81,7 +88,11 @@ func (c *Cluster) Events(limits sse.Limits) *Events {
 func (e *Events) keys(key sse.Key) []string {
 	digest := sha256.Sum256([]byte(key.Owner + "\x00" + key.ID))
 	name := e.cluster.key("events:" + hex.EncodeToString(digest[:16]))
-	return []string{name, name + ":state"}
+	return []string{name, name + ":state", e.ownerKey(key.Owner)}
+}
+
+func (e *Events) ownerKey(owner string) string {
+	return e.cluster.key("streams:" + storage.Key(owner)[:32])
 }
 
 // arguments are those that every script starts with: an epoch in case the stream is new, and its life.
@@ -176,7 +187,8 @@ func wakeAll(cursors map[*eventCursor]struct{}) {
 
 // Forget implements sse.Store.
 func (e *Events) Forget(owner string) {
-	for _, key := range e.budget.streamsOf(owner) {
-		e.empty.Run(context.Background(), e.cluster.redis, e.keys(key)) // it expires in any case
+	ctx := context.Background()
+	for _, name := range e.cluster.redis.ZRange(ctx, e.ownerKey(owner), 0, -1).Val() {
+		e.empty.Run(ctx, e.cluster.redis, []string{name, name + ":state"}) // it expires in any case
 	}
 }

@@ -29,6 +29,14 @@ end
 return {refused, longest}
 `
 
+// refundCallLua takes the same arguments.
+const refundCallLua = `
+for i, key in ipairs(KEYS) do
+  if redis.call('EXISTS', key) == 1 then redis.call('DECRBY', key, ARGV[2 * i - 1]) end
+end
+return 0
+`
+
 type limiter struct {
 	cluster *Cluster
 	take    *redis.Script
@@ -41,16 +49,24 @@ func (l limiter) Take(ctx context.Context, limits []rules.Limit) (*rules.Refusal
 	if len(limits) == 0 {
 		return nil, nil
 	}
-	var buckets []string
-	var arguments []any
-	for _, limit := range limits {
-		period := limit.Rate.Period.Microseconds()
-		buckets = append(buckets, l.cluster.key(fmt.Sprintf("limit:%s:%d/%d:%s", limit.Name, limit.Rate.Calls, period, limit.Subject)))
-		arguments = append(arguments, period/int64(limit.Rate.Calls), period)
-	}
+	buckets, arguments := l.bucketsOf(limits)
 	reply, err := l.take.Run(ctx, l.cluster.redis, buckets, arguments...).Int64Slice()
 	if err != nil || reply[0] == 0 {
 		return nil, unavailable(err)
 	}
 	return &rules.Refusal{Limit: limits[reply[0]-1], RetryAfter: time.Duration(reply[1]) * time.Microsecond}, nil
+}
+
+func (l limiter) Refund(ctx context.Context, limits []rules.Limit) {
+	buckets, arguments := l.bucketsOf(limits)
+	l.cluster.redis.Eval(ctx, refundCallLua, buckets, arguments...) // after a failure, the bucket refills as usual
+}
+
+func (l limiter) bucketsOf(limits []rules.Limit) (buckets []string, arguments []any) {
+	for _, limit := range limits {
+		period := limit.Rate.Period.Microseconds()
+		buckets = append(buckets, l.cluster.key(fmt.Sprintf("limit:%s:%d/%d:%s", limit.Name, limit.Rate.Calls, period, limit.Subject)))
+		arguments = append(arguments, period/int64(limit.Rate.Calls), period)
+	}
+	return buckets, arguments
 }

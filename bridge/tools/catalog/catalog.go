@@ -29,6 +29,9 @@ type Item struct {
 	// Exposed is the definition under Name.
 	Exposed []byte
 
+	// IsOperation is set for what the bridge does itself and lists as no tool. Roles apply to it, and toolsets do not.
+	IsOperation bool
+
 	override *config.Override
 }
 

@@ -1,0 +1,78 @@
+package users
+
+import (
+	"context"
+	"errors"
+	"os"
+
+	"mcpbridge/bridge"
+	"mcpbridge/bridge/config"
+	"mcpbridge/bridge/files"
+	"mcpbridge/bridge/storage/folders"
+	"mcpbridge/bridge/wire/fault"
+)
+
+// Folders are each user's ${userDir} and ${serverDir}s. It is safe for concurrent use.
+type Folders struct {
+	Directory *bridge.Directory
+	Store     *files.Store
+}
+
+// Of returns the folder that a caller may put files into.
+func (f *Folders) Of(caller *bridge.Caller) (files.Folder, error) {
+	routing := f.Directory.Routing()
+	owner := caller.Principal.DataOwner()
+	var hasFolder bool
+	var workDirs []string
+	for _, server := range routing.Servers {
+		if settings := server.Config; settings.UsesUserDir() && !settings.Disabled {
+			hasFolder = hasFolder || routing.CanSeeServer(caller, settings)
+			workDirs = append(workDirs, settings.WorkDirsInUserDir()...) // another of the user's credentials may start it
+		}
+	}
+	if !hasFolder {
+		return files.Folder{}, fault.New(fault.NotFound, "you have no folder, since none of your servers has ${userDir} in its settings")
+	}
+	return f.Store.Of(owner).Guarding(workDirs), nil
+}
+
+// Holding is the folders, for a deletion.
+func (f *Folders) Holding() Holding {
+	return Holding{Kind: "folders", IsData: true, Find: f.find, Remove: f.remove}
+}
+
+func (f *Folders) find(_ context.Context, owner string) (things []Thing, _ error) {
+	routing := f.Directory.Routing()
+	var sharing Thing
+	for _, server := range routing.Servers {
+		settings := server.Config
+		if settings.UsesUserDir() {
+			sharing = append(sharing, settings.Name)
+		}
+		if hasEntries(config.ServerDir(routing.Settings.UsersDir, owner, settings.Name)) {
+			things = append(things, Thing{settings.Name})
+		}
+	}
+	if hasEntries(config.UserDir(routing.Settings.UsersDir, owner)) {
+		things = append(things, sharing)
+	}
+	return things, nil
+}
+
+func hasEntries(path string) bool {
+	folder, err := os.Open(path)
+	if err != nil {
+		return !errors.Is(err, os.ErrNotExist)
+	}
+	defer func() { _ = folder.Close() }()
+	names, _ := folder.Readdirnames(1)
+	return len(names) > 0
+}
+
+func (f *Folders) remove(_ context.Context, owner string) error {
+	usersDir := f.Directory.Settings().UsersDir
+	if usersDir == "" {
+		return nil
+	}
+	return errors.Join(folders.Remove(config.UserDir(usersDir, owner)), folders.Remove(config.ServerDirs(usersDir, owner)))
+}
