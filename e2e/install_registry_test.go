@@ -36,7 +36,8 @@ require("readline").createInterface({ input: process.stdin }).on("line", (line) 
     "tools/list": () => ({ tools: [{ name: "run", inputSchema: { type: "object" } }] }),
     "tools/call": () => ({ content: [{ type: "text", text: run(params.arguments.code) }] }),
   }[method]?.();
-  if (id !== undefined) console.log(JSON.stringify({ jsonrpc: "2.0", id, result, error: result ? undefined : { code: -32601, message: "" } }));
+  const reply = result ? { result } : { error: { code: -32601, message: "" } };
+  if (id !== undefined) console.log(JSON.stringify({ jsonrpc: "2.0", id, ...reply }));
 });
 `
 	pythonProbe = `import json, os, sys, traceback
@@ -81,7 +82,8 @@ func newPackageRegistry(t *testing.T) *packageRegistry {
 	host := strings.TrimPrefix(r.URL, "http://")
 	h.Write(t, r.home+"/.npmrc", fmt.Sprintf("registry=%s/npm/\n//%s/npm/:_authToken=${REGISTRY_TOKEN}\n", r.URL, host))
 	h.Check(t, os.MkdirAll(r.home+"/.config/uv", 0o700))
-	h.Write(t, r.home+"/.config/uv/uv.toml", fmt.Sprintf("[[index]]\nurl = \"http://me:%s@%s/simple\"\ndefault = true\n", packageToken, host))
+	index := fmt.Sprintf("[[index]]\nurl = \"http://me:%s@%s/simple\"\ndefault = true\n", packageToken, host)
+	h.Write(t, r.home+"/.config/uv/uv.toml", index)
 	return r
 }
 

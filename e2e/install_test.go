@@ -79,7 +79,8 @@ func TestInstalledPackageRunsWithNoLauncherOrRegistryAndIsUpdated(t *testing.T) 
 		refusal                            string
 	}{
 		"npx": {
-			npxProbe, "process.ppid", "process.argv.slice(2)", "require('./package.json').version", "fs.writeFileSync(__filename, '')", "EACCES",
+			npxProbe, "process.ppid", "process.argv.slice(2)", "require('./package.json').version",
+			"fs.writeFileSync(__filename, '')", "EACCES",
 		},
 		"uvx": {
 			uvxProbe, "os.getppid()", "sys.argv[1]", "__import__('importlib.metadata').metadata.version('probe')", "open(__file__, 'w')",

@@ -75,7 +75,8 @@ func TestCredentialsAreTakenOutOfSettings(t *testing.T) {
 	if npmrc != "registry=https://r.test/\ncafile=/ca" {
 		t.Errorf("npm's settings are %q", npmrc)
 	}
-	netrc := netrcFor("machine bank.test login a password x\nmachine r.test\n login b password c\ndefault password x", `url = "https://r.test/"`)
+	const operators = "machine bank.test login a password x\nmachine r.test\n login b password c\ndefault password x"
+	netrc := netrcFor(operators, `url = "https://r.test/"`)
 	if got := strings.Join(strings.Fields(netrc), " "); got != "machine r.test login b password c" {
 		t.Errorf("the .netrc is %q", got)
 	}

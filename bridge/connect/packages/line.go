@@ -120,9 +120,9 @@ func (w *words) take() string {
 
 func (w *words) rest() []string { return w.all[w.next:] }
 
-// skip passes over a word if it is the next.
-func (w *words) skip(word string) bool {
-	isNext := len(w.rest()) > 0 && w.rest()[0] == word
+// skipDashes passes over "--" if that is the next word.
+func (w *words) skipDashes() bool {
+	isNext := len(w.rest()) > 0 && w.rest()[0] == "--"
 	if isNext {
 		w.next++
 	}

@@ -134,7 +134,8 @@ func (j *job) projectNpmrc() string {
 // npmCommand overrides the settings that would have npm put anything elsewhere, or leave it out.
 func (j *job) npmCommand(node, cli string, args ...string) []string {
 	return append([]string{
-		node, cli, "--prefix=" + j.dir, "--cache=" + filepath.Join(j.scratch, "cache"), "--globalconfig=" + filepath.Join(j.scratch, "none"),
+		node, cli, "--prefix=" + j.dir, "--cache=" + filepath.Join(j.scratch, "cache"),
+		"--globalconfig=" + filepath.Join(j.scratch, "none"), // readNpmrc has read it
 		"--global=false", "--save=true", "--package-lock=true", "--lockfile-version=3", "--bin-links=true", "--offline=false",
 		"--audit=false", "--fund=false", "--update-notifier=false", "--logs-max=0", "--loglevel=warn",
 	}, args...)

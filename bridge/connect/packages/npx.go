@@ -19,18 +19,18 @@ var (
 // parseNpx reads `[options] [--] package args`. npx passes on all that follows the package.
 func parseNpx(args *words) *Line {
 	line := parseNpmOptions(args, "-p", "--package")
-	args.skip("--")
+	args.skipDashes()
 	return line.withNpmOperand(args)
 }
 
 // parseNpmExec differs in that npm reads options up to "--" wherever they stand, and takes -p for another option.
 func parseNpmExec(args *words) *Line {
 	line := parseNpmOptions(args, "--package")
-	hasEnded := args.skip("--")
+	hasEnded := args.skipDashes()
 	line = line.withNpmOperand(args)
 	switch {
 	case line == nil || hasEnded:
-	case args.skip("--"):
+	case args.skipDashes():
 		line.firstArg = args.next
 	case slices.ContainsFunc(args.rest(), func(arg string) bool { return strings.HasPrefix(arg, "-") }):
 		return nil

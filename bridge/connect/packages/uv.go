@@ -22,7 +22,7 @@ if not os.path.exists(importlib.util.cache_from_source(library + "/wave.py")) an
     compileall.compile_dir(library, quiet=2, rx=re.compile("/(site-packages|tests?|idlelib|lib2to3)/"))`
 
 var (
-	needsNewerPython = regexp.MustCompile(`does not satisfy Python ?(>=[\d.]*\d)`)
+	needsNewerPython = regexp.MustCompile(`(?:does not satisfy|requires) Python ?(>=[\d.]*\d)`)
 	// uvPath finds the paths in uv's settings, such as of a folder of wheels or a file of constraints.
 	uvPath        = regexp.MustCompile(`(?:["'=, ]|file://)(/[^/"', \n][^"', \n]*)`)
 	uvPathSetting = regexp.MustCompile(`^(UV_\w*(INDEX|LINKS|CONSTRAINT|OVERRIDE)\w*|SSL_CERT_DIR|SSL_CLIENT_CERT)=`)
@@ -102,9 +102,10 @@ func (j *job) copyUvSettings() error {
 		j.needs = append(j.needs, match[1])
 	}
 	const credentials = "uv/credentials/credentials.toml"
+	dataHome := j.operatorsFile("XDG_DATA_HOME", ".local", "share")
 	return errors.Join(
 		j.writeScratch(".config/uv/uv.toml", texts[0]),
-		j.writeScratch(".local/share/"+credentials, textOf(filepath.Join(j.operatorsFile("XDG_DATA_HOME", ".local", "share"), credentials))),
+		j.writeScratch(".local/share/"+credentials, textOf(filepath.Join(dataHome, credentials))),
 		j.writeScratch(".netrc", netrcFor(textOf(j.operatorsFile("NETRC", ".netrc")), settings)),
 		j.writeScratch("uv.toml", ""), // it ends the search for a project
 		j.writeScratch("wanted.txt", strings.Join(j.Line.specs, "\n")),

@@ -8,12 +8,13 @@ import (
 
 const (
 	pythonName   = `([A-Za-z0-9][\w.-]*)(\[[\w., -]*\])?`
+	pythonRange  = `[<>=!~]=?[\w.*+!<>=~, ]+`
 	pythonSource = `(git\+)?https?://\S+`
 )
 
 var (
 	// requirement matches a name with any extras and versions, or a source on the web. It leaves out paths, and SSH, which needs a key.
-	requirement      = regexp.MustCompile(`^(` + pythonName + ` *([<>=!~]=?[\w.*+!<>=~, ]+|@ *` + pythonSource + `)?|` + pythonSource + `)$`)
+	requirement      = regexp.MustCompile(`^(` + pythonName + ` *(` + pythonRange + `|@ *` + pythonSource + `)?|` + pythonSource + `)$`)
 	exactRequirement = regexp.MustCompile(`^` + pythonName + ` *== *[\w.+!]+$|^[^#]*git\+.*@[0-9a-f]{40}(#.*)?$`)
 	nameAtVersion    = regexp.MustCompile(`^` + pythonName + `@(latest|v?\d[\w.+!]*)$`)
 	leadingName      = regexp.MustCompile(`^` + pythonName + ` *($|[<>=!~@])`)
@@ -48,7 +49,7 @@ func parseUvx(args *words) *Line {
 		}
 		return true
 	})
-	args.skip("--")
+	args.skipDashes()
 	line.program = args.take()
 	line.firstArg = args.next
 	if from == "" {
