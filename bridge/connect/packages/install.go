@@ -76,7 +76,7 @@ func (i *Install) Rewrite(spec *process.Spec, line *Line, server *config.Server,
 	})
 	spec.Stderr = func(text string) {
 		stderr(text)
-		if strings.Contains(text, i.Dir) && refusedWrite.MatchString(text) {
+		if strings.Contains(text, i.Dir) && refusedWrite.MatchString(text) && !strings.HasPrefix(text, "bridge: ") {
 			advise()
 		}
 	}
