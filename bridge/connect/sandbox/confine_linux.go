@@ -36,7 +36,8 @@ func (c Confinement) Wrap(cmd *exec.Cmd) (cleanup func(), err error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot make the sandbox's temp folder: %w; set TMPDIR to a folder that the bridge may write", err)
 	}
-	allowed.Read, allowed.Write = append(allowed.Read, c.Read...), slices.Concat(allowed.Write, c.Write, []string{string(temp)})
+	allowed.Read = slices.Concat(allowed.Read, resolved(c.Read...))
+	allowed.Write = slices.Concat(allowed.Write, resolved(c.Write...), resolved(string(temp)))
 	allowed.Offline = c.Server.Wasm != "" && len(c.Server.Sandbox.Connect) == 0
 	endNetwork := func() {}
 	if !c.Server.Confined && c.Server.Sandbox.GrantsByHost() {
@@ -63,6 +64,14 @@ func (c Confinement) Wrap(cmd *exec.Cmd) (cleanup func(), err error) {
 		endNetwork()
 		temp.remove()
 	}, nil
+}
+
+func resolved(paths ...string) (targets []string) {
+	for _, path := range paths {
+		target, _ := follow(absolute(path))
+		targets = append(targets, target)
+	}
+	return targets
 }
 
 func (c Confinement) plan(cmd *exec.Cmd) (policy, error) {

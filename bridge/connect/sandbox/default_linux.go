@@ -41,7 +41,7 @@ func planByDefault(cmd *exec.Cmd, server *config.Server, settings *config.Settin
 		folder, _ := follow(own)
 		p.Write = append(p.Write, folder)
 	}
-	reach := ReachOf(server)
+	reach := withoutPlantedLinks(ReachOf(server), settings)
 	code := installation{env: cmd.Env, dir: cmd.Dir, writable: slices.Clone(p.Write)}
 	code.addCommand(cmd.Path, cmd.Args[1:])
 	usesCwd := code.addProject(cmd.Path, cmd.Args[1:], reach.Read)
@@ -62,7 +62,7 @@ func planByDefault(cmd *exec.Cmd, server *config.Server, settings *config.Settin
 	if len(reach.Read)+len(reach.Write) > 0 {
 		// What one user's process could change would run for the next user.
 		hidden.add("code", true, slices.Concat(code.paths, reach.Read, strings.Fields(systemCode))...)
-		p.grantNamed(reach, hidden, writableByAny(settings))
+		p.grantNamed(reach, hidden)
 	}
 	slices.Sort(p.Read)
 	p.Read = slices.Compact(p.Read)
@@ -93,10 +93,23 @@ func writableByAny(settings *config.Settings) []string {
 	return paths
 }
 
-func (p *policy) grantNamed(reach Reach, hidden Private, writable []string) {
-	for _, named := range slices.Concat(reach.Read, reach.Write) {
+// withoutPlantedLinks drops the named paths whose target a server may have chosen.
+func withoutPlantedLinks(reach Reach, settings *config.Settings) Reach {
+	writable := sync.OnceValue(func() []string { return writableByAny(settings) })
+	reach.targets = map[string]string{}
+	isPlanted := func(named string) bool {
 		target, links := follow(named)
-		if leadsOut(links, target, writable) || holds("/proc", target) {
+		reach.targets[named] = target
+		return len(links) > 0 && leadsOut(links, target, writable())
+	}
+	reach.Read, reach.Write = slices.DeleteFunc(reach.Read, isPlanted), slices.DeleteFunc(reach.Write, isPlanted)
+	return reach
+}
+
+func (p *policy) grantNamed(reach Reach, hidden Private) {
+	for _, named := range slices.Concat(reach.Read, reach.Write) {
+		target := reach.targets[named]
+		if holds("/proc", target) {
 			continue
 		}
 		kept := hiddenFrom(target, hidden)
@@ -104,7 +117,11 @@ func (p *policy) grantNamed(reach Reach, hidden Private, writable []string) {
 			p.Read = append(p.Read, without(target, kept, false)...)
 			continue
 		}
-		for _, path := range placesOf(target, reach.Write, kept) {
+		if bringsFolder(target, reach.Write, kept) {
+			p.WriteNoLinks = append(p.WriteNoLinks, filepath.Dir(target))
+			continue
+		}
+		for _, path := range placesOf(target, kept) {
 			p.Read = append(p.Read, without(path, kept, false)...)
 			p.Write = append(p.Write, without(path, kept, true)...)
 			p.allowListing(path, kept)
@@ -129,13 +146,15 @@ func hiddenFrom(path string, hidden Private) Private {
 	return hidden
 }
 
-// placesOf gives what must be writable for a named path to be. A file is often replaced by renaming, or has a journal beside it,
-// so it gets its folder, unless that holds anything else. Landlock can only grant what exists, so a missing data file is made.
-func placesOf(path string, named []string, hidden Private) []string {
+// bringsFolder reports whether a named file gets its folder. A file is often replaced by renaming, or has a journal beside it,
+// so it does, unless that holds anything else.
+func bringsFolder(path string, named []string, hidden Private) bool {
 	folder := filepath.Dir(path)
-	if !isFolder(path) && isKeptFor(folder, named) && hidden.Refuse(folder, true) == nil {
-		return []string{folder}
-	}
+	return !isFolder(path) && isKeptFor(folder, named) && hidden.Refuse(folder, true) == nil
+}
+
+// placesOf gives what must be writable for a named path to be. Landlock can only grant what exists, so a missing data file is made.
+func placesOf(path string, hidden Private) []string {
 	if isFolder(path) || !dataFile.MatchString(path) {
 		return []string{path}
 	}

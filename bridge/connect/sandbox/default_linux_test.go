@@ -3,6 +3,7 @@ package sandbox
 import (
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -19,6 +20,7 @@ func host(t testing.TB) (string, *config.Settings) {
 		"project/state/users/.servers/ann/other/a": "", "project/state/users/ann/out": "->ROOT/home/.ssh",
 		"app/package.json": "", "app/server.js": "", "app/lib/util.js": "", "app/secrets.txt": "", "app/node_modules/x/index.js": "",
 		"db/alone/a.db": "", "db/mixed/a.db": "", "db/mixed/other.txt": "", "team/planted": "->ROOT/home/.ssh",
+		"team/script": "->ROOT/app/server.js",
 	})
 	return root, &config.Settings{
 		Files:    []string{root + "/project/bridge.yaml", root + "/project/.env"},
@@ -51,6 +53,7 @@ func TestADefaultPolicyGrantsWhatTheEntryNamesAndNothingPrivate(t *testing.T) {
 		"project/state/users/bob":     {},
 		"project/state/users/ann/out": {},
 		"team team/planted":           {"team/new": "write"},
+		"team team/script":            {"app/server.js": "", "app/lib/util.js": ""},
 		"app/server.js":               {"app/server.js": "read", "app/lib/util.js": "read", "app/secrets.txt": ""},
 		"app app/server.js":           {"app/server.js": "read", "app/node_modules/x/index.js": "read", "app/secrets.txt": "write"},
 		"db/alone/a.db":               {"db/alone/a.db-journal": "write"},
@@ -72,9 +75,28 @@ func TestADefaultPolicyGrantsWhatTheEntryNamesAndNothingPrivate(t *testing.T) {
 	}
 }
 
+func TestNoLinkCanTakeTheNamedFilesPlaceInTheFolderThatItBrings(t *testing.T) {
+	root, settings := host(t)
+	p := planByDefault(exec.Command("/bin/sh"), annsServer(settings, root+"/db/alone/a.db"), settings)
+	if folder := root + "/db/alone"; anyHeld(p.Write, folder) || !anyHeld(p.WriteNoLinks, folder) {
+		t.Errorf("it may make links in %q, and only files in %q", p.Write, p.WriteNoLinks)
+	}
+}
+
+func TestPinDropsThePathsThatHaveBecomeLinks(t *testing.T) {
+	root := tree(t, map[string]string{"private/key": "", "db/a.db": "", "db/a.db-wal": "->ROOT/private"})
+	p := policy{Write: []string{root + "/db/a.db", root + "/db/a.db-wal", root + "/db/a.db-wal/key", root + "/db/missing"}}
+	if err := p.pin(); err != nil {
+		t.Fatal(err)
+	}
+	if got := resolved(p.Write...); !slices.Equal(got, []string{root + "/db/a.db"}) {
+		t.Errorf("it grants %q", got)
+	}
+}
+
 func (p policy) accessTo(path string) string {
 	switch {
-	case anyHeld(p.Write, path):
+	case anyHeld(p.Write, path), anyHeld(p.WriteNoLinks, path):
 		return "write"
 	case anyHeld(p.Read, path):
 		return "read"

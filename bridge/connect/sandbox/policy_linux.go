@@ -25,6 +25,8 @@ const systemPaths = `/usr /bin /sbin /lib /lib32 /lib64 /nix/store
 // policy is all that a server may reach. Its paths are absolute and hold no links.
 type policy struct {
 	Read, Write []string
+	// WriteNoLinks are folders that came with a named file. A link in that file's place would pass for the operator's.
+	WriteNoLinks []string
 	// List are folders whose names may be read, and nothing else.
 	List []string
 	// FilesOnly leaves the network and the system calls alone.

@@ -21,6 +21,8 @@ type Reach struct {
 	Read, Write []string
 	// NeedsCwd is set if a relative path means something in the folder of the settings.
 	NeedsCwd bool
+	// targets are where the paths led when their links were checked. A running server may change a link at any time.
+	targets map[string]string
 }
 
 // ReachOf tells which of a server's Named are paths. It changes nothing.

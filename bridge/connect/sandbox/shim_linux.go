@@ -45,6 +45,9 @@ func Enter(args []string) error {
 		}
 	}
 	runtime.LockOSThread() // capabilities and the filter belong to the thread that calls exec
+	if err := allowed.pin(); err != nil {
+		return err
+	}
 	if err := allowed.restrict(); err != nil {
 		return err
 	}
@@ -96,6 +99,11 @@ func (p policy) fileRules() []landlock.Rule {
 			rules = append(rules, landlock.RWFiles(path).WithResolveUnix().IgnoreIfMissing())
 		}
 	}
+	// It lacks the right to move a folder in, which could hold links.
+	const noLinks = llsys.AccessFSExecute | llsys.AccessFSReadFile | llsys.AccessFSWriteFile | llsys.AccessFSTruncate |
+		llsys.AccessFSReadDir | llsys.AccessFSMakeReg | llsys.AccessFSMakeDir | llsys.AccessFSMakeSock | llsys.AccessFSMakeFifo |
+		llsys.AccessFSRemoveFile | llsys.AccessFSRemoveDir | llsys.AccessFSResolveUnix
+	rules = append(rules, landlock.PathAccess(noLinks, p.WriteNoLinks...).IgnoreIfMissing())
 	return append(rules, landlock.PathAccess(llsys.AccessFSReadDir, p.List...).IgnoreIfMissing())
 }
 
