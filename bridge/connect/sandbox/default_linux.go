@@ -62,6 +62,9 @@ func planByDefault(cmd *exec.Cmd, server *config.Server, settings *config.Settin
 	if len(reach.Read)+len(reach.Write) > 0 {
 		// What one user's process could change would run for the next user.
 		hidden.add("code", true, slices.Concat(code.paths, reach.Read, strings.Fields(systemCode))...)
+		if len(reach.Write) > 0 {
+			hidden.add("code", true, codeOfOthers(settings, server)...)
+		}
 		p.grantNamed(reach, hidden)
 	}
 	slices.Sort(p.Read)

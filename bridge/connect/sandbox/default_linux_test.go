@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -91,6 +92,24 @@ func TestPinDropsThePathsThatHaveBecomeLinks(t *testing.T) {
 	}
 	if got := resolved(p.Write...); !slices.Equal(got, []string{root + "/db/a.db"}) {
 		t.Errorf("it grants %q", got)
+	}
+}
+
+func TestNoServerMayWriteWhatAnotherRuns(t *testing.T) {
+	root := tree(t, map[string]string{"all/sh/run.sh": "", "all/sh/lib/a.sh": "", "all/ruby/server.rb": "", "all/notes/a.txt": ""})
+	if err := os.Chmod(root+"/all/ruby/server.rb", 0o600); err != nil {
+		t.Fatal(err)
+	}
+	settings := &config.Settings{UsersDir: root + "/users"}
+	server := annsServer(settings, root+"/all")
+	settings.Servers = append(settings.Servers,
+		config.Server{Name: "shell", Command: "/bin/sh", Cwd: root + "/all", Args: []string{"sh/run.sh"}},
+		config.Server{Name: "ruby", Command: "/bin/true", Args: []string{root + "/all/ruby/server.rb"}})
+	p := planByDefault(exec.Command("/bin/sh"), server, settings)
+	for name, want := range map[string]string{"sh/run.sh": "read", "sh/lib/a.sh": "read", "ruby/server.rb": "read", "notes/a.txt": "write"} {
+		if got := p.accessTo(filepath.Join(root, "all", name)); got != want {
+			t.Errorf("it gets %q to %s, want %q", got, name, want)
+		}
 	}
 }
 

@@ -6,6 +6,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"mcpbridge/bridge/config"
+	"mcpbridge/bridge/connect/lookpath"
 )
 
 var (
@@ -42,6 +45,44 @@ func (in *installation) addProject(program string, args, named []string) (usesCw
 		in.addSources(in.dir, "")
 	}
 	return usesCwd
+}
+
+// codeOfOthers is what the other servers run. They may have other secrets, or no confinement at all.
+func codeOfOthers(settings *config.Settings, server *config.Server) (paths []string) {
+	for i := range settings.Servers {
+		if other := &settings.Servers[i]; other.Name != server.Name && other.Command != "" {
+			paths = append(paths, codeOf(other)...)
+		}
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
+}
+
+func codeOf(server *config.Server) []string {
+	code := installation{env: server.Environ(), dir: absolute(server.Cwd)}
+	program, err := lookpath.Find(server.Command, code.env, code.dir)
+	if err != nil {
+		return nil
+	}
+	named := ReachOf(server).Read
+	for _, arg := range server.Args { // only a confined server's entry has been searched for paths
+		if !filepath.IsAbs(arg) {
+			arg = filepath.Join(code.dir, arg)
+		}
+		info, err := os.Stat(arg)
+		if err == nil && isProgram(info) {
+			named = append(named, arg)
+		}
+	}
+	code.addCommand(program, server.Args)
+	// npx of a package runs nothing of the project around it, whose sources another server may be there to edit.
+	switch {
+	case filepath.Base(program) != "npx" || len(named) > 0:
+		code.addProject(program, server.Args, named)
+	case !server.Confined:
+		code.add(filepath.Join(code.dir, "node_modules"))
+	}
+	return append(code.paths, named...)
 }
 
 // projectOf gives the folder that a script imports from: the nearest with a package.json or a pyproject.toml, or else its own.

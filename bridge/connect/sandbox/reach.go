@@ -5,13 +5,14 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 
 	"mcpbridge/bridge/config"
 )
 
 var (
 	scriptName = regexp.MustCompile(`\.([mc]?[jt]s|py|sh)$`)
+	// otherCode matches the programs whose projects are not understood.
+	otherCode = regexp.MustCompile(`\.(jar|dll|rb|pl|php|lua|[jt]sx)$`)
 	// dataFile matches the files that a server makes if they are missing.
 	dataFile = regexp.MustCompile(`\.(db|sqlite3?|duckdb|jsonl?|log)$`)
 )
@@ -54,5 +55,5 @@ func mayBeMade(named config.NamedPath) bool {
 // isProgram goes by the name first, since some file systems mark every file as executable.
 func isProgram(info os.FileInfo) bool {
 	isExecutable := info.Mode().IsRegular() && info.Mode()&0o111 != 0 && !dataFile.MatchString(info.Name())
-	return isExecutable || !info.IsDir() && (scriptName.MatchString(info.Name()) || strings.HasSuffix(info.Name(), ".jar"))
+	return isExecutable || !info.IsDir() && (scriptName.MatchString(info.Name()) || otherCode.MatchString(info.Name()))
 }
