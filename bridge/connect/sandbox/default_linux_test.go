@@ -21,7 +21,7 @@ func host(t testing.TB) (string, *config.Settings) {
 		"project/state/users/.servers/ann/other/a": "", "project/state/users/ann/out": "->ROOT/home/.ssh",
 		"app/package.json": "", "app/server.js": "", "app/lib/util.js": "", "app/secrets.txt": "", "app/node_modules/x/index.js": "",
 		"db/alone/a.db": "", "db/mixed/a.db": "", "db/mixed/other.txt": "", "team/planted": "->ROOT/home/.ssh",
-		"team/script": "->ROOT/app/server.js",
+		"project/statements/a": "", "project/state.old/a": "", "team/script": "->ROOT/app/server.js",
 	})
 	return root, &config.Settings{
 		Files:    []string{root + "/project/bridge.yaml", root + "/project/.env"},
@@ -48,7 +48,7 @@ func TestADefaultPolicyGrantsWhatTheEntryNamesAndNothingPrivate(t *testing.T) {
 	}
 	for named, want := range map[string]map[string]string{
 		"":                            {"project/notes/a.txt": "", "home/docs/a.txt": ""},
-		"project":                     {"project/notes/a.txt": "write"},
+		"project":                     {"project/notes/a.txt": "write", "project/statements/a": "write", "project/state.old/a": ""},
 		".":                           {"project/notes/a.txt": "write", "home/docs/a.txt": "", "db/mixed/other.txt": "write"},
 		"home/docs":                   {"home/docs/a.txt": "write"},
 		"project/state/users/bob":     {},

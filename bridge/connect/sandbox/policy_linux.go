@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"mcpbridge/bridge/config"
 )
@@ -117,11 +119,19 @@ func without(path string, hidden Private, write bool) (paths []string) {
 	entries, _ := os.ReadDir(path)
 	for _, entry := range entries {
 		child := filepath.Join(path, entry.Name())
-		// The prefix takes in rotated ledgers and editors' backups. A link is judged by where it leads.
-		isPrivate := slices.ContainsFunc(hidden.paths, func(p private) bool { return strings.HasPrefix(child, p.path) })
+		// A link is judged by where it leads.
+		isPrivate := slices.ContainsFunc(hidden.paths, func(p private) bool { return p.covers(child) })
 		if entry.Type()&os.ModeSymlink == 0 && !isPrivate {
 			paths = append(paths, without(child, hidden, write)...)
 		}
 	}
 	return paths
+}
+
+// covers takes in rotated ledgers and backups, which start like p. A folder does not hide a longer word, as state would statements.
+func (p private) covers(path string) bool {
+	rest, startsAlike := strings.CutPrefix(path, p.path)
+	next, _ := utf8.DecodeRuneInString(rest)
+	isOtherWord := unicode.IsLetter(next) && p.info != nil && p.info.IsDir()
+	return startsAlike && !isOtherWord
 }
