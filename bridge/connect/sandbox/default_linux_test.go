@@ -1,8 +1,10 @@
 package sandbox
 
 import (
+	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -19,6 +21,7 @@ func host(t testing.TB) (string, *config.Settings) {
 		"project/state/users/.servers/ann/other/a": "", "project/state/users/ann/out": "->ROOT/home/.ssh",
 		"app/package.json": "", "app/server.js": "", "app/lib/util.js": "", "app/secrets.txt": "", "app/node_modules/x/index.js": "",
 		"db/alone/a.db": "", "db/mixed/a.db": "", "db/mixed/other.txt": "", "team/planted": "->ROOT/home/.ssh",
+		"project/statements/a": "", "project/state.old/a": "", "team/script": "->ROOT/app/server.js",
 	})
 	return root, &config.Settings{
 		Files:    []string{root + "/project/bridge.yaml", root + "/project/.env"},
@@ -45,12 +48,13 @@ func TestADefaultPolicyGrantsWhatTheEntryNamesAndNothingPrivate(t *testing.T) {
 	}
 	for named, want := range map[string]map[string]string{
 		"":                            {"project/notes/a.txt": "", "home/docs/a.txt": ""},
-		"project":                     {"project/notes/a.txt": "write"},
+		"project":                     {"project/notes/a.txt": "write", "project/statements/a": "write", "project/state.old/a": ""},
 		".":                           {"project/notes/a.txt": "write", "home/docs/a.txt": "", "db/mixed/other.txt": "write"},
 		"home/docs":                   {"home/docs/a.txt": "write"},
 		"project/state/users/bob":     {},
 		"project/state/users/ann/out": {},
 		"team team/planted":           {"team/new": "write"},
+		"team team/script":            {"app/server.js": "", "app/lib/util.js": ""},
 		"app/server.js":               {"app/server.js": "read", "app/lib/util.js": "read", "app/secrets.txt": ""},
 		"app app/server.js":           {"app/server.js": "read", "app/node_modules/x/index.js": "read", "app/secrets.txt": "write"},
 		"db/alone/a.db":               {"db/alone/a.db-journal": "write"},
@@ -72,9 +76,46 @@ func TestADefaultPolicyGrantsWhatTheEntryNamesAndNothingPrivate(t *testing.T) {
 	}
 }
 
+func TestNoLinkCanTakeTheNamedFilesPlaceInTheFolderThatItBrings(t *testing.T) {
+	root, settings := host(t)
+	p := planByDefault(exec.Command("/bin/sh"), annsServer(settings, root+"/db/alone/a.db"), settings)
+	if folder := root + "/db/alone"; anyHeld(p.Write, folder) || !anyHeld(p.WriteNoLinks, folder) {
+		t.Errorf("it may make links in %q, and only files in %q", p.Write, p.WriteNoLinks)
+	}
+}
+
+func TestPinDropsThePathsThatHaveBecomeLinks(t *testing.T) {
+	root := tree(t, map[string]string{"private/key": "", "db/a.db": "", "db/a.db-wal": "->ROOT/private"})
+	p := policy{Write: []string{root + "/db/a.db", root + "/db/a.db-wal", root + "/db/a.db-wal/key", root + "/db/missing"}}
+	if err := p.pin(); err != nil {
+		t.Fatal(err)
+	}
+	if got := resolved(p.Write...); !slices.Equal(got, []string{root + "/db/a.db"}) {
+		t.Errorf("it grants %q", got)
+	}
+}
+
+func TestNoServerMayWriteWhatAnotherRuns(t *testing.T) {
+	root := tree(t, map[string]string{"all/sh/run.sh": "", "all/sh/lib/a.sh": "", "all/ruby/server.rb": "", "all/notes/a.txt": ""})
+	if err := os.Chmod(root+"/all/ruby/server.rb", 0o600); err != nil {
+		t.Fatal(err)
+	}
+	settings := &config.Settings{UsersDir: root + "/users"}
+	server := annsServer(settings, root+"/all")
+	settings.Servers = append(settings.Servers,
+		config.Server{Name: "shell", Command: "/bin/sh", Cwd: root + "/all", Args: []string{"sh/run.sh"}},
+		config.Server{Name: "ruby", Command: "/bin/true", Args: []string{root + "/all/ruby/server.rb"}})
+	p := planByDefault(exec.Command("/bin/sh"), server, settings)
+	for name, want := range map[string]string{"sh/run.sh": "read", "sh/lib/a.sh": "read", "ruby/server.rb": "read", "notes/a.txt": "write"} {
+		if got := p.accessTo(filepath.Join(root, "all", name)); got != want {
+			t.Errorf("it gets %q to %s, want %q", got, name, want)
+		}
+	}
+}
+
 func (p policy) accessTo(path string) string {
 	switch {
-	case anyHeld(p.Write, path):
+	case anyHeld(p.Write, path), anyHeld(p.WriteNoLinks, path):
 		return "write"
 	case anyHeld(p.Read, path):
 		return "read"
