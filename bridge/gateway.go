@@ -99,7 +99,8 @@ func (g *Gateway) Do(ctx context.Context, call *Call) (result mcp.Result, err er
 		}
 		call.ReachedBackend = false
 	}
-	return mcp.Result{}, fault.New(fault.ServerUnavailable, "the call's server or tool changed %d times before it could run: try again", maxAttempts)
+	return mcp.Result{}, fault.New(fault.ServerUnavailable, "the call's server or tool changed %d times before it could run: try again",
+		maxAttempts)
 }
 
 func (g *Gateway) leave() {

@@ -77,7 +77,8 @@ func (r *Router) item(ctx context.Context, caller *Caller, kind catalog.Kind, na
 	shown := routing.visible(caller).Find(kind, name)
 	route.listed = shown != nil && shown.Definition == item.Definition
 	// A pin may have been renewed since the list was remembered.
-	if server := route.Server; !route.listed && server != nil && server.Lists.IsRemembered() && routing.CanSeeServer(caller, server.Config) {
+	server := route.Server
+	if !route.listed && server != nil && server.Lists.IsRemembered() && routing.CanSeeServer(caller, server.Config) {
 		if awaitListing(ctx, caller, server) == nil && r.directory.Routing().known(caller).Find(kind, name) != item {
 			return r.item(ctx, caller, kind, name)
 		}

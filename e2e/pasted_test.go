@@ -26,7 +26,8 @@ func pastedLines(chromium string) M {
 		"thinking":   line("npx -y @modelcontextprotocol/server-sequential-thinking"),
 		"everything": line("npx -y @modelcontextprotocol/server-everything"),
 		"commands":   line("npx mcp-server-commands"),
-		"browser":    line("npx @playwright/mcp@latest --headless --no-sandbox --allow-unrestricted-file-access --executable-path " + chromium),
+		"browser": line("npx @playwright/mcp@latest --headless --no-sandbox " +
+			"--allow-unrestricted-file-access --executable-path " + chromium),
 		"git":        line("uvx mcp-server-git"),
 		"duckdb":     line("uvx mcp-server-motherduck --db-path :memory: --read-write"),
 		"markitdown": line("uvx markitdown-mcp"),
@@ -82,7 +83,8 @@ func pastedReaders() map[string]reader {
 		"filesystem": readerOf("filesystem__read_text_file", func(path string) M { return M{"path": path} }),
 		"markitdown": readerOf("markitdown__convert_to_markdown", func(path string) M { return M{"uri": "file://" + path} }),
 		"commands":   readerOf("commands__run_command", func(path string) M { return M{"command": "cat " + path} }),
-		"shell":      readerOf("shell__shell_execute", func(path string) M { return M{"command": []string{"cat", path}, "directory": "/usr"} }),
+		"shell": readerOf("shell__shell_execute",
+			func(path string) M { return M{"command": []string{"cat", path}, "directory": "/usr"} }),
 		"duckdb": readerOf("duckdb__execute_query", func(path string) M {
 			return M{"sql": fmt.Sprintf("select content from read_text('%s')", path)}
 		}),
@@ -117,7 +119,8 @@ func checkPastedAnswers(t *testing.T, user tenant) {
 		{"calculator__calculate", M{"expression": "6*7"}, "42"},
 		{"everything__get-sum", M{"a": 20, "b": 22}, "42"},
 		{"fetch__fetch", M{"url": site.URL}, "a page"},
-		{"thinking__sequentialthinking", M{"thought": "x", "thoughtNumber": 1, "totalThoughts": 1, "nextThoughtNeeded": false}, "thoughtNumber"},
+		{"thinking__sequentialthinking", M{"thought": "x", "thoughtNumber": 1, "totalThoughts": 1, "nextThoughtNeeded": false},
+			"thoughtNumber"},
 	} {
 		h.Contains(t, user.Call(call.Name, call.Arguments).Text(), call.want)
 	}

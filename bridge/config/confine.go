@@ -110,3 +110,19 @@ func (e *entry) name(text string, isCode bool) {
 		e.Named = append(e.Named, named)
 	}
 }
+
+func (s *Settings) noteWithheld() {
+	for i := range s.Servers {
+		server := &s.Servers[i]
+		for _, file := range s.Files {
+			file, _ = filepath.Abs(file)
+			holdsFile := func(named NamedPath) bool {
+				inside, err := filepath.Rel(named.Path, file)
+				return err == nil && filepath.IsLocal(inside)
+			}
+			if slices.ContainsFunc(server.Named, holdsFile) {
+				server.Withheld = append(server.Withheld, file)
+			}
+		}
+	}
+}

@@ -2,6 +2,7 @@ package config
 
 import (
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 )
@@ -53,7 +54,11 @@ func TestOnlyWhatAnEntryItselfSaysIsNamed(t *testing.T) {
 }
 
 func TestServerDirIsApartForEachUserAndServerAndOutsideTheUsersFolder(t *testing.T) {
-	s := loadYAML(t, withIdentities+`servers: {a: {command: x}, A: {command: x}, shared: {command: x, scope: shared, args: ["${serverDir}"]}}`)
+	s := loadYAML(t, withIdentities+`servers:
+  a: {command: x}
+  A: {command: x}
+  shared: {command: x, scope: shared, args: ["${serverDir}"]}
+`)
 	launch := func(server, owner string) *Server {
 		values, err := named(t, s, server).ValuesFor(User{Principal: owner, Owner: owner})
 		must(err)
@@ -68,4 +73,15 @@ func TestServerDirIsApartForEachUserAndServerAndOutsideTheUsersFolder(t *testing
 	equal(t, launch("a", "ann").ServerDir, filepath.Join(ServerDirs("/users", "ann"), "a"))
 	equal(t, launch("shared", "bob").Args, []string{"/users/.shared/shared"})
 	equal(t, launch("shared", "bob").UserDir, "")
+}
+
+func TestANewSecretInANamedFolderChangesTheServerThatNamesIt(t *testing.T) {
+	const servers = withIdentities + "servers:\n  a: {command: x, args: [.]}\n  b: {command: x}\n"
+	dir := t.TempDir()
+	write(dir, "secret", "hunter2")
+	before := load(t, "--config", write(dir, "bridge.yaml", servers))
+	after := load(t, "--config", write(dir, "bridge.yaml", servers+`  c: {command: x, env: {KEY: "${file:secret}"}}`))
+	for name, isSame := range map[string]bool{"a": false, "b": true} {
+		equal(t, reflect.DeepEqual(named(t, before, name), named(t, after, name)), isSame)
+	}
 }

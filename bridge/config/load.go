@@ -62,6 +62,7 @@ func Load(fs *pflag.FlagSet, command []string) (*Settings, error) {
 	if l.Pins != "" {
 		l.Files = append(l.Files, l.Pins)
 	}
+	l.noteWithheld()
 	if err := errors.Join(l.Auth.check(), l.checkGates(), l.checkTenancy(), l.Registry.check(),
 		checkOptionalURL("redis.advertise", l.Redis.Advertise), checkGlobs(l.ToolSearch.AlwaysVisible)); err != nil {
 		return nil, err

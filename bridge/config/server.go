@@ -49,6 +49,8 @@ type Server struct {
 	// Confined is set for a command with no Sandbox that is held to its own folders, and to the paths that are Named.
 	Confined bool
 	Named    []NamedPath
+	// Withheld are the bridge's files inside those paths. A reload that changes them restarts the server, with new grants.
+	Withheld []string
 	// HasCwd is set if the entry of a Confined server gives its working folder.
 	HasCwd bool
 	// Install lets the package of an npx or uvx line be installed once, and run without the launcher.

@@ -125,7 +125,8 @@ func (n *Notifier) OwnStateChanged(server *supervisor.Server, owner string, stat
 func (n *Notifier) Lost(server *supervisor.Server, owner string, status supervisor.Status) {
 	params := rawjson.Build(rawjson.Text("level", "warning"), rawjson.Text("logger", "mcp-bridge"),
 		rawjson.Text("data", "server "+server.Config.Name+": "+status.LastExit))
-	n.tellOf(server, Notice{Method: mcp.LogMessage, Params: params, Status: &status}, func(w *Watcher) bool { return w.uses(server, owner) })
+	notice := Notice{Method: mcp.LogMessage, Params: params, Status: &status}
+	n.tellOf(server, notice, func(w *Watcher) bool { return w.uses(server, owner) })
 }
 
 // Notified passes on a server's notification that belongs to no call and is about no list.

@@ -17,6 +17,7 @@ import (
 	"mcpbridge/bridge/access/rules"
 	"mcpbridge/bridge/config"
 	"mcpbridge/bridge/connect"
+	"mcpbridge/bridge/connect/sandbox"
 )
 
 func newCheckCommand() *cobra.Command {
@@ -101,7 +102,9 @@ func describeChecked(server *config.Server, report config.Report) string {
 	}
 	row("command", append([]string{report.Command}, report.Args...)...)
 	row("wasm", append([]string{report.Wasm}, report.Args...)...)
-	row("cwd", report.Cwd)
+	if !server.Confined || sandbox.ReachOf(server).NeedsCwd {
+		row("cwd", report.Cwd)
+	}
 	row("env", maskedPairs(report.Env)...)
 	row("url", report.URL)
 	row("headers", maskedPairs(report.Headers)...)

@@ -31,7 +31,11 @@ func reachOf(server *config.Server) *config.Reach {
 // describeReach finishes the sentence "the command reaches".
 func describeReach(server *config.Server) string {
 	if reach := reachOf(server); reach != nil {
-		return describeGrants(reach.Read, reach.Write, "the network")
+		text := describeGrants(reach.Read, reach.Write, "the network")
+		for _, database := range sandbox.ReachOf(server).Cramped() {
+			text += "; " + quoteWords([]string{server.Mask(database)}) + " " + sandbox.CrampedAdvice
+		}
+		return text
 	}
 	box := server.Report().Sandbox
 	if box == nil {

@@ -37,7 +37,8 @@ type crowd struct {
 const firstCall, returningCall, laterCall = "A user's first", "The first after coming back", "The second of a visit"
 
 func (r *rig) crowd(ctx context.Context) (section, error) {
-	line := pastedLine{"a stand-in that computes for 25 ms at its start", "work", "{}", []string{filepath.Join(r.bin, "slowstart"), "${userDir}"}}
+	line := pastedLine{"a stand-in that computes for 25 ms at its start", "work", "{}",
+		[]string{filepath.Join(r.bin, "slowstart"), "${userDir}"}}
 	if r.realCrowd {
 		line = pastedLines()[0]
 	}

@@ -21,8 +21,10 @@ const (
 func pastedLines() []pastedLine {
 	const thought = `{"thought":"x","nextThoughtNeeded":false,"thoughtNumber":1,"totalThoughts":1}`
 	return []pastedLine{
-		{"server-filesystem", "list_allowed_directories", "{}", strings.Fields("npx -y @modelcontextprotocol/server-filesystem ${userDir}")},
-		{"server-sequential-thinking", "sequentialthinking", thought, strings.Fields("npx -y @modelcontextprotocol/server-sequential-thinking")},
+		{"server-filesystem", "list_allowed_directories", "{}",
+			strings.Fields("npx -y @modelcontextprotocol/server-filesystem ${userDir}")},
+		{"server-sequential-thinking", "sequentialthinking", thought,
+			strings.Fields("npx -y @modelcontextprotocol/server-sequential-thinking")},
 		{"mcp-server-time", "get_current_time", `{"timezone":"UTC"}`, strings.Fields("uvx mcp-server-time")},
 		{"mcp-server-calculator", "calculate", `{"expression":"1+1"}`, strings.Fields("uvx mcp-server-calculator")},
 	}

@@ -57,7 +57,8 @@ func (r *rig) firstCall(ctx context.Context, reference realServer, spare bool) (
 	defer running.stop()
 	time.Sleep(rest)
 	began := time.Now()
-	_, err = running.send(ctx, http.MethodPost, "/tools/s__"+reference.tool, http.Header{"X-Connection-Id": {rand.Text()}}, reference.arguments)
+	_, err = running.send(ctx, http.MethodPost, "/tools/s__"+reference.tool, http.Header{"X-Connection-Id": {rand.Text()}},
+		reference.arguments)
 	return millisecondsSince(began), err
 }
 
@@ -68,7 +69,8 @@ func (r *rig) newcomer(ctx context.Context) (section, error) {
 		"Under `scope: session`, %s after a fresh bridge has started. Without a spare, the call waits for the server's whole start.", rest)}
 	s.line("Server", "Without a spare (ms)", "With (ms)", "With over without")
 	for _, reference := range realServers() {
-		got, err := interleave(r.rounds, []bool{false, true}, func(spare bool) (float64, error) { return r.firstCall(ctx, reference, spare) })
+		got, err := interleave(r.rounds, []bool{false, true},
+			func(spare bool) (float64, error) { return r.firstCall(ctx, reference, spare) })
 		if err != nil {
 			return s, err
 		}

@@ -36,9 +36,13 @@ func (s Servers) Dial(ctx context.Context, _ *config.Settings, spec launch.Spec)
 // Settings loads YAML, in which COMMAND stands for a command that exists.
 func Settings(t testing.TB, yaml string) *config.Settings {
 	t.Helper()
+	return load(t, filepath.Join(t.TempDir(), "bridge.yaml"), yaml)
+}
+
+func load(t testing.TB, path, yaml string) *config.Settings {
+	t.Helper()
 	command, err := os.Executable()
 	check(t, err)
-	path := filepath.Join(t.TempDir(), "bridge.yaml")
 	check(t, os.WriteFile(path, []byte(strings.ReplaceAll(yaml, "COMMAND", strconv.Quote(command))), 0o600))
 	flags := pflag.NewFlagSet("test", pflag.ContinueOnError)
 	config.AddFlags(flags)
@@ -72,7 +76,8 @@ func Start(t testing.TB, yaml string, servers Servers, changes ...func(*app.Part
 // Reload gives a running bridge new settings, as SIGHUP does.
 func Reload(t testing.TB, running *app.App, yaml string) {
 	t.Helper()
-	settings, _, err := running.Directory.Settings().Reload(Settings(t, yaml))
+	before := running.Directory.Settings()
+	settings, _, err := before.Reload(load(t, before.Files[0], yaml))
 	check(t, err)
 	check(t, running.Apply(settings))
 }

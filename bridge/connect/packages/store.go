@@ -20,6 +20,8 @@ const (
 	installTimeout = 15 * time.Minute
 	// maxLookups keeps the lookups at the bridge's start from crowding out the servers.
 	maxLookups = 2
+	// retryAfter keeps a package that cannot be installed from being tried at each of its server's starts.
+	retryAfter = 15 * time.Second
 )
 
 // Request names a server's package.
@@ -52,6 +54,14 @@ type Store struct {
 	// users counts, for each open install, its processes and its place in current.
 	users   map[*Install]int
 	updates map[updateKey]*update
+	// outcomes has how each server's latest update ended.
+	outcomes map[string]outcome
+}
+
+type outcome struct {
+	key updateKey
+	at  time.Time
+	err error
 }
 
 type updateKey struct{ server, line string }
@@ -71,7 +81,7 @@ func newStore(dir string, build builder) *Store {
 	ctx, cancel := context.WithCancel(context.Background())
 	return &Store{
 		dir: dir, build: build, lookups: make(chan struct{}, maxLookups), ctx: ctx, cancel: cancel,
-		current: map[string]*Install{}, users: map[*Install]int{}, updates: map[updateKey]*update{},
+		current: map[string]*Install{}, users: map[*Install]int{}, updates: map[updateKey]*update{}, outcomes: map[string]outcome{},
 	}
 }
 
@@ -79,6 +89,9 @@ func newStore(dir string, build builder) *Store {
 func (s *Store) Acquire(ctx context.Context, request Request) (*Install, error) {
 	if install := s.find(request); install != nil {
 		return install, nil
+	}
+	if err := s.recentFailure(request); err != nil {
+		return nil, err
 	}
 	if err := s.await(ctx, request, false); err != nil {
 		return nil, err
@@ -191,6 +204,16 @@ func (s *Store) release(install *Install) {
 	}
 }
 
+func (s *Store) recentFailure(request Request) error {
+	key := updateKey{request.Server.Name, request.Line.key(request.Server)}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if latest := s.outcomes[key.server]; latest.key == key && s.updates[key] == nil && time.Since(latest.at) < retryAfter {
+		return latest.err
+	}
+	return nil
+}
+
 func (s *Store) await(ctx context.Context, request Request, looksUp bool) error {
 	running := s.startUpdate(request, looksUp)
 	if running == nil {
@@ -218,6 +241,7 @@ func (s *Store) startUpdate(request Request, looksUp bool) *update {
 		}
 		s.mu.Lock()
 		delete(s.updates, key)
+		s.outcomes[key.server] = outcome{key, time.Now(), started.err}
 		s.mu.Unlock()
 		close(started.done)
 		s.sweep.Do(func() { s.removeAbandoned(request.Settings) })

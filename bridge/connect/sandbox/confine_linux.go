@@ -53,7 +53,7 @@ func (c Confinement) Wrap(cmd *exec.Cmd) (cleanup func(), err error) {
 	if len(encoded) > maxPolicy {
 		endNetwork()
 		temp.remove()
-		return nil, errors.New("a folder that the server is given holds the bridge's own files among thousands of others: keep the two apart")
+		return nil, errors.New("a folder of the server's holds the bridge's own files among thousands of others: keep the two apart")
 	}
 	cmd.Env = temp.environ(cmd.Env, c.Server)
 	for i, pair := range cmd.Env {
@@ -75,10 +75,29 @@ func resolved(paths ...string) (targets []string) {
 }
 
 func (c Confinement) plan(cmd *exec.Cmd) (policy, error) {
-	if c.Server.Confined {
-		return planByDefault(cmd, c.Server, c.Settings), nil
+	if !c.Server.Confined {
+		return plan(cmd, c.Server, c.private())
 	}
-	return plan(cmd, c.Server, PrivatePaths(c.Settings, c.Server))
+	for _, database := range ReachOf(c.Server).Cramped() {
+		if !exists(database) {
+			return policy{}, errors.New("its new database " + CrampedAdvice)
+		}
+	}
+	env, err := uvEnv(cmd.Path, cmd.Args[1:], cmd.Dir)
+	if err != nil {
+		return policy{}, err
+	}
+	cmd.Env = append(cmd.Env, env...)
+	return planByDefault(cmd, c.Server, c.Settings), nil
+}
+
+// private is what an explicit sandbox may not grant.
+func (c Confinement) private() Private {
+	hidden := PrivatePaths(c.Settings, c.Server)
+	if c.Server.ManyUsers {
+		hidden.addFolder("servers' temp folders", tempPrefix())
+	}
+	return hidden
 }
 
 // Check reports why Wrap would refuse the system or the grants, and starts no server.
@@ -86,7 +105,7 @@ func (c Confinement) Check() error {
 	if err := c.checkSystem(); err != nil || c.Server.Confined {
 		return err
 	}
-	_, err := granted(c.Server.Sandbox, PrivatePaths(c.Settings, c.Server))
+	_, err := granted(c.Server.Sandbox, c.private())
 	return err
 }
 

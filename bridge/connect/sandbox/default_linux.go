@@ -59,6 +59,12 @@ func planByDefault(cmd *exec.Cmd, server *config.Server, settings *config.Settin
 	for _, folder := range code.listed {
 		p.allowListing(folder, hidden)
 	}
+	for _, project := range code.projects {
+		if hidden.Refuse(project, false) == nil { // one that holds the bridge's files is the app's, with its secrets
+			p.Read = append(p.Read, project)
+		}
+		code.add(filepath.Join(project, ".env")) // from here on, these are only kept from being written
+	}
 	if len(reach.Read)+len(reach.Write) > 0 {
 		// What one user's process could change would run for the next user.
 		hidden.add("code", true, slices.Concat(code.paths, reach.Read, strings.Fields(systemCode))...)
@@ -167,24 +173,6 @@ func placesOf(path string, hidden Private) []string {
 		}
 	}
 	return []string{path, path + "-wal", path + "-shm"}
-}
-
-// isKeptFor reports whether a folder holds only the named files, and others that start like them.
-func isKeptFor(folder string, named []string) bool {
-	info, err := os.Stat(folder)
-	if err != nil || info.Mode()&os.ModeSticky != 0 || holdsHome(folder) {
-		return false
-	}
-	entries, _ := os.ReadDir(folder)
-	for _, entry := range entries {
-		isCompanion := func(path string) bool {
-			return strings.HasPrefix(strings.TrimPrefix(entry.Name(), "."), filepath.Base(path))
-		}
-		if !slices.ContainsFunc(named, isCompanion) {
-			return false
-		}
-	}
-	return true
 }
 
 // allowListing lets a folder be listed although some of its files are hidden. The right covers all below, so no folder there may be.

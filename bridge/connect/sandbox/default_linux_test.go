@@ -20,6 +20,8 @@ func host(t testing.TB) (string, *config.Settings) {
 		"project/state/users/ann/a": "", "project/state/users/bob/b": "", "project/state/users/.servers/ann/s/a": "",
 		"project/state/users/.servers/ann/other/a": "", "project/state/users/ann/out": "->ROOT/home/.ssh",
 		"app/package.json": "", "app/server.js": "", "app/lib/util.js": "", "app/secrets.txt": "", "app/node_modules/x/index.js": "",
+		"app/.env": "", "project/package.json": "", "project/tool.js": "", "db/alone/.gitkeep": "",
+		"uv/pyproject.toml": "", "uv/server.py": "", "uv/.venv/pyvenv.cfg": "", "uv/data/a": "", "unsynced/pyproject.toml": "",
 		"db/alone/a.db": "", "db/mixed/a.db": "", "db/mixed/other.txt": "", "team/planted": "->ROOT/home/.ssh",
 		"project/statements/a": "", "project/state.old/a": "", "team/script": "->ROOT/app/server.js",
 	})
@@ -55,11 +57,13 @@ func TestADefaultPolicyGrantsWhatTheEntryNamesAndNothingPrivate(t *testing.T) {
 		"project/state/users/ann/out": {},
 		"team team/planted":           {"team/new": "write"},
 		"team team/script":            {"app/server.js": "", "app/lib/util.js": ""},
-		"app/server.js":               {"app/server.js": "read", "app/lib/util.js": "read", "app/secrets.txt": ""},
-		"app app/server.js":           {"app/server.js": "read", "app/node_modules/x/index.js": "read", "app/secrets.txt": "write"},
-		"db/alone/a.db":               {"db/alone/a.db-journal": "write"},
-		"db/alone/a":                  {"db/alone/a/made": "write"},
-		"db/mixed/a.db":               {"db/mixed/a.db": "write", "db/mixed/other.txt": ""},
+		"app/server.js":               {"app/server.js": "read", "app/lib/util.js": "read", "app/secrets.txt": "read"},
+		"project/tool.js":             {"project/tool.js": "read", "project/notes/a.txt": ""},
+		"app app/server.js": {"app/server.js": "read", "app/node_modules/x/index.js": "read", "app/secrets.txt": "write",
+			"app/.env": "read"},
+		"db/alone/a.db": {"db/alone/a.db-journal": "write"},
+		"db/alone/a":    {"db/alone/a/made": "write"},
+		"db/mixed/a.db": {"db/mixed/a.db": "write", "db/mixed/other.txt": ""},
 	} {
 		var paths []string
 		for name := range strings.FieldsSeq(named) {
@@ -106,7 +110,8 @@ func TestNoServerMayWriteWhatAnotherRuns(t *testing.T) {
 		config.Server{Name: "shell", Command: "/bin/sh", Cwd: root + "/all", Args: []string{"sh/run.sh"}},
 		config.Server{Name: "ruby", Command: "/bin/true", Args: []string{root + "/all/ruby/server.rb"}})
 	p := planByDefault(exec.Command("/bin/sh"), server, settings)
-	for name, want := range map[string]string{"sh/run.sh": "read", "sh/lib/a.sh": "read", "ruby/server.rb": "read", "notes/a.txt": "write"} {
+	wanted := map[string]string{"sh/run.sh": "read", "sh/lib/a.sh": "read", "ruby/server.rb": "read", "notes/a.txt": "write"}
+	for name, want := range wanted {
 		if got := p.accessTo(filepath.Join(root, "all", name)); got != want {
 			t.Errorf("it gets %q to %s, want %q", got, name, want)
 		}
@@ -134,6 +139,42 @@ func TestAServerStartsInItsHomeUnlessItNeedsTheWorkingFolder(t *testing.T) {
 		if cmd.Dir != want {
 			t.Errorf("with the argument %s it starts in %s, want %s", relative, cmd.Dir, want)
 		}
+	}
+}
+
+func TestUvRunsAProjectThatItCannotChange(t *testing.T) {
+	root, settings := host(t)
+	start := func(project string) (*exec.Cmd, policy, error) {
+		cmd := exec.Command("/bin/uv", "--directory", project, "run", "server.py")
+		p, err := Confinement{Server: annsServer(settings, project), Settings: settings}.plan(cmd)
+		return cmd, p, err
+	}
+	cmd, p, err := start(root + "/uv")
+	if err != nil || !slices.Contains(cmd.Env, "UV_NO_SYNC=1") {
+		t.Fatalf("it starts with %q: %v", cmd.Env, err)
+	}
+	wanted := map[string]string{"server.py": "read", "pyproject.toml": "read", ".venv/pyvenv.cfg": "read", "data/a": "write"}
+	for name, want := range wanted {
+		if got := p.accessTo(filepath.Join(root, "uv", name)); got != want {
+			t.Errorf("%s: got %q, want %q", name, got, want)
+		}
+	}
+	if _, _, err := start(root + "/unsynced"); err == nil || !strings.Contains(err.Error(), "uv sync") {
+		t.Errorf("with no environment: %v", err)
+	}
+}
+
+func TestADatabaseThatCouldTakeNoJournalIsNamedOrRefused(t *testing.T) {
+	root, settings := host(t)
+	for named, want := range map[string]int{"db/alone/a.db": 0, "db/mixed/a.db": 1, "db/mixed/a.db db/mixed": 0} {
+		server := annsServer(settings, strings.Fields(strings.ReplaceAll(named, "db/", root+"/db/"))...)
+		if got := ReachOf(server).Cramped(); len(got) != want {
+			t.Errorf("%s: got %q", named, got)
+		}
+	}
+	_, err := Confinement{Server: annsServer(settings, root+"/db/mixed/new.db"), Settings: settings}.plan(exec.Command("/bin/sh"))
+	if err == nil || !strings.Contains(err.Error(), "a folder of its own") {
+		t.Errorf("a new database: %v", err)
 	}
 }
 

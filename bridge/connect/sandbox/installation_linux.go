@@ -28,6 +28,8 @@ type installation struct {
 	programs, paths []string
 	// listed are folders that an interpreter lists in order to find a module.
 	listed []string
+	// projects are those of its scripts, whose templates and settings it reads too.
+	projects []string
 }
 
 func (in *installation) addCommand(path string, args []string) {
@@ -113,11 +115,6 @@ func (in *installation) add(paths ...string) {
 			in.paths = append(in.paths, target)
 		}
 	}
-}
-
-func holdsHome(path string) bool {
-	home, _ := follow(os.Getenv("HOME"))
-	return filepath.Dir(path) == "/home" || anyHeld([]string{path}, "/home", "/root", home)
 }
 
 // head is the start of a regular file, and empty for anything else.

@@ -92,3 +92,8 @@ func isFolder(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.IsDir()
 }
+
+func holdsHome(path string) bool {
+	home, _ := follow(os.Getenv("HOME"))
+	return filepath.Dir(path) == "/home" || anyHeld([]string{path}, "/home", "/root", home)
+}

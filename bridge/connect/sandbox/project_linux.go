@@ -13,9 +13,11 @@ import (
 
 var (
 	nodeLauncher = regexp.MustCompile(`^(npx|npm|pnpx|pnpm|yarn|bunx)$`)
+	// projectRunner matches the programs that run the project in their working folder.
+	projectRunner = regexp.MustCompile(`^(npm|pnpm|yarn|bun|go|poetry)$`)
 	// sourceName matches the entries of a project's folder that are code, and not its data or its secrets.
-	sourceName = regexp.MustCompile(`\.([mc]?[jt]sx?|py|sh)$|` +
-		`^(lib|src|dist|build|node_modules|__pycache__|(package|tsconfig)\.json|pyproject\.toml)$`)
+	sourceName = regexp.MustCompile(`\.([mc]?[jt]sx?|py|sh|go)$|^(lib|src|dist|build|cmd|internal|node_modules|__pycache__|\.venv|` +
+		`(package|tsconfig)\.json|(pyproject|uv)\.toml|uv\.lock|\.python-version|go\.(mod|sum))$`)
 )
 
 // addProject adds the source files around a command's scripts, and reports whether it finds any through the working folder.
@@ -40,11 +42,21 @@ func (in *installation) addProject(program string, args, named []string) (usesCw
 			in.addSources(in.dir, module)
 		}
 	}
-	if nodeLauncher.MatchString(name) && exists(filepath.Join(in.dir, "node_modules")) {
+	hasModules := nodeLauncher.MatchString(name) && exists(filepath.Join(in.dir, "node_modules"))
+	if hasModules || projectRunner.MatchString(name) && hasManifest(in.dir) {
 		usesCwd = true
 		in.addSources(in.dir, "")
 	}
+	if folder := uvFolder(program, args, in.dir); folder != "" && in.addUvProject(folder, args) {
+		usesCwd = usesCwd || folder == in.dir
+	}
 	return usesCwd
+}
+
+func hasManifest(folder string) bool {
+	return slices.ContainsFunc([]string{"package.json", "pyproject.toml", "go.mod"}, func(name string) bool {
+		return exists(filepath.Join(folder, name))
+	})
 }
 
 // codeOfOthers is what the other servers run. They may have other secrets, or no confinement at all.
@@ -85,12 +97,12 @@ func codeOf(server *config.Server) []string {
 	return append(code.paths, named...)
 }
 
-// projectOf gives the folder that a script imports from: the nearest with a package.json or a pyproject.toml, or else its own.
+// projectOf gives the folder that a script imports from: the nearest with a manifest, or else its own.
 func projectOf(script string) string {
 	const maxDepth = 3
 	folder := filepath.Dir(script)
 	for range maxDepth {
-		if exists(filepath.Join(folder, "package.json")) || exists(filepath.Join(folder, "pyproject.toml")) {
+		if hasManifest(folder) {
 			return folder
 		}
 		folder = filepath.Dir(folder)
@@ -106,6 +118,9 @@ func (in *installation) addSources(project, script string) {
 		return
 	}
 	in.listed = append(in.listed, project)
+	if hasManifest(project) && script != "" {
+		in.projects = append(in.projects, project)
+	}
 	entries, _ := os.ReadDir(project)
 	for _, entry := range entries {
 		path := filepath.Join(project, entry.Name())

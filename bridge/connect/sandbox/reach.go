@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 
 	"mcpbridge/bridge/config"
 )
@@ -14,7 +15,8 @@ var (
 	// otherCode matches the programs whose projects are not understood.
 	otherCode = regexp.MustCompile(`\.(jar|dll|rb|pl|php|lua|[jt]sx)$`)
 	// dataFile matches the files that a server makes if they are missing.
-	dataFile = regexp.MustCompile(`\.(db|sqlite3?|duckdb|jsonl?|log)$`)
+	dataFile     = regexp.MustCompile(`\.(db|sqlite3?|duckdb|jsonl?|log)$`)
+	databaseFile = regexp.MustCompile(`\.(db|sqlite3?|duckdb)$`)
 )
 
 // Reach is what the entry of a confined server names, as it now exists. It leaves out the server's own folders.
@@ -57,3 +59,35 @@ func isProgram(info os.FileInfo) bool {
 	isExecutable := info.Mode().IsRegular() && info.Mode()&0o111 != 0 && !dataFile.MatchString(info.Name())
 	return isExecutable || !info.IsDir() && (scriptName.MatchString(info.Name()) || otherCode.MatchString(info.Name()))
 }
+
+// isKeptFor reports whether a folder holds only the named files, and others that start like them.
+func isKeptFor(folder string, named []string) bool {
+	info, err := os.Stat(folder)
+	if err != nil || info.Mode()&os.ModeSticky != 0 || holdsHome(folder) {
+		return false
+	}
+	entries, _ := os.ReadDir(folder)
+	for _, entry := range entries {
+		isCompanion := func(path string) bool {
+			return strings.HasPrefix(strings.TrimPrefix(entry.Name(), "."), filepath.Base(path))
+		}
+		if !slices.ContainsFunc(named, isCompanion) && entry.Name() != ".gitkeep" && entry.Name() != ".gitignore" {
+			return false
+		}
+	}
+	return true
+}
+
+// Cramped returns the named databases that cannot be changed, since their folders hold other things and so take no journal.
+func (r Reach) Cramped() (databases []string) {
+	for _, path := range r.Write {
+		folder := filepath.Dir(path)
+		if databaseFile.MatchString(path) && !isFolder(path) && !anyHeld(r.Write, folder) && !isKeptFor(folder, r.Write) {
+			databases = append(databases, path)
+		}
+	}
+	return databases
+}
+
+// CrampedAdvice follows the name of a database that is Cramped.
+const CrampedAdvice = "cannot be written, since its folder holds other things: give it a folder of its own, or name that folder too"

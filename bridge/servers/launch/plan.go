@@ -72,7 +72,8 @@ func WebPlan(server *config.Server) *Plan {
 }
 
 func newPlan(server *config.Server, owner *Owner) *Plan {
-	id := storage.Key(string(rawjson.Marshal([]any{server.Command, server.Wasm, server.Args, server.Env, server.Cwd, server.URL, server.Headers})))
+	launched := []any{server.Command, server.Wasm, server.Args, server.Env, server.Cwd, server.URL, server.Headers}
+	id := storage.Key(string(rawjson.Marshal(launched)))
 	return &Plan{
 		Server: server, Claimant: owner.Claimant, Hello: helloFor(server, owner), Redact: serverlog.Redactor(server.Secrets),
 		ID: id, Files: filesOf(server, id),

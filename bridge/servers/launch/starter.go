@@ -95,7 +95,7 @@ func (p *Process) Abandon(err error) error {
 	_, needsFreshStart := errors.AsType[*upstream.RetryError](err)
 	switch {
 	case exit == nil || needsFreshStart:
-	case p.server.Confined:
+	case p.server.Confined && p.Stderr.MayShowRefusal():
 		err = fmt.Errorf("it ended while starting: %w; it is confined to the paths that its entry names; %s", exit, config.OptOut)
 	case p.server.Sandbox != nil && p.server.Wasm == "":
 		err = fmt.Errorf("it ended while starting: %w; it is sandboxed, and its source folder may need to be in sandbox.read", exit)

@@ -24,8 +24,9 @@ type limit struct {
 
 func newLimit[N ~int | ~int64](size N, statement, advice string) *limit {
 	return &limit{
-		Pool:    share.NewPool(size),
-		noRoom:  fault.New(fault.Overloaded, "there is no room for another process yet, since %s and none is idle: try again, or %s", statement, advice),
+		Pool: share.NewPool(size),
+		noRoom: fault.New(fault.Overloaded, "there is no room for another process yet, since %s and none is idle: try again, or %s",
+			statement, advice),
 		evicted: fmt.Sprintf("your process was ended to make room for another, since %s", statement),
 	}
 }

@@ -58,7 +58,16 @@ func (s *Stderr) isRecent() bool {
 	return s.releasedAt.IsZero() || time.Since(s.releasedAt) < time.Minute
 }
 
+// MayShowRefusal reports whether the process has said that it was refused something, or has said nothing.
+func (s *Stderr) MayShowRefusal() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.lines) == 0 || slices.ContainsFunc(s.lines, namesRefusal.MatchString)
+}
+
 var (
+	namesRefusal = regexp.MustCompile(`(?i)EACCES|EPERM|denied|not permitted|read-?only|unable to open|no such|` +
+		`not found|cannot find|no module`)
 	namesTrouble = regexp.MustCompile(
 		`(?i)error|exception|fatal|panic|cannot|can't|failed|not found|no such|denied|missing|required|invalid`)
 	// saysLittle matches stack frames, the source lines that Node quotes, and npm's remarks around its error.

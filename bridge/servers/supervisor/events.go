@@ -74,7 +74,8 @@ func (e events) Started(i *instance.Instance) {
 
 func (e events) Failed(i *instance.Instance, failure instance.Failure) instance.Failure {
 	if !failure.Crashed && e.PerOwner() && !e.Config.TakesCredentials() && e.Status().Processes > 0 {
-		failure.Reason += "; another of its processes is running, so if it holds a port or a lock and cannot run twice, give it scope: shared"
+		failure.Reason += "; another of its processes is running, " +
+			"so if it holds a port or a lock and cannot run twice, give it scope: shared"
 	}
 	e.Log.Add(serverlog.FromBridge, failure.Reason)
 	isNews := e.history.fail(failure)
@@ -112,7 +113,7 @@ func (e events) StatusChanged(i *instance.Instance, wasFailing bool) {
 		if !i.IsRetired() || e.WantsAccount() {
 			e.observer.StateChanged(e.Server)
 		}
-	case status.IsFailing != wasFailing && !(status.IsFailing && status.Crashed): // Lost tells of a crash
+	case status.IsFailing != wasFailing && (!status.IsFailing || !status.Crashed): // Lost tells of a crash
 		e.observer.OwnStateChanged(e.Server, key.Owner, e.StatusFor(key))
 	}
 }

@@ -19,7 +19,7 @@ import (
 )
 
 func TestARecoveryThatHasNoRoomDoesNotHoldUpItsOwnersNewValues(t *testing.T) {
-	withUsers(t, byTeam+", maxProcesses: 1", "", func(r usersRig) {
+	withUsers(t, byTeam+", maxProcesses: 1", func(r usersRig) {
 		r.must(member("ann", "old"), "echo", "")
 		r.program.Running()[0].Crash()
 		pass(0)
@@ -83,7 +83,7 @@ func TestASpareNeverBeganBeforeATasksWrite(t *testing.T) {
 }
 
 func TestAProcessThatRanBesideATaskIsReplacedAfterIt(t *testing.T) {
-	withUsers(t, byTeam, "", func(r usersRig) {
+	withUsers(t, byTeam, func(r usersRig) {
 		old := member("ann", "old")
 		lease, err := r.Directory.Routing().ServerNamed("s").Pool.Acquire(r.Context(), old.ProcessOwner(), instance.MayWrite)
 		equal(t, "error", err, nil)
@@ -99,7 +99,7 @@ func TestAProcessThatRanBesideATaskIsReplacedAfterIt(t *testing.T) {
 }
 
 func TestAWriterIsServedAlthoughTheStaleProcessNeverFallsIdle(t *testing.T) {
-	withUsers(t, "scope: shared", "", func(r usersRig) {
+	withUsers(t, "scope: shared", func(r usersRig) {
 		ann := member("ann", "a")
 		r.notes.Takes = 10 * time.Second
 		go r.must(ann, "add", "a")
@@ -122,7 +122,7 @@ func TestAWriterIsServedAlthoughTheStaleProcessNeverFallsIdle(t *testing.T) {
 }
 
 func TestAListThatWaitsForRoomHoldsABusyUsersCallsBackOnlyBriefly(t *testing.T) {
-	withUsers(t, byTeam+", maxProcesses: 1", "", func(r usersRig) {
+	withUsers(t, byTeam+", maxProcesses: 1", func(r usersRig) {
 		ann := member("ann", "a")
 		lease, err := r.Directory.Routing().ServerNamed("s").Pool.Acquire(r.Context(), ann.ProcessOwner(), instance.ReadOnly)
 		equal(t, "error", err, nil)
@@ -141,7 +141,7 @@ func TestAListThatWaitsForRoomHoldsABusyUsersCallsBackOnlyBriefly(t *testing.T) 
 }
 
 func TestACallUnderOldValuesDoesNotUndoWhatTheNewOnesWrote(t *testing.T) {
-	withUsers(t, byTeam, "", func(r usersRig) {
+	withUsers(t, byTeam, func(r usersRig) {
 		go func() { _, _ = r.do(member("ann", "old"), "block", "") }()
 		pass(time.Second)
 		r.must(member("ann", "new"), "add", "a")
@@ -151,7 +151,7 @@ func TestACallUnderOldValuesDoesNotUndoWhatTheNewOnesWrote(t *testing.T) {
 }
 
 func TestASharedProcessThatMissedAWriteTakesNoCallThatMayUndoIt(t *testing.T) {
-	withUsers(t, "scope: shared", "", func(r usersRig) {
+	withUsers(t, "scope: shared", func(r usersRig) {
 		ann := member("ann", "a")
 		r.notes.Takes = 10 * time.Second
 		go r.must(ann, "add", "a")
@@ -165,7 +165,7 @@ func TestASharedProcessThatMissedAWriteTakesNoCallThatMayUndoIt(t *testing.T) {
 }
 
 func TestAServerWhoseLongCallsOverlapSettlesAfterAReload(t *testing.T) {
-	withUsers(t, "scope: shared, callTimeout: 10m", "", func(r usersRig) {
+	withUsers(t, "scope: shared, callTimeout: 10m", func(r usersRig) {
 		r.notes.Takes = 20 * time.Second
 		var calls sync.WaitGroup
 		for n := range 200 {
@@ -181,8 +181,9 @@ func TestAServerWhoseLongCallsOverlapSettlesAfterAReload(t *testing.T) {
 }
 
 func TestACallBehindItsOwnersStartThatHasNoRoomIsToldSo(t *testing.T) {
-	withUsers(t, byTeam+", maxProcesses: 1", "", func(r usersRig) {
-		lease, err := r.Directory.Routing().ServerNamed("s").Pool.Acquire(r.Context(), new(member("bob", "b")).ProcessOwner(), instance.ReadOnly)
+	withUsers(t, byTeam+", maxProcesses: 1", func(r usersRig) {
+		lease, err := r.Directory.Routing().ServerNamed("s").Pool.Acquire(r.Context(), new(member("bob", "b")).ProcessOwner(),
+			instance.ReadOnly)
 		equal(t, "error", err, nil)
 		defer lease.Release()
 		r.missing(member("ann", "old"))
@@ -192,7 +193,7 @@ func TestACallBehindItsOwnersStartThatHasNoRoomIsToldSo(t *testing.T) {
 }
 
 func TestAFailureUnderValuesThatTheirOwnerHasMendedIsForgotten(t *testing.T) {
-	withUsers(t, byTeam, "", func(r usersRig) {
+	withUsers(t, byTeam, func(r usersRig) {
 		r.program.FailStart(errors.New("no such team"))
 		_, err := r.do(member("ann", "wrong"), "echo", "")
 		wantFault(t, err, fault.ServerUnavailable, "no such team")

@@ -35,10 +35,11 @@ type usersRig struct {
 }
 
 func usersSettings(serverKeys, settings string) string {
-	return "auth: {keys: true}\nservers: {s: {command: COMMAND, cwd: /, " + serverKeys + "}, other: {command: COMMAND, scope: shared}}\n" + settings
+	return "auth: {keys: true}\nservers: {s: {command: COMMAND, cwd: /, " + serverKeys +
+		"}, other: {command: COMMAND, scope: shared}}\n" + settings
 }
 
-func withUsers(t *testing.T, serverKeys, settings string, test func(usersRig)) {
+func withUsers(t *testing.T, serverKeys string, test func(usersRig)) {
 	synctest.Test(t, func(t *testing.T) {
 		r := usersRig{T: t, program: newProgram(mcp.LatestHandshake), notes: &servertest.Notes{}}
 		r.program.OnLaunch(r.notes.Load)
@@ -48,7 +49,7 @@ func withUsers(t *testing.T, serverKeys, settings string, test func(usersRig)) {
 			time.Sleep(100 * time.Millisecond)
 			return servertest.Text(call.Process.Launch.Server.Env["WHO"]), nil
 		})
-		r.App = apptest.Start(t, usersSettings(serverKeys, settings), apptest.Servers{"s": r.program, "other": newProgram(mcp.Stateless)})
+		r.App = apptest.Start(t, usersSettings(serverKeys, ""), apptest.Servers{"s": r.program, "other": newProgram(mcp.Stateless)})
 		test(r)
 	})
 }
@@ -88,7 +89,7 @@ func (r usersRig) statusFor(caller bridge.Caller) supervisor.Status {
 
 func TestOneUsersCallsWithDifferentValuesAreEachAnsweredUnderTheirOwn(t *testing.T) {
 	for _, count := range []int{2, 100} {
-		withUsers(t, byTeam, "", func(r usersRig) {
+		withUsers(t, byTeam, func(r usersRig) {
 			r.program.DelayStart(time.Second)
 			var calls sync.WaitGroup
 			for n := range count {
@@ -106,7 +107,7 @@ func TestOneUsersCallsWithDifferentValuesAreEachAnsweredUnderTheirOwn(t *testing
 
 func TestAProcessUnderNewValuesSeesWhatTheLastOneWrote(t *testing.T) {
 	for tool, takes := range map[string]time.Duration{"add": time.Second, "write": time.Minute} {
-		withUsers(t, byTeam, "", func(r usersRig) {
+		withUsers(t, byTeam, func(r usersRig) {
 			r.notes.Takes = takes
 			var calls sync.WaitGroup
 			for n := range 6 {
@@ -120,7 +121,7 @@ func TestAProcessUnderNewValuesSeesWhatTheLastOneWrote(t *testing.T) {
 }
 
 func TestALongCallDoesNotHoldUpNewValuesAndItsWriteIsSeenAfterwards(t *testing.T) {
-	withUsers(t, byTeam, "", func(r usersRig) {
+	withUsers(t, byTeam, func(r usersRig) {
 		r.notes.Takes = time.Minute
 		go r.must(member("ann", "old"), "add", "a")
 		pass(time.Second)
@@ -136,7 +137,7 @@ func TestALongCallDoesNotHoldUpNewValuesAndItsWriteIsSeenAfterwards(t *testing.T
 func TestAReloadsProcessSeesWhatTheOldOneWrote(t *testing.T) {
 	for _, scope := range []string{"scope: user", "scope: shared"} {
 		for _, takes := range []time.Duration{time.Second, time.Minute} {
-			withUsers(t, scope, "", func(r usersRig) {
+			withUsers(t, scope, func(r usersRig) {
 				r.notes.Takes = takes
 				go r.must(apptest.User("ann"), "add", "a")
 				pass(time.Second / 2)
@@ -151,7 +152,7 @@ func TestAReloadsProcessSeesWhatTheOldOneWrote(t *testing.T) {
 }
 
 func TestASpareNeverBeganBeforeAWrite(t *testing.T) {
-	withUsers(t, "sandbox: false, idleTimeout: 1m", "", func(r usersRig) {
+	withUsers(t, "sandbox: false, idleTimeout: 1m", func(r usersRig) {
 		for _, note := range []string{"a", "b"} {
 			r.must(apptest.User("ann"), "add", note)
 			pass(10 * time.Second)
@@ -174,7 +175,7 @@ func TestACallEndsByMaxCallTimeWhereverItWaits(t *testing.T) {
 		"for room":    {"maxProcesses: 1", func(r usersRig) { go func() { _, _ = r.do(apptest.User("bob"), "block", "") }() }},
 		"for a turn":  {"concurrency: 1", func(r usersRig) { go func() { _, _ = r.do(apptest.User("bob"), "block", "") }() }},
 	} {
-		withUsers(t, c.keys, "", func(r usersRig) {
+		withUsers(t, c.keys, func(r usersRig) {
 			c.block(r)
 			pass(time.Second)
 			apptest.Reload(r.T, r.App, usersSettings(c.keys, "maxCallTime: 10s"))
@@ -194,7 +195,7 @@ type restartSink struct {
 func (s restartSink) Restarted(server string) { *s.heard += server }
 
 func TestOnlyTheFirstReplyFromASuccessorSaysThatTheServerRestarted(t *testing.T) {
-	withUsers(t, "maxProcesses: 1, spare: false", "", func(r usersRig) {
+	withUsers(t, "maxProcesses: 1, spare: false", func(r usersRig) {
 		heard := ""
 		call := func(names ...string) {
 			for _, name := range names {
@@ -220,7 +221,7 @@ func TestOnlyTheFirstReplyFromASuccessorSaysThatTheServerRestarted(t *testing.T)
 }
 
 func TestAListDoesNotWaitForAUsersProcessThatIsSlowFailingOrWithoutRoom(t *testing.T) {
-	withUsers(t, byTeam+", maxProcesses: 1, startTimeout: 4s", "", func(r usersRig) {
+	withUsers(t, byTeam+", maxProcesses: 1, startTimeout: 4s", func(r usersRig) {
 		ann, bob := member("ann", "a"), member("bob", "b")
 		r.program.DelayStart(time.Hour)
 		equal(t, "the first list", r.missing(ann), "s server_starting after 2s")
@@ -242,7 +243,7 @@ func TestAListDoesNotWaitForAUsersProcessThatIsSlowFailingOrWithoutRoom(t *testi
 }
 
 func TestAnEvictedUserKeepsTheirListsWithoutAProcess(t *testing.T) {
-	withUsers(t, byTeam+", maxProcesses: 1", "", func(r usersRig) {
+	withUsers(t, byTeam+", maxProcesses: 1", func(r usersRig) {
 		r.must(member("ann", "a"), "echo", "")
 		r.must(member("bob", "b"), "echo", "")
 		equal(t, "her list", r.missing(member("ann", "a")), "after 0s")
@@ -251,7 +252,7 @@ func TestAnEvictedUserKeepsTheirListsWithoutAProcess(t *testing.T) {
 }
 
 func TestAUserWhoLacksAClaimThatEveryServerNeedsGetsAnEmptyList(t *testing.T) {
-	withUsers(t, byTeam, "", func(r usersRig) {
+	withUsers(t, byTeam, func(r usersRig) {
 		caller := apptest.User("ann")
 		caller.Server = "s"
 		equal(t, "the list", r.missing(caller), "s bad_request after 0s")
@@ -259,7 +260,7 @@ func TestAUserWhoLacksAClaimThatEveryServerNeedsGetsAnEmptyList(t *testing.T) {
 }
 
 func TestAServerThatFailsForSomeUsersIsDegradedAndTellsOnlyThem(t *testing.T) {
-	withUsers(t, byTeam, "", func(r usersRig) {
+	withUsers(t, byTeam, func(r usersRig) {
 		r.must(member("ann", "a"), "echo", "")
 		r.program.FailStart(errors.New("no such team"))
 		for n := range 5 {

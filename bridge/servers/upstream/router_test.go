@@ -170,7 +170,8 @@ func TestRouter_TwoQuestionsThatBlockEachOtherAreRefusedAtOnce(t *testing.T) {
 		first, second := conn.tool("sometimes", "one"), conn.tool("sometimes", "one")
 		conn.ask("first")
 		conn.ask("second")
-		if !server.saw(`"id":"first","error"`) || !server.saw(`"id":"second","error"`) || first.Take().Kind != 0 || second.Take().Kind != 0 {
+		if !server.saw(`"id":"first","error"`) || !server.saw(`"id":"second","error"`) || first.Take().Kind != 0 ||
+			second.Take().Kind != 0 {
 			t.Fatalf("the server was sent %q", server.sent)
 		}
 	})

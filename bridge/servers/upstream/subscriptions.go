@@ -134,7 +134,8 @@ func (s *Subscriptions) Keep(ctx context.Context, wanted func() map[Topic]bool) 
 			s.stop(ctx, pending)
 			listsStale = s.lists != nil
 		} else if topic.Filter == ResourceFilter {
-			s.conn.Start(&Request{Method: mcp.Unsubscribe, Params: rawjson.Object{rawjson.Text("uri", topic.ID)}}).attempt(ctx, probeSilence)
+			request := &Request{Method: mcp.Unsubscribe, Params: rawjson.Object{rawjson.Text("uri", topic.ID)}}
+			s.conn.Start(request).attempt(ctx, probeSilence)
 		}
 	}
 	// The Go SDK forgets a connection's list subscriptions when any listen on it ends.

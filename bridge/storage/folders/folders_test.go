@@ -12,7 +12,8 @@ func TestRemoveTakesReadOnlyFoldersAndFollowsNoLink(t *testing.T) {
 	outside, top := t.TempDir(), filepath.Join(t.TempDir(), "top")
 	inner := filepath.Join(top, "cache", "inner")
 	err := errors.Join(
-		os.MkdirAll(inner, 0o700), os.WriteFile(filepath.Join(inner, "file"), nil, 0o400), os.Symlink(outside, filepath.Join(inner, "link")),
+		os.MkdirAll(inner, 0o700), os.WriteFile(filepath.Join(inner, "file"), nil, 0o400),
+		os.Symlink(outside, filepath.Join(inner, "link")),
 		os.Chmod(outside, 0o500), os.Chmod(inner, 0o500), os.Chmod(filepath.Dir(inner), 0), Remove(top),
 	)
 	if err != nil {

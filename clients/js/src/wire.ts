@@ -138,7 +138,7 @@ export interface CallDocument {
 
 export interface ServerStatus {
   name: string;
-  state: "starting" | "ready" | "restarting" | "failed" | "idle" | "disabled";
+  state: "starting" | "ready" | "degraded" | "restarting" | "failed" | "idle" | "disabled";
   protocol: string | null;
   tools: number;
   restarts: number;
