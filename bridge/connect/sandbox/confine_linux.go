@@ -36,7 +36,8 @@ func (c Confinement) Wrap(cmd *exec.Cmd) (cleanup func(), err error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot make the sandbox's temp folder: %w; set TMPDIR to a folder that the bridge may write", err)
 	}
-	allowed.Read, allowed.Write = append(allowed.Read, c.Read...), slices.Concat(allowed.Write, c.Write, []string{string(temp)})
+	allowed.Read = slices.Concat(allowed.Read, resolved(c.Read...))
+	allowed.Write = slices.Concat(allowed.Write, resolved(c.Write...), resolved(string(temp)))
 	allowed.Offline = c.Server.Wasm != "" && len(c.Server.Sandbox.Connect) == 0
 	endNetwork := func() {}
 	if !c.Server.Confined && c.Server.Sandbox.GrantsByHost() {
@@ -52,7 +53,7 @@ func (c Confinement) Wrap(cmd *exec.Cmd) (cleanup func(), err error) {
 	if len(encoded) > maxPolicy {
 		endNetwork()
 		temp.remove()
-		return nil, errors.New("a folder that the server is given holds the bridge's own files among thousands of others: keep the two apart")
+		return nil, errors.New("a folder of the server's holds the bridge's own files among thousands of others: keep the two apart")
 	}
 	cmd.Env = temp.environ(cmd.Env, c.Server)
 	for i, pair := range cmd.Env {
@@ -65,11 +66,38 @@ func (c Confinement) Wrap(cmd *exec.Cmd) (cleanup func(), err error) {
 	}, nil
 }
 
-func (c Confinement) plan(cmd *exec.Cmd) (policy, error) {
-	if c.Server.Confined {
-		return planByDefault(cmd, c.Server, c.Settings), nil
+func resolved(paths ...string) (targets []string) {
+	for _, path := range paths {
+		target, _ := follow(absolute(path))
+		targets = append(targets, target)
 	}
-	return plan(cmd, c.Server, PrivatePaths(c.Settings, c.Server))
+	return targets
+}
+
+func (c Confinement) plan(cmd *exec.Cmd) (policy, error) {
+	if !c.Server.Confined {
+		return plan(cmd, c.Server, c.private())
+	}
+	for _, database := range ReachOf(c.Server).Cramped() {
+		if !exists(database) {
+			return policy{}, errors.New("its new database " + CrampedAdvice)
+		}
+	}
+	env, err := uvEnv(cmd.Path, cmd.Args[1:], cmd.Dir)
+	if err != nil {
+		return policy{}, err
+	}
+	cmd.Env = append(cmd.Env, env...)
+	return planByDefault(cmd, c.Server, c.Settings), nil
+}
+
+// private is what an explicit sandbox may not grant.
+func (c Confinement) private() Private {
+	hidden := PrivatePaths(c.Settings, c.Server)
+	if c.Server.ManyUsers {
+		hidden.addFolder("servers' temp folders", tempPrefix())
+	}
+	return hidden
 }
 
 // Check reports why Wrap would refuse the system or the grants, and starts no server.
@@ -77,7 +105,7 @@ func (c Confinement) Check() error {
 	if err := c.checkSystem(); err != nil || c.Server.Confined {
 		return err
 	}
-	_, err := granted(c.Server.Sandbox, PrivatePaths(c.Settings, c.Server))
+	_, err := granted(c.Server.Sandbox, c.private())
 	return err
 }
 

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"mcpbridge/bridge/config"
 )
@@ -25,6 +27,8 @@ const systemPaths = `/usr /bin /sbin /lib /lib32 /lib64 /nix/store
 // policy is all that a server may reach. Its paths are absolute and hold no links.
 type policy struct {
 	Read, Write []string
+	// WriteNoLinks are folders that came with a named file. A link in that file's place would pass for the operator's.
+	WriteNoLinks []string
 	// List are folders whose names may be read, and nothing else.
 	List []string
 	// FilesOnly leaves the network and the system calls alone.
@@ -115,11 +119,19 @@ func without(path string, hidden Private, write bool) (paths []string) {
 	entries, _ := os.ReadDir(path)
 	for _, entry := range entries {
 		child := filepath.Join(path, entry.Name())
-		// The prefix takes in rotated ledgers and editors' backups. A link is judged by where it leads.
-		isPrivate := slices.ContainsFunc(hidden.paths, func(p private) bool { return strings.HasPrefix(child, p.path) })
+		// A link is judged by where it leads.
+		isPrivate := slices.ContainsFunc(hidden.paths, func(p private) bool { return p.covers(child) })
 		if entry.Type()&os.ModeSymlink == 0 && !isPrivate {
 			paths = append(paths, without(child, hidden, write)...)
 		}
 	}
 	return paths
+}
+
+// covers takes in rotated ledgers and backups, which start like p. A folder does not hide a longer word, as state would statements.
+func (p private) covers(path string) bool {
+	rest, startsAlike := strings.CutPrefix(path, p.path)
+	next, _ := utf8.DecodeRuneInString(rest)
+	isOtherWord := unicode.IsLetter(next) && p.info != nil && p.info.IsDir()
+	return startsAlike && !isOtherWord
 }
