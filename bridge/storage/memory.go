@@ -31,6 +31,7 @@ func (m memory) Of(owner string) Table { return memory{m.values, owner} }
 
 type entry struct {
 	key    string
+	owner  string
 	value  []byte
 	place  *share.Place[*entry]
 	expiry *time.Timer
@@ -65,7 +66,7 @@ func (m memory) Swap(_ context.Context, key string, old, value []byte, life time
 	}
 	m.remove(found)
 	if value != nil {
-		m.insert(key, value, life)
+		memory{m.values, found.owner}.insert(key, value, life)
 	}
 	return true, nil
 }
@@ -74,7 +75,7 @@ func (m memory) insert(key string, value []byte, life time.Duration) {
 	if len(m.entries) >= m.limit {
 		m.remove(m.queue.Next())
 	}
-	added := &entry{key: key, value: value}
+	added := &entry{key: key, owner: m.owner, value: value}
 	added.place = m.queue.Push(m.owner, added, 1)
 	m.entries[key] = added
 	added.expiry = time.AfterFunc(life, func() {
@@ -118,6 +119,17 @@ func (m memory) Renew(_ context.Context, key string, life time.Duration) error {
 	if found := m.entries[key]; found != nil {
 		found.expiry.Reset(life)
 		found.place.Renew()
+	}
+	return nil
+}
+
+func (m memory) Clear(context.Context) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, found := range m.entries {
+		if found.owner == m.owner {
+			m.remove(found)
+		}
 	}
 	return nil
 }

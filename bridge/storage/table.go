@@ -27,6 +27,8 @@ type Table interface {
 	Take(ctx context.Context, key string) ([]byte, error)
 	// Renew gives a value a new life, if it is still there.
 	Renew(ctx context.Context, key string, life time.Duration) error
+	// Clear removes all the values that were added as this owner's. In a state folder, it leaves none of their bytes in the files.
+	Clear(ctx context.Context) error
 }
 
 // Tables opens the table of a name. limit is how many values it may hold.

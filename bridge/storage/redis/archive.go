@@ -56,6 +56,20 @@ func (a Archive) Delete(ctx context.Context, owner, id string) error {
 	return unavailable(err)
 }
 
+// Erase removes every record of an owner.
+func (a Archive) Erase(ctx context.Context, owner string) error {
+	ids, err := a.cluster.redis.ZRange(ctx, a.ownerKey(owner), 0, -1).Result()
+	if err != nil {
+		return unavailable(err)
+	}
+	for _, id := range ids {
+		if err := a.Delete(ctx, owner, id); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 const orphanEnding = "orphan"
 
 // Settle implements jobs.Archive.

@@ -57,3 +57,15 @@ func TestRecordsAreListedByOwnerAndByNodeUntilTheyGo(t *testing.T) {
 		equal(t, idsOf(there.List(ctx, "ann"))+idsOf(there.List(ctx, "bob")), "n.3 ")
 	})
 }
+
+func TestEraseRemovesEveryRecordOfOneOwner(t *testing.T) {
+	archive, ctx := startRedis(t).node().Archive(), t.Context()
+	for _, r := range []*jobs.Record{
+		record("n.1", "ann", 1, jobs.Running), record("m.2", "ann", 2, jobs.Completed), record("n.3", "bob", 3, jobs.Running),
+	} {
+		equal(t, archive.Save(ctx, r, time.Hour), nil)
+	}
+	equal(t, archive.Erase(ctx, "ann"), nil)
+	equal(t, must(archive.Load(ctx, "n.1")) == nil && must(archive.Load(ctx, "m.2")) == nil, true)
+	equal(t, idsOf(archive.List(ctx, "ann"))+idsOf(archive.Running(ctx, "n")), "n.3 ")
+}

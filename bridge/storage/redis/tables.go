@@ -72,6 +72,16 @@ return 'swapped'
 unlist(KEYS[1])
 return redis.call('GETDEL', KEYS[1])
 `
+	// This one takes the owner's digest, and answers while there may be more.
+	clearValuesLua = tableLua + `
+local members = redis.call('ZRANGE', KEYS[4], '[' .. ARGV[1], '(' .. ARGV[1] .. ':', 'BYLEX', 'LIMIT', 0, 100)
+for _, member in ipairs(members) do
+  redis.call('UNLINK', string.sub(member, 33))
+  unlist(string.sub(member, 33))
+  redis.call('ZREM', KEYS[4], member)
+end
+return #members > 0 and 'more'
+`
 	renewValueLua = tableLua + `
 if redis.call('PEXPIRE', KEYS[1], ARGV[1]) == 1 then list() end
 return false
@@ -148,6 +158,15 @@ func (t table) Take(ctx context.Context, key string) ([]byte, error) { return t.
 func (t table) Renew(ctx context.Context, key string, life time.Duration) error {
 	_, err := t.run(ctx, t.renew, key, max(life.Milliseconds(), 1))
 	return err
+}
+
+func (t table) Clear(ctx context.Context) error {
+	for {
+		more, err := t.run(ctx, redis.NewScript(clearValuesLua), "", t.owner)
+		if more == nil {
+			return err
+		}
+	}
 }
 
 // valueOf returns nil only when there is no value, so an empty one still counts as there.

@@ -141,3 +141,16 @@ func TestSwapChangesOrRemovesOnlyTheValueThatItNames(t *testing.T) {
 		equal(t, held(t, here), "x")
 	})
 }
+
+func TestClearRemovesOneOwnersValuesAndFreesTheirPlaces(t *testing.T) {
+	tableForms().run(t, func(t *testing.T, here, there storage.Table) {
+		fill(t, here.Of("bob"), time.Hour, "a")
+		fill(t, here.Of("ann"), time.Hour, "b", "c")
+		equal(t, must(there.Swap(t.Context(), "b", []byte("b"), []byte("b"), time.Hour)), true)
+		equal(t, there.Of("ann").Clear(t.Context()), nil)
+		equal(t, there.Of("eve").Clear(t.Context()), nil)
+		equal(t, held(t, here), "a")
+		fill(t, here.Of("bob"), time.Hour, "d", "e")
+		equal(t, held(t, there), "ade")
+	})
+}

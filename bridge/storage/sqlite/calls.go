@@ -17,7 +17,7 @@ import (
 const (
 	callsFileName = "calls.db"
 	// A commit outlasts the process at once, and a power cut after Attend's next checkpoint.
-	syncAtCheckpoints = "_pragma=synchronous(NORMAL)&_pragma=wal_autocheckpoint(32768)&_pragma=journal_size_limit(67108864)" +
+	syncAtCheckpoints = "_pragma=synchronous(NORMAL)&_pragma=wal_autocheckpoint(32768)&_pragma=journal_size_limit(83886080)" +
 		"&_pragma=cache_size(-16384)"
 	// runPrefix starts the names of the markers that say which bridges are running on a folder.
 	runPrefix   = "run-"
@@ -45,12 +45,25 @@ func OpenCalls(dir string) (*Calls, error) {
 	if err != nil {
 		return nil, err
 	}
+	db.reserveForLargestResult()
 	marker, err := presence.Announce(dir, runPrefix)
 	if err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
 	open, stop := context.WithCancel(context.Background())
 	return &Calls{DB: db, Run: cluster.Node(marker.ID), dir: dir, marker: marker, open: open, stop: stop}, nil
+}
+
+// reserveForLargestResult gives the log the room to overwrite any result of an earlier run. This run's have made their own.
+func (db *DB) reserveForLargestResult() {
+	_ = db.writer.alone(func() error { // Check reports a fault
+		var largest int64
+		if err := db.reader.QueryRow(`SELECT coalesce(max(length(result)), 0) FROM calls`).Scan(&largest); err != nil {
+			return err
+		}
+		db.logSize = logReserve + largest
+		return db.reserve()
+	})
 }
 
 // Attend fails the calls of the bridges that have stopped, now and until Close, and saves again what could not be saved.
@@ -61,7 +74,8 @@ func (c *Calls) Attend(runner *jobs.Runner) {
 		for ticks := time.Tick(attendEvery); wait.For(c.open, ticks) == nil; {
 			c.failOrphans(runner)
 			runner.CatchUp(c.open, false)
-			_, _ = c.reader.Exec("PRAGMA wal_checkpoint(PASSIVE)") // beside the writer, which need not wait for the disk
+			_, err := c.reader.Exec("PRAGMA wal_checkpoint(PASSIVE)") // beside the writer, which need not wait for the disk
+			_ = c.writer.failed(err)
 			if time.Since(expired) > expireEvery {
 				expired = time.Now()
 				_, _ = c.writer.exec(`DELETE FROM calls WHERE expires_ms <= ?`, expired.UnixMilli()) // the next round tries again
@@ -104,6 +118,20 @@ func (c *Calls) Delete(_ context.Context, _, id string) error {
 	return err
 }
 
+// Erase removes every record of an owner, of any run and expired or not, and leaves none of their bytes in the files.
+func (c *Calls) Erase(ctx context.Context, owner string) error {
+	ids, err := column[string](ctx, c.reader, `SELECT id FROM calls WHERE owner = ?`, []byte(owner))
+	if err != nil {
+		return c.writer.failed(err)
+	}
+	for _, id := range ids { // one by one, so that each fits the room that the log has on a full disk
+		if err := c.Delete(ctx, owner, id); err != nil {
+			return err
+		}
+	}
+	return c.Scrub(ctx)
+}
+
 // Settle implements jobs.Archive. A running bridge holds its marker, so it is never taken for dead.
 func (c *Calls) Settle(context.Context, string, bool) (bool, error) { return true, nil }
 
@@ -129,6 +157,7 @@ func (c *Calls) Running(ctx context.Context, node string) ([]*jobs.Record, error
 
 // records runs a query whose first parameter is the time.
 func (c *Calls) records(ctx context.Context, query string, arguments ...any) (records []*jobs.Record, err error) {
+	defer func() { err = c.writer.failed(err) }()
 	rows, err := c.reader.QueryContext(ctx, query, append([]any{time.Now().UnixMilli()}, arguments...)...)
 	if err != nil {
 		return nil, err

@@ -21,6 +21,7 @@ const (
 	busyTimeout    = 10 * time.Second
 	maxReaders     = 4
 	syncEachCommit = "_pragma=synchronous(FULL)"
+	readOnly       = "_pragma=query_only(1)"
 )
 
 // DB is the database of one state folder, which several processes may share. It is safe for concurrent use.
@@ -28,6 +29,10 @@ type DB struct {
 	// Reads have connections of their own, so a write that waits for its turn never holds them up.
 	reader *sql.DB
 	writer *writer
+	path   string
+	// logSize is the room to reserve for the log. It is guarded by the writer's turn.
+	logSize int64
+	checker checker
 }
 
 // Open opens the database in a folder, and makes or upgrades it as needed.
@@ -44,12 +49,12 @@ func open(dir, name, pragmas string, steps []string) (*DB, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the state folder cannot be used: %w. Name another with --state-dir", err)
 	}
-	writing, err := connect(path, 1, pragmas)
+	writing, err := connect(path, 1, pragmas+"&"+zeroDeleted)
 	if err != nil {
 		return nil, err
 	}
-	db := &DB{writer: newWriter(writing)}
-	db.reader, err = connect(path, maxReaders, "_pragma=query_only(1)")
+	db := &DB{path: path, writer: newWriter(writing, path), logSize: logReserve}
+	db.reader, err = connect(path, maxReaders, readOnly)
 	if err != nil {
 		return nil, errors.Join(err, writing.Close())
 	}
@@ -61,6 +66,9 @@ func open(dir, name, pragmas string, steps []string) (*DB, error) {
 		_ = db.Close()
 		return nil, fmt.Errorf("%s cannot be opened (--state-dir): %w", path, err)
 	}
+	// A bridge must start on a full disk too. Scrub and Check try these again, and report them.
+	_ = db.vacuumOnce()
+	_ = db.writer.alone(db.reserve)
 	return db, nil
 }
 
@@ -117,4 +125,21 @@ func (db *DB) Secret(_ context.Context, name string) (secret []byte, err error) 
 		return tx.queryRow(keepFirst, name, fresh).Scan(&secret)
 	})
 	return secret, err
+}
+
+// column returns the one column of a query's rows.
+func column[T any](ctx context.Context, pool *sql.DB, query string, arguments ...any) (values []T, err error) {
+	rows, err := pool.QueryContext(ctx, query, arguments...)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = rows.Close() }()
+	for rows.Next() {
+		var value T
+		if err := rows.Scan(&value); err != nil {
+			return nil, err
+		}
+		values = append(values, value)
+	}
+	return values, rows.Err()
 }

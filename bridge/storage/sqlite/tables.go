@@ -111,7 +111,8 @@ func (t table) Swap(_ context.Context, key string, old, value []byte, life time.
 }
 
 func (t table) Get(ctx context.Context, key string) ([]byte, error) {
-	return scanValue(t.reader.QueryRowContext(ctx, selectEntry, t.name, []byte(key), time.Now().UnixMilli()))
+	value, err := scanValue(t.reader.QueryRowContext(ctx, selectEntry, t.name, []byte(key), time.Now().UnixMilli()))
+	return value, t.writer.failed(err)
 }
 
 func (t table) Take(_ context.Context, key string) (value []byte, err error) {
@@ -131,6 +132,20 @@ func (t table) Renew(_ context.Context, key string, life time.Duration) error {
 	const renew = `UPDATE entries SET touched_ns = ?, expires_ms = ? WHERE name = ? AND key = ? AND expires_ms > ?`
 	_, err := t.writer.exec(renew, now.UnixNano(), now.Add(life).UnixMilli(), t.name, []byte(key), now.UnixMilli())
 	return err
+}
+
+func (t table) Clear(ctx context.Context) error {
+	// In parts, so that each fits the room that the log has on a full disk.
+	const part = `DELETE FROM entries WHERE name = ?1 AND key IN (SELECT key FROM entries WHERE name = ?1 AND owner = ?2 LIMIT 200)`
+	for {
+		removed, err := t.writer.exec(part, t.name, t.owner)
+		if err != nil {
+			return err
+		}
+		if !removed {
+			return t.Scrub(ctx)
+		}
+	}
 }
 
 // scanValue returns nil only when there is no row, so an empty value still counts as there.

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"runtime"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
@@ -14,7 +16,9 @@ import (
 
 // writer commits all the changes that are waiting in one transaction, since many cost little more than one.
 type writer struct {
-	pool *sql.DB
+	pool          *sql.DB
+	path          string
+	latestFailure atomic.Pointer[failure]
 	// turn is held by the one goroutine that commits.
 	turn chan struct{}
 	// statements are prepared once, on the pool's one connection. They are guarded by turn.
@@ -24,14 +28,14 @@ type writer struct {
 	waiting []*change
 }
 
-// change is all kept or not at all. apply may run twice, so it has no effect outside the database but on its results.
+// change is all kept or not at all. apply may run again, so it has no effect outside the database but on its results.
 type change struct {
 	apply func(tx transaction) error
 	done  chan error
 }
 
-func newWriter(pool *sql.DB) *writer {
-	return &writer{pool: pool, turn: make(chan struct{}, 1), statements: map[string]*sql.Stmt{}}
+func newWriter(pool *sql.DB, path string) *writer {
+	return &writer{pool: pool, path: path, turn: make(chan struct{}, 1), statements: map[string]*sql.Stmt{}}
 }
 
 // write returns when the change is committed. It takes no context, so a caller always learns whether its change was kept.
@@ -56,24 +60,32 @@ func (w *writer) commitWaiting() {
 	batch := w.waiting
 	w.waiting = nil
 	w.mu.Unlock()
-	err := w.commit(batch)
+	if len(batch) == 0 {
+		return
+	}
+	err := w.commitMakingRoom(func(tx transaction) error {
+		for _, member := range batch {
+			if err := member.apply(tx); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 	for _, member := range batch {
 		if err != nil && len(batch) > 1 && !isBusy(err) { // one change's failure is not the others'
-			member.done <- unavailable(w.commit([]*change{member}))
+			member.done <- w.failed(w.commitMakingRoom(member.apply))
 		} else {
-			member.done <- unavailable(err)
+			member.done <- w.failed(err)
 		}
 	}
 }
 
-func (w *writer) commit(batch []*change) (err error) {
-	if len(batch) == 0 {
-		return nil
-	}
+// commit runs one transaction. It needs the turn.
+func (w *writer) commit(apply func(tx transaction) error) error {
 	tx := transaction{w}
-	_, err = tx.exec("BEGIN IMMEDIATE")
-	for i := 0; err == nil && i < len(batch); i++ {
-		err = batch[i].apply(tx)
+	_, err := tx.exec("BEGIN IMMEDIATE")
+	if err == nil {
+		err = apply(tx)
 	}
 	if err == nil {
 		_, err = tx.exec("COMMIT")
@@ -123,16 +135,34 @@ func (w *writer) exec(query string, arguments ...any) (changed bool, err error) 
 	return changed && err == nil, err
 }
 
-// isBusy reports whether another process has kept the database locked for the whole busyTimeout.
-func isBusy(err error) bool {
-	failure, ok := errors.AsType[*sqlite.Error](err)
-	return ok && failure.Code()&0xff == sqlite3.SQLITE_BUSY
+// alone runs what cannot be part of a transaction, while this process commits nothing else.
+func (w *writer) alone(work func() error) error {
+	w.turn <- struct{}{}
+	defer func() { <-w.turn }()
+	return work()
 }
 
-// unavailable is how SQLite's errors reach a caller: what cannot be stored does not start.
-func unavailable(err error) error {
-	if _, ok := errors.AsType[*sqlite.Error](err); ok {
-		return fault.New(fault.ServerUnavailable, "the bridge's state folder cannot be written: %v", err)
+// codeOf returns SQLite's primary result code, which is SQLITE_OK for any other error.
+func codeOf(err error) int {
+	if refusal, ok := errors.AsType[*sqlite.Error](err); ok {
+		return refusal.Code() & 0xff
 	}
-	return err
+	return sqlite3.SQLITE_OK
+}
+
+// isBusy reports whether another process has kept the database locked for the whole busyTimeout.
+func isBusy(err error) bool { return codeOf(err) == sqlite3.SQLITE_BUSY }
+
+// mayBeFull counts I/O errors too, as which a quota shows.
+func mayBeFull(err error) bool {
+	return codeOf(err) == sqlite3.SQLITE_FULL || codeOf(err) == sqlite3.SQLITE_IOERR
+}
+
+// failed notes an error of SQLite's for Check, and returns it as a caller should see it: what cannot be stored does not start.
+func (w *writer) failed(err error) error {
+	if code := codeOf(err); code == sqlite3.SQLITE_OK || code == sqlite3.SQLITE_INTERRUPT { // the latter is a caller who has left
+		return err
+	}
+	w.latestFailure.Store(&failure{err: err, at: time.Now()})
+	return fault.New(fault.ServerUnavailable, "the bridge's state folder cannot be read or written: %v", err)
 }
