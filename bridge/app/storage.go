@@ -95,6 +95,7 @@ type Database interface {
 	Keys() keys.Store
 	Secret(ctx context.Context, name string) ([]byte, error)
 	Tables(name string, limit int) storage.Table
+	Scrub(ctx context.Context) error
 }
 
 // OpenCluster connects to Redis, or returns nil if the settings name none.

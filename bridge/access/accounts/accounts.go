@@ -124,6 +124,21 @@ func (a *Accounts) List(ctx context.Context, caller *bridge.Caller) (states []St
 	return states, nil
 }
 
+// Connected names the configured servers at which an owner has an account. It starts no server.
+func (a *Accounts) Connected(ctx context.Context, owner string) (servers []string, err error) {
+	v, err := a.vault()
+	if err != nil {
+		return nil, err
+	}
+	all, err := v.getAll(ctx, owner)
+	for _, server := range a.options.Directory.Routing().Servers {
+		if all[nameOf(server.Config)].Access != "" {
+			servers = append(servers, server.Config.Name)
+		}
+	}
+	return servers, err
+}
+
 func takesSignIns(server *config.Server) bool {
 	return server.URL != "" && server.Startable() && !server.SignsInItself() && !server.SharedByUsers()
 }
@@ -153,7 +168,7 @@ func (a *Accounts) Disconnect(ctx context.Context, caller *bridge.Caller, name s
 	}
 	server.Dismiss(caller.ProcessKey(server).Owner)
 	held.revoke(ctx)
-	return nil
+	return v.database.Scrub(ctx)
 }
 
 // DisconnectAll ends all of an owner's accounts.

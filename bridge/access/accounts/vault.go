@@ -1,6 +1,7 @@
 package accounts
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"maps"
@@ -22,6 +23,8 @@ const (
 type Database interface {
 	Secret(ctx context.Context, name string) ([]byte, error)
 	Tables(name string, limit int) storage.Table
+	// Scrub leaves nothing readable of the values that have been removed or replaced.
+	Scrub(ctx context.Context) error
 }
 
 // account is one owner's at one server. Its JSON is a stored format.
@@ -40,6 +43,7 @@ type account struct {
 
 // vault keeps accounts and registrations encrypted. Each owner has one record, so that all of theirs can be removed at once.
 type vault struct {
+	database                Database
 	sealer                  *seal.Sealer
 	records, clients, locks storage.Table
 }
@@ -50,7 +54,7 @@ func openVault(database Database, key string) (*vault, error) {
 		return nil, err
 	}
 	return &vault{
-		sealer: seal.New(append(secret, key...)), records: database.Tables("accounts", maxOwners),
+		database: database, sealer: seal.New(append(secret, key...)), records: database.Tables("accounts", maxOwners),
 		clients: database.Tables("account-clients", 10_000), locks: database.Tables("account-locks", 100_000),
 	}, nil
 }
@@ -59,7 +63,7 @@ func openVault(database Database, key string) (*vault, error) {
 func nameOf(server *config.Server) string { return storage.Key(server.Name, server.URL) }
 
 func (v *vault) open(use string, sealed []byte, into any) {
-	if plain, err := v.sealer.Open(use, string(sealed)); err == nil { // otherwise the key has changed, and the user signs in again
+	if plain, err := v.sealer.Open(use, string(sealed)); err == nil { // otherwise it is forged, or of another key
 		_ = rawjson.Unmarshal(plain, into)
 	}
 }
@@ -68,31 +72,50 @@ func (v *vault) seal(use string, value any) []byte {
 	return []byte(v.sealer.Seal(use, rawjson.Marshal(value), time.Time{}))
 }
 
+// openRecord returns the accounts that this key opens, and the rest of the record, which is a stored format:
+// one sealed line for each key that has written to it. So a start with a wrong key overwrites nothing.
+func (v *vault) openRecord(owner string, record []byte) (all map[string]account, otherLines [][]byte) {
+	all = map[string]account{}
+	for line := range bytes.FieldsSeq(record) {
+		plain, err := v.sealer.Open("accounts "+owner, string(line))
+		if err != nil || rawjson.Unmarshal(plain, &all) != nil {
+			otherLines = append(otherLines, line)
+		}
+	}
+	return all, otherLines
+}
+
+func (v *vault) getAll(ctx context.Context, owner string) (map[string]account, error) {
+	record, err := v.records.Get(ctx, storage.Key(owner))
+	all, _ := v.openRecord(owner, record)
+	return all, err
+}
+
 func (v *vault) get(ctx context.Context, owner string, server *config.Server) (account, error) {
-	sealed, err := v.records.Get(ctx, storage.Key(owner))
-	var all map[string]account
-	v.open("accounts "+owner, sealed, &all)
+	all, err := v.getAll(ctx, owner)
 	return all[nameOf(server)], err
 }
 
 // change edits an owner's account. edit may run more than once.
 func (v *vault) change(ctx context.Context, owner string, server *config.Server, edit func(*account)) error {
-	return storage.Update(ctx, v.records.Of(owner), storage.Key(owner), unusedFor, func(sealed []byte) ([]byte, error) {
-		all := map[string]account{}
-		v.open("accounts "+owner, sealed, &all)
+	return storage.Update(ctx, v.records.Of(owner), storage.Key(owner), unusedFor, func(record []byte) ([]byte, error) {
+		all, otherLines := v.openRecord(owner, record)
 		edited := all[nameOf(server)]
 		edit(&edited)
 		all[nameOf(server)] = edited
 		maps.DeleteFunc(all, func(_ string, a account) bool { return a.Access == "" && a.Scopes == nil })
-		return v.seal("accounts "+owner, all), nil
+		return bytes.Join(append(otherLines, v.seal("accounts "+owner, all)), []byte("\n")), nil
 	})
 }
 
-// takeAll removes an owner's accounts, and returns them.
-func (v *vault) takeAll(ctx context.Context, owner string) (all map[string]account, err error) {
-	sealed, err := v.records.Take(ctx, storage.Key(owner))
-	v.open("accounts "+owner, sealed, &all)
-	return all, err
+// takeAll removes an owner's accounts under every key, and returns those that this key opens.
+func (v *vault) takeAll(ctx context.Context, owner string) (map[string]account, error) {
+	record, err := v.records.Take(ctx, storage.Key(owner))
+	if err != nil {
+		return nil, err
+	}
+	all, _ := v.openRecord(owner, record)
+	return all, v.database.Scrub(ctx)
 }
 
 // noteRefusal tells the calls that wait for a sign-in, on any node, that the user has turned it down.

@@ -136,3 +136,6 @@ func (c *Cluster) Secret(ctx context.Context, name string) ([]byte, error) {
 	c.secrets.Store(key, secret)
 	return secret, nil
 }
+
+// Scrub has nothing to do: Redis keeps no removed value, and its own files are beyond a client's reach.
+func (c *Cluster) Scrub(context.Context) error { return nil }
