@@ -16,7 +16,8 @@ import (
 type identity struct {
 	auth        *auth.Authenticator
 	keys        *keys.Ring
-	oauth       *oauth.Server
+	oauth       *oauth.Resource
+	issuer      *oauth.AuthorizationServer
 	tokens      *usertokens.Tokens
 	revocations *usertokens.Revocations
 }
@@ -48,7 +49,7 @@ func (i *identity) open(
 		}
 	}
 	if settings.Auth.OAuth.Enabled || settings.Auth.JWT.Issuer != "" {
-		i.oauth, err = oauth.New(options)
+		i.oauth, i.issuer, err = oauth.New(options)
 		if err != nil {
 			return err
 		}

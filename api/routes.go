@@ -64,7 +64,7 @@ func newRoutes(a *app.App, id identity, nodes *redis.Cluster, forwarder *forward
 	rest.Events{Notifier: a.Notifier, Hub: a.Events, Tickets: tickets, PublicURL: settings.PublicURL}.Mount(e, guards, ownerNode.List)
 	rest.Keys{Ring: id.keys, Auth: id.auth, Settings: a.Directory.Settings, InCluster: nodes != nil}.Mount(e, guards)
 	users.Mount(e, guards)
-	rest.Accounts{Accounts: a.Accounts, Directory: a.Directory, Site: guards.Site, OAuth: id.oauth}.Mount(e, guards, ownerNode.List)
+	rest.Accounts{Accounts: a.Accounts, Directory: a.Directory, Site: guards.Site, OAuth: id.issuer}.Mount(e, guards, ownerNode.List)
 	servers := rest.Servers{Directory: a.Directory, Auth: id.auth}
 	servers.Mount(e, guards, ownerNode.Status)
 	rest.Operate{Servers: servers, Hub: a.Events, Node: string(a.Node), Peers: peers}.Mount(e, guards)
@@ -86,11 +86,17 @@ func newRoutes(a *app.App, id identity, nodes *redis.Cluster, forwarder *forward
 		e.Match([]string{http.MethodGet, http.MethodHead}, path, echo.WrapHandler(page), open...)
 	}
 	e.GET("/app-frame", echo.WrapHandler(web.AppFrame(a.URL)), open...)
-	if id.oauth != nil {
-		for route, handler := range id.oauth.Routes() {
+	addOpen := func(handlers map[string]http.Handler) {
+		for route, handler := range handlers {
 			method, path, _ := strings.Cut(route, " ")
 			e.Add(method, path, echo.WrapHandler(handler), open...)
 		}
+	}
+	if id.oauth != nil {
+		addOpen(id.oauth.Routes())
+	}
+	if id.issuer != nil {
+		addOpen(id.issuer.Routes())
 	}
 
 	gauge := func(name, help string, count func() int) {

@@ -36,7 +36,7 @@ type request struct {
 func (r request) key() string { return storage.Key(r.Client, r.Challenge, r.State) }
 
 // findClient's errors are for the user to read.
-func (s *Server) findClient(ctx context.Context, id string) (client, error) {
+func (s *AuthorizationServer) findClient(ctx context.Context, id string) (client, error) {
 	if namesDocument(id) {
 		described, err := s.documents.client(ctx, id)
 		if err != nil {
@@ -52,7 +52,7 @@ func (s *Server) findClient(ctx context.Context, id string) (client, error) {
 	return registered, nil
 }
 
-func (s *Server) askConsent(w http.ResponseWriter, r *http.Request) {
+func (s *AuthorizationServer) askConsent(w http.ResponseWriter, r *http.Request) {
 	query := r.URL.Query()
 	asked := request{
 		Client: digest(query.Get("client_id")), Redirect: query.Get("redirect_uri"),
@@ -84,7 +84,7 @@ func (s *Server) askConsent(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (s *Server) checkAuthorization(query url.Values) *refusal {
+func (s *AuthorizationServer) checkAuthorization(query url.Values) *refusal {
 	challenge, err := base64.RawURLEncoding.DecodeString(query.Get("code_challenge"))
 	switch {
 	case query.Get("response_type") == "":
@@ -99,7 +99,7 @@ func (s *Server) checkAuthorization(query url.Values) *refusal {
 	return nil
 }
 
-func (s *Server) showConsent(w http.ResponseWriter, status int, asked request, problem string) {
+func (s *AuthorizationServer) showConsent(w http.ResponseWriter, status int, asked request, problem string) {
 	target := parseRedirect(asked.Redirect)
 	view := consent{
 		Bridge: s.base, Action: s.prefix + authorizePath, Client: strings.TrimSpace(asked.Name), Publisher: asked.Publisher,
@@ -112,7 +112,7 @@ func (s *Server) showConsent(w http.ResponseWriter, status int, asked request, p
 	showPage(w, status, page{Consent: &view, Problem: problem})
 }
 
-func (s *Server) takeConsent(w http.ResponseWriter, r *http.Request) {
+func (s *AuthorizationServer) takeConsent(w http.ResponseWriter, r *http.Request) {
 	// The bridge's own guard is not enough: it lets loopback pages and corsOrigins post.
 	if s.sameOrigin.Check(r) != nil {
 		showProblem(w, http.StatusForbidden, "Consent can be given only on the bridge's own page."+startAgain)
@@ -133,7 +133,7 @@ func (s *Server) takeConsent(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (s *Server) deny(w http.ResponseWriter, r *http.Request, asked request) {
+func (s *AuthorizationServer) deny(w http.ResponseWriter, r *http.Request, asked request) {
 	if err := s.withdraw(r.Context(), asked); err != nil {
 		s.showUnavailable(w, asked, err)
 		return
@@ -141,7 +141,7 @@ func (s *Server) deny(w http.ResponseWriter, r *http.Request, asked request) {
 	s.sendBackRefused(w, asked, &refusal{"access_denied", "the user declined"})
 }
 
-func (s *Server) takeKey(w http.ResponseWriter, r *http.Request, asked request) {
+func (s *AuthorizationServer) takeKey(w http.ResponseWriter, r *http.Request, asked request) {
 	principal, err := s.keys.Verify(r.Context(), strings.TrimSpace(r.PostForm.Get("key")))
 	switch {
 	case err != nil && !isRefusedCredential(err):
@@ -155,7 +155,7 @@ func (s *Server) takeKey(w http.ResponseWriter, r *http.Request, asked request) 
 }
 
 // approve is the first step that stores anything.
-func (s *Server) approve(w http.ResponseWriter, r *http.Request, asked request, approved grant, principalID string) {
+func (s *AuthorizationServer) approve(w http.ResponseWriter, r *http.Request, asked request, approved grant, principalID string) {
 	code, err := s.issueCode(r.Context(), asked, approved, principalID)
 	if err != nil {
 		s.showUnavailable(w, asked, err)
@@ -167,7 +167,7 @@ func (s *Server) approve(w http.ResponseWriter, r *http.Request, asked request, 
 	s.sendBack(w, asked, url.Values{"code": {code}})
 }
 
-func (s *Server) showUnavailable(w http.ResponseWriter, asked request, err error) {
+func (s *AuthorizationServer) showUnavailable(w http.ResponseWriter, asked request, err error) {
 	s.log.Error("an OAuth consent could not be completed", "error", err)
 	s.showConsent(w, http.StatusServiceUnavailable, asked,
 		"The bridge could not complete this. Try again, or ask its operator to look at the log.")

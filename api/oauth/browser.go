@@ -16,14 +16,14 @@ const (
 	useBrowser    = "oauth browser"
 )
 
-func (s *Server) markBrowser(w http.ResponseWriter, grantID string) {
+func (s *AuthorizationServer) markBrowser(w http.ResponseWriter, grantID string) {
 	http.SetCookie(w, &http.Cookie{
 		Name: s.browserCookieName(), Value: pack(s.tokens, useBrowser, grantID, time.Time{}), Path: "/",
 		MaxAge: 400 * 24 * 60 * 60, HttpOnly: true, SameSite: http.SameSiteLaxMode, Secure: strings.HasPrefix(s.base, "https:"),
 	})
 }
 
-func (s *Server) browserCookieName() string {
+func (s *AuthorizationServer) browserCookieName() string {
 	if strings.HasPrefix(s.base, "https:") {
 		return "__Host-" + browserCookie // a sibling domain cannot plant this one
 	}
@@ -31,8 +31,8 @@ func (s *Server) browserCookieName() string {
 }
 
 // BrowsersUser returns who last consented in the browser that sends a request from the bridge's own page, or nil. s may be nil.
-func (s *Server) BrowsersUser(r *http.Request) *auth.Principal {
-	if s == nil || s.tokens == nil || s.sameOrigin.Check(r) != nil {
+func (s *AuthorizationServer) BrowsersUser(r *http.Request) *auth.Principal {
+	if s == nil || s.sameOrigin.Check(r) != nil {
 		return nil
 	}
 	cookie, err := r.Cookie(s.browserCookieName())

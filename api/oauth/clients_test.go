@@ -30,7 +30,7 @@ func TestASpentRefreshTokenWorksForAMomentAndThenEndsItsConsent(t *testing.T) {
 		if _, err := refresh(first); err == nil {
 			t.Fatal("a repeat made the grace last longer")
 		}
-		if _, err := s.Verify(ctx, latest.AccessToken); err == nil {
+		if _, err := s.resource.Verify(ctx, latest.AccessToken); err == nil {
 			t.Error("the consent outlived a token's reuse")
 		}
 	})

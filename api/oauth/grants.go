@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"mcpbridge/bridge/access/auth"
 	"mcpbridge/bridge/storage"
 	"mcpbridge/bridge/wire/fault"
 )
@@ -51,7 +50,7 @@ type access struct {
 	Expires int64  `json:"e"`
 }
 
-func (s *Server) issueCode(ctx context.Context, asked request, approved grant, owner string) (string, error) {
+func (s *AuthorizationServer) issueCode(ctx context.Context, asked request, approved grant, owner string) (string, error) {
 	code := voucher{Grant: rand.Text(), Serial: rand.Text(), Client: asked.Client, Redirect: asked.Redirect, Challenge: asked.Challenge}
 	record, _ := json.Marshal(approved) // a plain struct
 	if _, err := s.grants.Of(owner).Add(ctx, code.Grant, record, codeLife); err != nil {
@@ -68,7 +67,7 @@ func (s *Server) issueCode(ctx context.Context, asked request, approved grant, o
 }
 
 // withdraw ends what a user has allowed for a request before they went back and denied it.
-func (s *Server) withdraw(ctx context.Context, asked request) error {
+func (s *AuthorizationServer) withdraw(ctx context.Context, asked request) error {
 	grants, err := s.approvals.Get(ctx, asked.key())
 	for id := range strings.FieldsSeq(string(grants)) {
 		if _, err := s.grants.Take(ctx, id); err != nil {
@@ -76,58 +75,6 @@ func (s *Server) withdraw(ctx context.Context, asked request) error {
 		}
 	}
 	return err
-}
-
-// Verify returns the principal that one of this server's access tokens stands for.
-func (s *Server) Verify(ctx context.Context, credential string) (*auth.Principal, error) {
-	sealed, ours := strings.CutPrefix(credential, accessPrefix)
-	if !ours || s.tokens == nil {
-		return nil, nil
-	}
-	token, err := unpack[access](s.tokens, useAccess, sealed)
-	if err != nil {
-		return nil, fault.New(fault.Unauthorized, "the access token is not valid, as %v: refresh it, or connect again", err)
-	}
-	principal, err := s.principalOf(ctx, token.Grant)
-	if err != nil {
-		return nil, err
-	}
-	bearer := *principal
-	bearer.Expires = sooner(time.UnixMilli(token.Expires), principal.Expires)
-	return &bearer, nil
-}
-
-// Resume serves the grants of users who signed in. A token that stands for a key has the key's own grant.
-func (s *Server) Resume(ctx context.Context, grant string) (*auth.Principal, error) {
-	id, ours := strings.CutPrefix(grant, loginPrefix)
-	if !ours || s.login == nil {
-		return nil, nil
-	}
-	return s.principalOf(ctx, id)
-}
-
-// principalOf judges a grant by today's keys and settings. One that has ended is always a 401, on which clients ask for consent again.
-func (s *Server) principalOf(ctx context.Context, id string) (*auth.Principal, error) {
-	record, err := s.grants.Get(ctx, id)
-	if err != nil {
-		return nil, err
-	}
-	var stored grant
-	var principal *auth.Principal
-	switch {
-	case json.Unmarshal(record, &stored) != nil:
-	case stored.User != nil && s.login != nil:
-		principal = s.login.principalOf(stored.User, loginPrefix+id)
-	case stored.Key != "" && s.keys != nil:
-		principal, err = s.keys.Resume(ctx, stored.Key)
-		if err != nil && !isRefusedCredential(err) {
-			return nil, err
-		}
-	}
-	if principal == nil {
-		return nil, fault.New(fault.Unauthorized, "the consent, key or sign-in behind this token has ended: connect again")
-	}
-	return principal, nil
 }
 
 // isRefusedCredential tells a bad credential from a store that failed.

@@ -18,10 +18,18 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func loginServer(url string, tables storage.Tables, redirects ...string) (*Server, error) {
+type bothSides struct {
+	*AuthorizationServer
+	resource *Resource
+}
+
+func loginServer(url string, tables storage.Tables, redirects ...string) (bothSides, error) {
 	login := config.Login{Issuer: "issuer", Subjects: []string{"a"}}
 	settings := &config.Settings{Auth: config.Auth{OAuth: config.OAuth{Enabled: true, Login: login, RedirectURIs: redirects}}}
-	return New(Options{Settings: settings, ListenerURL: url, Secret: []byte("secret"), Tables: tables, Log: slog.New(slog.DiscardHandler)})
+	resource, server, err := New(Options{
+		Settings: settings, ListenerURL: url, Secret: []byte("secret"), Tables: tables, Log: slog.New(slog.DiscardHandler),
+	})
+	return bothSides{server, resource}, err
 }
 
 func TestCodesTokensAndSignInsExpire(t *testing.T) {
@@ -35,12 +43,12 @@ func TestCodesTokensAndSignInsExpire(t *testing.T) {
 		if _, err := s.openVoucher(useCode, "code", code, "id"); err == nil {
 			t.Error("an old code opens")
 		}
-		principal := must(s.Verify(ctx, tokens.AccessToken))
+		principal := must(s.resource.Verify(ctx, tokens.AccessToken))
 		if principal.ID != "sub:a" || principal.Org != "acme" || !principal.NeedsRole || time.Until(principal.Expires) != time.Minute {
 			t.Errorf("the token stands for %+v", principal)
 		}
 		time.Sleep(time.Minute)
-		if _, err := s.Verify(ctx, tokens.AccessToken); !fault.Is(err, fault.Unauthorized) {
+		if _, err := s.resource.Verify(ctx, tokens.AccessToken); !fault.Is(err, fault.Unauthorized) {
 			t.Errorf("after an hour the token gives %v", err)
 		}
 
@@ -50,7 +58,7 @@ func TestCodesTokensAndSignInsExpire(t *testing.T) {
 			t.Errorf("half an hour before the sign-in ends, a token lasts %d s", tokens.ExpiresIn)
 		}
 		time.Sleep(30 * time.Minute)
-		if _, err := s.Resume(ctx, principal.Grant); !fault.Is(err, fault.Unauthorized) {
+		if _, err := s.resource.Resume(ctx, principal.Grant); !fault.Is(err, fault.Unauthorized) {
 			t.Errorf("after a day the sign-in gives %v", err)
 		}
 	})
@@ -62,8 +70,8 @@ func TestABridgeWithTheSameStateRefusesAnothersToken(t *testing.T) {
 	one, other := must(loginServer("http://127.0.0.1:1", shared)), must(loginServer("http://127.0.0.1:2", shared))
 	code := must(one.issueCode(ctx, request{Client: digest("id"), Challenge: "c"}, grant{User: newUser("issuer", "a", nil, nil)}, "a"))
 	tokens := must(one.exchange(ctx, must(one.openVoucher(useCode, "code", code, "id"))))
-	must(one.Verify(ctx, tokens.AccessToken))
-	if _, err := other.Verify(ctx, tokens.AccessToken); !fault.Is(err, fault.Unauthorized) {
+	must(one.resource.Verify(ctx, tokens.AccessToken))
+	if _, err := other.resource.Verify(ctx, tokens.AccessToken); !fault.Is(err, fault.Unauthorized) {
 		t.Errorf("the other bridge gives %v", err)
 	}
 }

@@ -23,7 +23,7 @@ type attempt struct {
 	Verifier string  `json:"v"`
 }
 
-func (s *Server) attemptCookie(state, value string, life time.Duration) *http.Cookie {
+func (s *AuthorizationServer) attemptCookie(state, value string, life time.Duration) *http.Cookie {
 	cookie := &http.Cookie{
 		Name: "bridge-login-" + digest(state)[:16], Value: value, Path: s.prefix + callbackPath,
 		MaxAge: int(life / time.Second), HttpOnly: true, SameSite: http.SameSiteLaxMode,
@@ -35,7 +35,7 @@ func (s *Server) attemptCookie(state, value string, life time.Duration) *http.Co
 	return cookie
 }
 
-func (s *Server) startLogin(w http.ResponseWriter, r *http.Request, asked request) {
+func (s *AuthorizationServer) startLogin(w http.ResponseWriter, r *http.Request, asked request) {
 	found, err := s.login.discover(r.Context())
 	if err != nil {
 		s.log.Error("the provider in auth.oauth.login cannot be reached", "error", err)
@@ -55,7 +55,7 @@ func (s *Server) startLogin(w http.ResponseWriter, r *http.Request, asked reques
 	redirect(w, found.client.AuthCodeURL(state, oidc.Nonce(started.Nonce), oauth2.S256ChallengeOption(started.Verifier)))
 }
 
-func (s *Server) finishLogin(w http.ResponseWriter, r *http.Request) {
+func (s *AuthorizationServer) finishLogin(w http.ResponseWriter, r *http.Request) {
 	query := r.URL.Query()
 	removal := s.attemptCookie(query.Get("state"), "", -time.Second)
 	var started attempt

@@ -42,8 +42,8 @@ func CheckRedirects(uris []string) error {
 	return nil
 }
 
-func (s *Server) allowsRedirect(uri string) bool {
-	return slices.Contains(s.settings.OAuth.RedirectURIs, uri) || portless(uri) != ""
+func (s *AuthorizationServer) allowsRedirect(uri string) bool {
+	return slices.Contains(s.redirectURIs, uri) || portless(uri) != ""
 }
 
 func sameRedirect(registered, given string) bool {
@@ -51,7 +51,7 @@ func sameRedirect(registered, given string) bool {
 }
 
 // sendBack returns the browser to a request's redirect URI, which has been checked.
-func (s *Server) sendBack(w http.ResponseWriter, asked request, answer url.Values) {
+func (s *AuthorizationServer) sendBack(w http.ResponseWriter, asked request, answer url.Values) {
 	answer.Set("iss", s.base)
 	if asked.State != "" {
 		answer.Set("state", asked.State)
@@ -63,7 +63,7 @@ func (s *Server) sendBack(w http.ResponseWriter, asked request, answer url.Value
 	redirect(w, asked.Redirect+separator+answer.Encode())
 }
 
-func (s *Server) sendBackRefused(w http.ResponseWriter, asked request, refused *refusal) {
+func (s *AuthorizationServer) sendBackRefused(w http.ResponseWriter, asked request, refused *refusal) {
 	s.sendBack(w, asked, url.Values{"error": {refused.Code}, "error_description": {refused.Description}})
 }
 

@@ -35,7 +35,7 @@ type registration struct {
 }
 
 // register is RFC 7591. It stores nothing.
-func (s *Server) register(w http.ResponseWriter, r *http.Request) {
+func (s *AuthorizationServer) register(w http.ResponseWriter, r *http.Request) {
 	var asked registration
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBody))
 	if err != nil || json.Unmarshal(body, &asked) != nil {

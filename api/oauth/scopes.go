@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"mcpbridge/bridge/access/auth"
+	"mcpbridge/bridge/config"
 	"mcpbridge/bridge/wire/fault"
 )
 
@@ -14,26 +15,25 @@ import (
 var scopeForm = regexp.MustCompile(`^[!#-\[\]-~]+$`)
 
 // scopes are what clients should ask the issuer of auth.jwt for.
-func (s *Server) scopes() []string {
-	jwt := s.settings.JWT
-	scopes := slices.Clone(jwt.Scopes)
-	if jwt.Issuer != "" && jwt.Scopes == nil && jwt.RolesClaim == "" {
-		scopes = slices.Sorted(maps.Keys(s.roles()))
+func (p *Resource) scopes() []string {
+	scopes := slices.Clone(p.jwt.Scopes)
+	if p.jwt.Issuer != "" && p.jwt.Scopes == nil && p.jwt.RolesClaim == "" {
+		scopes = slices.Sorted(maps.Keys(p.roles()))
 	}
 	return slices.DeleteFunc(scopes, func(scope string) bool { return !scopeForm.MatchString(scope) })
 }
 
 // NeedingARole wraps a source so that it refuses a token which has none of the roles. Its client would otherwise get an empty list.
-func (s *Server) NeedingARole(source auth.Source) auth.Source { return roleCheck{source, s} }
+func (p *Resource) NeedingARole(source auth.Source) auth.Source { return roleCheck{source, p.roles} }
 
 type roleCheck struct {
 	auth.Source
-	server *Server
+	roles func() map[string]config.Access
 }
 
 func (c roleCheck) Verify(ctx context.Context, credential string) (*auth.Principal, error) {
 	principal, err := c.Source.Verify(ctx, credential)
-	roles := c.server.roles()
+	roles := c.roles()
 	if principal == nil || len(roles) == 0 {
 		return principal, err
 	}

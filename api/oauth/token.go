@@ -24,7 +24,7 @@ type tokenReply struct {
 	RefreshToken string `json:"refresh_token"`
 }
 
-func (s *Server) token(w http.ResponseWriter, r *http.Request) {
+func (s *AuthorizationServer) token(w http.ResponseWriter, r *http.Request) {
 	r.Body = http.MaxBytesReader(w, r.Body, maxBody)
 	var reply *tokenReply
 	offered, err := s.readVoucher(r)
@@ -47,7 +47,7 @@ func (s *Server) token(w http.ResponseWriter, r *http.Request) {
 }
 
 // readVoucher checks all that needs no store, so that a faulty request spends nothing.
-func (s *Server) readVoucher(r *http.Request) (voucher, error) {
+func (s *AuthorizationServer) readVoucher(r *http.Request) (voucher, error) {
 	if r.ParseForm() != nil || repeats(r.PostForm) || r.PostForm.Get("grant_type") == "" {
 		return voucher{}, &refusal{"invalid_request",
 			"send a form (application/x-www-form-urlencoded) of up to 64 KiB, with grant_type and no parameter twice"}
@@ -75,7 +75,7 @@ func (s *Server) readVoucher(r *http.Request) (voucher, error) {
 	return code, checkProof(code, form)
 }
 
-func (s *Server) openVoucher(use, parameter, sealed, clientID string) (voucher, error) {
+func (s *AuthorizationServer) openVoucher(use, parameter, sealed, clientID string) (voucher, error) {
 	opened, err := unpack[voucher](s.tokens, use, sealed)
 	switch {
 	case sealed == "":
@@ -101,7 +101,7 @@ func checkProof(code voucher, form url.Values) error {
 }
 
 // exchange spends a voucher for new tokens. Spending comes last, so a store that fails on the way leaves the old one good.
-func (s *Server) exchange(ctx context.Context, offered voucher) (*tokenReply, error) {
+func (s *AuthorizationServer) exchange(ctx context.Context, offered voucher) (*tokenReply, error) {
 	principal, err := s.principalOf(ctx, offered.Grant)
 	if err != nil {
 		return nil, err
@@ -132,7 +132,7 @@ func (s *Server) exchange(ctx context.Context, offered voucher) (*tokenReply, er
 }
 
 // spend reports whether a voucher was still good. A refresh token stays so for a moment, since clients refresh for several calls at once.
-func (s *Server) spend(ctx context.Context, offered voucher) (bool, error) {
+func (s *AuthorizationServer) spend(ctx context.Context, offered voucher) (bool, error) {
 	if isCode := offered.Challenge != ""; isCode {
 		unspent, err := s.unspent.Take(ctx, offered.Serial)
 		return unspent != nil, err
@@ -145,7 +145,7 @@ func (s *Server) spend(ctx context.Context, offered voucher) (bool, error) {
 }
 
 // endGrant answers a second use: one of the two users is a thief, and there is no telling which.
-func (s *Server) endGrant(ctx context.Context, unissued voucher) error {
+func (s *AuthorizationServer) endGrant(ctx context.Context, unissued voucher) error {
 	if _, err := s.grants.Take(ctx, unissued.Grant); err != nil {
 		return err
 	}

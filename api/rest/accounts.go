@@ -26,7 +26,7 @@ type Accounts struct {
 	Directory *bridge.Directory
 	Site      *guard.Site
 	// OAuth is nil when it is off.
-	OAuth *oauth.Server
+	OAuth *oauth.AuthorizationServer
 }
 
 // Mount adds the routes.

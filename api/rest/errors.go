@@ -14,7 +14,7 @@ import (
 )
 
 // Errors answers the requests that fail. OAuth is nil when it is off.
-type Errors struct{ OAuth *oauth.Server }
+type Errors struct{ OAuth *oauth.Resource }
 
 // Write is the one place where a failure becomes a reply, in the form of the route that it happened on.
 func (h Errors) Write(err error, c echo.Context) {
