@@ -63,3 +63,6 @@ func Update(ctx context.Context, table Table, key string, life time.Duration, ed
 		}
 	}
 }
+
+// UserDeletions names the table that takes new values even when Redis is full, since a deletion must not wait for room.
+const UserDeletions = "user-deletions"

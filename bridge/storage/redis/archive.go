@@ -24,36 +24,61 @@ func (a Archive) callKey(id string) string     { return a.cluster.key("call:" + 
 func (a Archive) ownerKey(owner string) string { return a.cluster.key("calls:" + owner) }
 func (a Archive) nodeKey(node string) string   { return a.cluster.key("running:" + node) }
 
+// The scripts take deadlinesKey, the record, and the indexes of its owner and its node. Their first argument is its id.
+const (
+	// listRecordLua goes on with its TTL, its start, whether it runs, and what the keys of records start with.
+	// Only a record that has ended may be evicted: without a running one, its idempotency key would pass for unused.
+	listRecordLua = deadlineLua + `
+local record, owned, running = unpack(KEYS, 2)
+local id, ttl, began, isRunning, recordPrefix = unpack(ARGV)
+for _, other in ipairs(redis.call('ZRANDMEMBER', owned, 2)) do
+  if redis.call('EXISTS', recordPrefix .. other) == 0 then redis.call('ZREM', owned, other) end
+end
+redis.call('ZADD', owned, began, id)
+hold(owned, ttl)
+if isRunning == '1' then
+  redis.call('SADD', running, id)
+  hold(running, ttl)
+  hold(record, ttl)
+else
+  redis.call('SREM', running, id)
+  redis.call('ZREM', deadlines, record)
+  redis.call('PEXPIRE', record, ttl)
+end
+return 0
+`
+	deleteRecordLua = evenWhenFull + `
+redis.call('UNLINK', KEYS[2])
+redis.call('ZREM', KEYS[3], ARGV[1])
+redis.call('SREM', KEYS[4], ARGV[1])
+for i = 2, 4 do
+  if redis.call('EXISTS', KEYS[i]) == 0 then redis.call('ZREM', KEYS[1], KEYS[i]) end
+end
+return 0
+`
+)
+
+func (a Archive) scriptKeys(owner, id string) []string {
+	return []string{a.cluster.deadlinesKey(), a.callKey(id), a.ownerKey(owner), a.nodeKey(cluster.NodeOf(id))}
+}
+
 // Save implements jobs.Archive.
-func (a Archive) Save(ctx context.Context, record *jobs.Record, life time.Duration) error {
+func (a Archive) Save(ctx context.Context, record *jobs.Record, ttl time.Duration) error {
 	client := a.cluster.redis
 	if len(record.Result) > 1<<20 {
 		client = client.WithTimeout(archiveTimeout)
 	}
 	_, err := client.TxPipelined(ctx, func(batch redis.Pipeliner) error {
-		batch.HSet(ctx, a.callKey(record.ID), "record", rawjson.Marshal(record), "result", record.Result)
-		batch.Expire(ctx, a.callKey(record.ID), life)
-		owned, running := a.ownerKey(record.Owner), a.nodeKey(cluster.NodeOf(record.ID))
-		batch.ZAdd(ctx, owned, redis.Z{Score: float64(record.Began.UnixMilli()), Member: record.ID})
-		batch.ZRemRangeByRank(ctx, owned, 0, -10*jobs.MaxListed)
-		batch.Expire(ctx, owned, max(life, 24*time.Hour))
-		if record.Status.Ended() {
-			return batch.SRem(ctx, running, record.ID).Err()
-		}
-		batch.SAdd(ctx, running, record.ID)
-		return batch.Expire(ctx, running, life).Err()
+		batch.HSet(ctx, a.callKey(record.ID), "record", rawjson.Marshal(record), "result", record.Result) // a script would copy the result
+		return batch.Eval(ctx, listRecordLua, a.scriptKeys(record.Owner, record.ID),
+			record.ID, milliseconds(ttl), record.Began.UnixMilli(), !record.Status.Ended(), a.callKey("")).Err()
 	})
 	return unavailable(err)
 }
 
 // Delete implements jobs.Archive.
 func (a Archive) Delete(ctx context.Context, owner, id string) error {
-	_, err := a.cluster.redis.TxPipelined(ctx, func(batch redis.Pipeliner) error {
-		batch.Unlink(ctx, a.callKey(id))
-		batch.SRem(ctx, a.nodeKey(cluster.NodeOf(id)), id)
-		return batch.ZRem(ctx, a.ownerKey(owner), id).Err()
-	})
-	return unavailable(err)
+	return unavailable(a.cluster.redis.Eval(ctx, deleteRecordLua, a.scriptKeys(owner, id), id).Err())
 }
 
 // Erase removes every record of an owner.
@@ -100,7 +125,7 @@ func (a Archive) List(ctx context.Context, owner string) ([]*jobs.Record, error)
 	if owner == jobs.Everybody {
 		return a.runningAnywhere(ctx)
 	}
-	ids, err := a.cluster.redis.ZRange(ctx, a.ownerKey(owner), 0, -1).Result()
+	ids, err := a.cluster.redis.ZRange(ctx, a.ownerKey(owner), -10*jobs.MaxListed, -1).Result()
 	if err != nil {
 		return nil, unavailable(err)
 	}

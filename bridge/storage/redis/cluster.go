@@ -41,6 +41,8 @@ type Cluster struct {
 	down    atomic.Bool
 	members members
 	secrets sync.Map
+	// mustAdopt is set at the start, and when a node has gone, which may have been the last of an earlier release.
+	mustAdopt atomic.Bool
 
 	life    context.Context
 	stop    context.CancelFunc
@@ -66,7 +68,7 @@ func Connect(ctx context.Context, settings config.Redis, log *slog.Logger) (*Clu
 	for {
 		err := c.redis.Ping(ctx).Err()
 		if err == nil {
-			return c, c.inspect(ctx)
+			break
 		}
 		if redis.IsAuthError(err) || strings.Contains(err.Error(), "cluster mode") || time.Now().After(deadline) || ctx.Err() != nil {
 			c.Close()
@@ -74,6 +76,13 @@ func Connect(ctx context.Context, settings config.Redis, log *slog.Logger) (*Clu
 		}
 		time.Sleep(200 * time.Millisecond)
 	}
+	if err := c.inspect(ctx); err != nil {
+		c.Close()
+		return nil, err
+	}
+	c.mustAdopt.Store(true)
+	c.running.Go(func() { c.keepSweeping(c.life) })
+	return c, nil
 }
 
 // inspect refuses a Redis that lacks commands we use, and warns of one that may lose keys. A managed one may tell nothing.
@@ -92,7 +101,8 @@ func (c *Cluster) inspect(ctx context.Context) error {
 	}
 	policy := info.Item("Memory", "maxmemory_policy")
 	if info.Item("Persistence", "aof_enabled") == "0" || strings.HasPrefix(policy, "allkeys") {
-		c.log.Warn("this Redis may lose API keys, or the fact that one was disabled: set appendonly yes and maxmemory-policy noeviction")
+		c.log.Warn("this Redis may lose API keys, or the fact that one was disabled: " +
+			"set appendonly yes and maxmemory-policy noeviction or volatile-lru")
 	}
 	return nil
 }
@@ -126,13 +136,12 @@ func unavailable(err error) error {
 // Secret returns a random secret that all nodes share. The heartbeat puts it back if Redis loses it.
 func (c *Cluster) Secret(ctx context.Context, name string) ([]byte, error) {
 	key := c.key("secret:" + name)
-	if err := c.redis.SetNX(ctx, key, rand.Text()+rand.Text(), 0).Err(); err != nil {
+	const keepFirst = evenWhenFull + `return redis.call('SET', KEYS[1], ARGV[1], 'NX', 'GET') or ARGV[1]`
+	text, err := c.redis.Eval(ctx, keepFirst, []string{key}, rand.Text()+rand.Text()).Text()
+	if err != nil {
 		return nil, unavailable(err)
 	}
-	secret, err := c.redis.Get(ctx, key).Bytes()
-	if err != nil {
-		return nil, fault.New(fault.ServerUnavailable, "Redis did not keep a secret: %v", err)
-	}
+	secret := []byte(text)
 	c.secrets.Store(key, secret)
 	return secret, nil
 }

@@ -6,6 +6,8 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/redis/go-redis/v9"
+
 	"mcpbridge/bridge/wait"
 	"mcpbridge/bridge/wire/rawjson"
 )
@@ -38,6 +40,8 @@ func (c *Cluster) keepBeating() {
 		wasDown := c.down.Swap(err != nil)
 		switch {
 		case c.life.Err() != nil:
+		case redis.IsOOMError(err) && !wasDown:
+			c.log.Error("Redis is full: what must be stored is refused until it has room, so raise its maxmemory", "error", err)
 		case err != nil && !wasDown:
 			c.log.Error("Redis is not answering: what depends on it is refused until it is back", "error", err)
 		case err == nil && wasDown:
@@ -77,6 +81,7 @@ func (c *Cluster) beat(ctx context.Context) error {
 	// After Redis has been away, or has lost its data, the others' silence means nothing yet.
 	for _, node := range m.review(c.Node, nodes.Val(), c.down.Load() || missed) {
 		c.log.Warn("a node is gone", "node", node)
+		c.mustAdopt.Store(true)
 		if m.keeper.FailOrphans(ctx, node) == nil { // otherwise it stays in the table, and is found dead again
 			c.redis.HDel(ctx, c.key("nodes"), node)
 		}

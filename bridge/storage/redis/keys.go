@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/redis/go-redis/v9"
 
@@ -24,16 +25,26 @@ redis.call('RPUSH', KEYS[2], ARGV[2])
 if ARGV[5] == '1' then redis.call('SADD', KEYS[3], ARGV[2]) end
 return redis.call('SET', KEYS[5], ARGV[1])
 `
-	disableKeyLua = `
+	disableKeyLua = evenWhenFull + `
 if redis.call('HEXISTS', KEYS[1], ARGV[2]) == 0 then return false end
 redis.call('SADD', KEYS[3], ARGV[2])
 return redis.call('SET', KEYS[5], ARGV[1])
 `
-	deleteKeyLua = `
+	deleteKeyLua = evenWhenFull + `
 if redis.call('HDEL', KEYS[1], ARGV[2]) == 0 then return false end
 redis.call('LREM', KEYS[2], 1, ARGV[2])
 redis.call('SREM', KEYS[3], ARGV[2])
 return redis.call('SET', KEYS[5], ARGV[1])
+`
+	// A full Redis refuses a transaction, even one that only reads. This gives each key's hash, terms and whether it is disabled.
+	listKeysLua = readOnly + `
+local list = {}
+for _, hash in ipairs(redis.call('LRANGE', KEYS[2], 0, -1)) do
+  table.insert(list, hash)
+  table.insert(list, redis.call('HGET', KEYS[1], hash) or '')
+  table.insert(list, tostring(redis.call('SISMEMBER', KEYS[3], hash)))
+end
+return list
 `
 )
 
@@ -78,17 +89,17 @@ func (s keyStore) Add(ctx context.Context, key keys.Key) error {
 }
 
 func (s keyStore) List(ctx context.Context) (list []keys.Key, err error) {
-	batch := s.redis.TxPipeline()
-	order, terms, disabled := batch.LRange(ctx, s.order, 0, -1), batch.HGetAll(ctx, s.terms), batch.SMembersMap(ctx, s.disabled)
-	if _, err := batch.Exec(ctx); err != nil {
+	fields, err := s.redis.Eval(ctx, listKeysLua, []string{s.terms, s.order, s.disabled}).StringSlice()
+	if err != nil {
 		return nil, unavailable(err)
 	}
-	for _, digits := range order.Val() {
+	for row := range slices.Chunk(fields, 3) {
+		digits, terms, disabled := row[0], row[1], row[2]
 		var key keys.Key
 		var stored storedTerms
 		hash, err := hex.DecodeString(digits)
 		copy(key.Hash[:], hash)
-		if err := errors.Join(err, json.Unmarshal([]byte(terms.Val()[digits]), &stored)); err != nil {
+		if err := errors.Join(err, json.Unmarshal([]byte(terms), &stored)); err != nil {
 			return nil, fmt.Errorf("key %s is damaged in Redis: %w", key.Hash.Fingerprint(), err)
 		}
 		key.Terms = keys.Terms{
@@ -96,7 +107,7 @@ func (s keyStore) List(ctx context.Context) (list []keys.Key, err error) {
 			Toolsets: stored.Toolsets, Roles: stored.Roles, Org: stored.Org,
 		}
 		key.CreatedAt = stored.CreatedAt
-		_, key.Disabled = disabled.Val()[digits]
+		key.Disabled = disabled == "1"
 		list = append(list, key)
 	}
 	return list, nil
