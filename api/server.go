@@ -19,11 +19,9 @@ const flushWithin = 5 * time.Second
 
 // Server is a running bridge with its ports.
 type Server struct {
-	App *app.App
+	*Handler
 
 	listener *httpio.Listener
-	identity identity
-	routes   *routes
 	// nodes and forwarder are nil for a bridge that runs alone.
 	nodes     *redis.Cluster
 	forwarder *forward.Forwarder
@@ -67,10 +65,6 @@ func (s *Server) open(ctx context.Context, settings *config.Settings, log *slog.
 		parts.Storage.Members = s.forwarder
 	}
 	parts.URL = cmp.Or(settings.PublicURL, s.URL())
-	roles := func() map[string]config.Access { return s.App.Directory.Settings().Roles }
-	if err := s.identity.open(ctx, settings, parts, roles, &s.opened); err != nil {
-		return err
-	}
 	var adminPort *admin.Server
 	if settings.Admin.Listen != "" {
 		adminPort, err = admin.Listen(settings, log)
@@ -79,19 +73,17 @@ func (s *Server) open(ctx context.Context, settings *config.Settings, log *slog.
 		}
 		s.opened.Add(adminPort.Close)
 	}
-	s.App, err = app.Start(settings, parts)
+	s.Handler, err = newHandler(ctx, settings, parts, s.nodes, s.forwarder, &s.opened)
 	if err != nil {
 		return err
 	}
-	err = s.identity.openUserTokens(ctx, s.App)
-	if s.nodes != nil && err == nil {
+	if s.nodes != nil {
 		err = s.nodes.Join(ctx, nodeAddress(settings, s.listener), s.App.Jobs)
 	}
 	if err != nil {
 		s.App.Close()
 		return err
 	}
-	s.routes = newRoutes(s.App, s.identity, s.nodes, s.forwarder)
 	if adminPort != nil {
 		log.Info("the admin listener is at " + adminPort.URL())
 		go adminPort.Serve(s.App, s.identity.auth)
@@ -103,17 +95,7 @@ func (s *Server) open(ctx context.Context, settings *config.Settings, log *slog.
 func (s *Server) URL() string { return s.listener.URL() }
 
 // Serve answers requests until Shutdown.
-func (s *Server) Serve() error { return s.listener.Serve(s.routes.echo) }
-
-// Apply takes up settings that config.Settings.Reload gave. With an error nothing changes.
-func (s *Server) Apply(settings *config.Settings) error {
-	if err := s.App.Apply(settings); err != nil {
-		return err
-	}
-	s.identity.auth.Apply(settings.Auth)
-	s.routes.guards.Site.Apply(settings)
-	return nil
-}
+func (s *Server) Serve() error { return s.listener.Serve(s.Handler) }
 
 // Shutdown lets the calls in flight finish until ctx ends, and then stops everything.
 func (s *Server) Shutdown(ctx context.Context) {
@@ -125,7 +107,7 @@ func (s *Server) Shutdown(ctx context.Context) {
 	if s.nodes != nil {
 		s.App.Affinity.Leave(ctx)
 	}
-	s.routes.streams.Close()
+	s.EndStreams()
 	// Replies may still be on their way to slow clients, and calls that this node has passed on may be running elsewhere.
 	s.listener.Shutdown(ctx, flushWithin)
 	s.opened.Close()

@@ -115,7 +115,7 @@ func TestEachUserConnectsTheirOwnAccount(t *testing.T) {
 	ann.Post("/tools/work__whoami", nil).Problem(424, "sign_in_required")
 	connectAccount(t, ann, "ann")
 	ann.Call("work__whoami", nil).Says("ann")
-	b.As(adminToken).Do("DELETE", "/v1/users/ann", nil).Want(204)
+	b.As(adminToken).Do("DELETE", "/v1/users/ann", nil).Want(200)
 	mintUser(b.Client, M{"user": "ann"}).Get("/accounts").Is("accounts.0.state", "disconnected")
 }
 
@@ -127,7 +127,7 @@ func TestAClusterSharesUsersAndRefreshesAnAccountOnce(t *testing.T) {
 	connectAccount(t, k.front.As(token), "ann")
 	wantOneRefreshForAll(t, hosted, k.a.As(token), k.b.As(token), k.c.As(token))
 	pid := k.c.As(token).Call("pid", nil).Text()
-	k.b.As(adminToken).Do("DELETE", "/v1/users/ann", nil).Want(204)
+	k.b.As(adminToken).Do("DELETE", "/v1/users/ann", nil).Want(200)
 	for _, node := range k.each() {
 		node.As(token).Get("/tools").Problem(401, "unauthorized", "deleted")
 	}

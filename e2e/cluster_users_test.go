@@ -183,7 +183,7 @@ func TestClusterDeletesAUsersFolderAfterTheirProcessHasExited(t *testing.T) {
 	ann[0].Call("pid", nil)
 	shell := ann[1].Get("/files/shell").Want(200).Body
 	folder := filepath.Dir(ann[1].Get("/files").At("files").Find("name", "shell").Str("path"))
-	nodes[1].As(adminToken).Do("DELETE", "/v1/users/ann?data=true", nil).Want(204)
+	nodes[1].As(adminToken).Do("DELETE", "/v1/users/ann?data=true", nil).Want(200)
 	wantGone(t, strings.TrimSpace(shell))
 	if _, err := os.Stat(folder); !os.IsNotExist(err) {
 		t.Errorf("the folder is still there: %v", err)

@@ -65,7 +65,7 @@ func TestAUserOutlivesTheirTokensUntilTheyAreDeleted(t *testing.T) {
 
 	running := ann.Go("POST", "/tools/work", M{"until": "/no/such/file"})
 	waitCount(t, ann, "", "running", 1)
-	b.admin.Do("DELETE", "/v1/users/ann", nil).Want(204)
+	b.admin.Do("DELETE", "/v1/users/ann", nil).Want(200)
 	running.Wait().Problem(403, "forbidden", "revoked")
 	ann.Get("/tools").Want(401)
 	b.Get(media).Want(401)
@@ -74,7 +74,7 @@ func TestAUserOutlivesTheirTokensUntilTheyAreDeleted(t *testing.T) {
 	h.Check(t, err)
 	mintUser(b.Client, M{"user": "ann"}).Get(call).Want(200)
 
-	b.admin.Do("DELETE", "/v1/users/ann?data=true", nil).Want(204)
+	b.admin.Do("DELETE", "/v1/users/ann?data=true", nil).Want(200)
 	_, err = os.Stat(folder)
 	wantEqual(t, "the folder is gone", os.IsNotExist(err), true)
 	mintUser(b.Client, M{"user": "ann"}).Get(call).Want(404)

@@ -39,6 +39,8 @@ type Needs struct {
 	Open bool
 	// Link is set for a route that a link opens. It returns what the request is for, and the signature that it brings, if any.
 	Link func(echo.Context) (target links.Target, signature string)
+	// Browser, if set, finds the principal that a request's cookie stands for, or nil.
+	Browser func(echo.Context) *auth.Principal
 	// Org routes reach tools, and so need an organisation under tenancy.
 	Org bool
 	// AsItself routes take the credential's own principal, whomever the headers name.

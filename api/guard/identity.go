@@ -45,6 +45,11 @@ func (i identity) authenticate(c echo.Context, needs Needs) (*auth.Principal, er
 			return i.links.Open(c.Request().Context(), i.auth, target, signature)
 		}
 	}
+	if needs.Browser != nil && i.auth.Enabled() {
+		if principal := needs.Browser(c); principal != nil {
+			return principal, nil
+		}
+	}
 	return i.auth.Authenticate(c.Request().Context(), i.credential(c.Request()))
 }
 

@@ -48,12 +48,12 @@ func (p *provider) allows(u *user) bool {
 }
 
 // principalOf is nil once the sign-in is over or the settings no longer allow it.
-func (p *provider) principalOf(u *user, grant string) *auth.Principal {
+func (p *provider) principalOf(u *user) *auth.Principal {
 	if u.Issuer != p.settings.Issuer || !time.Now().Before(u.Expires) || !p.allows(u) {
 		return nil
 	}
 	roles := union(p.settings.Roles, u.Groups, u.Roles)
-	return &auth.Principal{ID: u.id(), NeedsRole: true, Roles: roles, Org: u.Org, Grant: grant, Expires: u.Expires}
+	return &auth.Principal{ID: u.id(), NeedsRole: true, Roles: roles, Org: u.Org, Expires: u.Expires}
 }
 
 func (c claims) text(name string) string {

@@ -26,7 +26,7 @@ type Accounts struct {
 	Directory *bridge.Directory
 	Site      *guard.Site
 	// OAuth is nil when it is off.
-	OAuth *oauth.Server
+	OAuth *oauth.AuthorizationServer
 }
 
 // Mount adds the routes.
@@ -35,7 +35,7 @@ func (h Accounts) Mount(e *echo.Echo, guards *guard.Guards, ownerNode echo.Middl
 	e.Match(getOrHead, "/accounts", h.listAccounts, guarded...)
 	e.POST("/accounts/:server", h.beginSignIn, guarded...)
 	e.DELETE("/accounts/:server", h.disconnect, guarded...)
-	e.POST("/sign-in/finish", h.finishSignIn, guards.For(guard.Needs{Body: true, Pass: h.browsersUser, OwnerNode: ownerNode})...)
+	e.POST("/sign-in/finish", h.finishSignIn, guards.For(guard.Needs{Body: true, Browser: h.browsersUser, OwnerNode: ownerNode})...)
 	e.GET(accounts.StartPath, h.startPage, open...)
 	e.GET(accounts.CallbackPath, h.callbackPage, open...)
 	e.GET(accounts.ClientPath, func(c echo.Context) error { return reply(c, http.StatusOK, h.Accounts.ClientDocument()) }, open...)
@@ -146,11 +146,11 @@ func (h Accounts) finishSignIn(c echo.Context) error {
 	return replyFresh(c, http.StatusOK, rawjson.Marshal(Account{Server: server, State: "connected"}))
 }
 
-func (h Accounts) browsersUser(c echo.Context) (*auth.Principal, error) {
+func (h Accounts) browsersUser(c echo.Context) *auth.Principal {
 	if c.Request().Header.Get("Authorization") != "" {
-		return nil, nil
+		return nil
 	}
-	return h.OAuth.BrowsersUser(c.Request()), nil
+	return h.OAuth.BrowsersUser(c.Request())
 }
 
 // startPage sends the browser to the authorization server.

@@ -14,6 +14,7 @@ import (
 	"mcpbridge/api/guard"
 	"mcpbridge/bridge/access/auth"
 	"mcpbridge/bridge/access/keys"
+	"mcpbridge/bridge/access/watch"
 	"mcpbridge/bridge/config"
 	"mcpbridge/bridge/wire/fault"
 	"mcpbridge/bridge/wire/rawjson"
@@ -129,7 +130,7 @@ func (h Keys) createKey(c echo.Context) error {
 		return err
 	}
 	if h.InCluster {
-		time.Sleep(keys.Lag) // its first use is likely to land on another node
+		time.Sleep(watch.Lag) // its first use is likely to land on another node
 	}
 	return replyFresh(c, http.StatusOK, rawjson.Marshal(DescribeKey(key, secret)))
 }

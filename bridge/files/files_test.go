@@ -15,15 +15,12 @@ import (
 
 func put(t *testing.T, folder Folder, name string, content io.Reader) error {
 	t.Helper()
-	upload, err := folder.Begin()
-	if err != nil {
-		t.Fatal(err)
-	}
+	upload := folder.Begin()
 	defer upload.Close()
 	if err := upload.Add(name, content); err != nil {
 		return err
 	}
-	_, err = upload.Commit(t.Context())
+	_, err := upload.Commit(t.Context())
 	return err
 }
 

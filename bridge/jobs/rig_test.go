@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"mcpbridge/bridge"
-	"mcpbridge/bridge/access/seal"
 	"mcpbridge/bridge/app"
 	"mcpbridge/bridge/app/apptest"
 	"mcpbridge/bridge/jobs"
@@ -22,6 +21,7 @@ import (
 	"mcpbridge/bridge/wire/fault"
 	"mcpbridge/bridge/wire/mcp"
 	"mcpbridge/bridge/wire/rawjson"
+	"mcpbridge/sse"
 )
 
 // stream keeps each event as "owner connection type data".
@@ -30,10 +30,10 @@ type stream struct {
 	events []string
 }
 
-func (s *stream) Publish(owner, connection, eventType string, data []byte) {
+func (s *stream) PublishLabeled(key sse.Key, _, eventType string, data []byte) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.events = append(s.events, fmt.Sprintf("%s %s %s %s", owner, connection, eventType, data))
+	s.events = append(s.events, fmt.Sprintf("%s %s %s %s", key.Owner, key.ID, eventType, data))
 }
 
 // rig is a bridge with one server, a runner over its gateway, and a caller.
@@ -77,7 +77,7 @@ func withBridge(t *testing.T, revision, yaml string, test func(r *rig)) {
 // configure gives the rig a new runner.
 func (r *rig) configure(change func(*jobs.Options)) {
 	options := jobs.Options{
-		Gateway: r.app.Gateway, Events: r.stream, Sealer: seal.New([]byte("secret")),
+		Gateway: r.app.Gateway, Events: r.stream, Links: r.app.Links, Routing: r.app.Directory.Routing,
 		Storage:     jobs.Storage{Tables: storage.InMemory},
 		MaxDetached: 100, Budget: 64 << 20, Retention: 24 * time.Hour,
 	}

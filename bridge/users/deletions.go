@@ -53,7 +53,7 @@ type Deletions struct {
 	table   storage.Table
 	origin  string
 	watcher *watch.Watcher
-	lives   lives
+	revoked watch.Contexts
 	// erasedElsewhere is called when another bridge has deleted a user's data.
 	erasedElsewhere func(owner string)
 	// revisions and isLoaded belong to the watcher's reads.
@@ -79,7 +79,7 @@ func (d *Deletions) Close() { d.watcher.Close() }
 
 // Revoked implements auth.Deletions.
 func (d *Deletions) Revoked(credential context.Context, owner string) context.Context {
-	return d.lives.of(credential, owner)
+	return d.revoked.Of(credential, owner)
 }
 
 // Generation implements auth.Deletions.
@@ -210,7 +210,7 @@ func (d *Deletions) replace(index int, byOwner shard) shard {
 
 func (d *Deletions) obey(added shard) {
 	for owner, latest := range added {
-		d.lives.end(owner)
+		d.revoked.Cancel(owner)
 		// What a bridge finds at its start has been erased already, and the user may have come back since.
 		if d.isLoaded && latest.WithData && latest.Origin != d.origin {
 			d.erasedElsewhere(owner)

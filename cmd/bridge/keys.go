@@ -15,6 +15,7 @@ import (
 
 	"mcpbridge/api/rest"
 	"mcpbridge/bridge/access/keys"
+	"mcpbridge/bridge/access/watch"
 	"mcpbridge/bridge/app"
 	"mcpbridge/bridge/config"
 	"mcpbridge/bridge/wire/rawjson"
@@ -94,7 +95,7 @@ func newCreateKeyCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		time.Sleep(keys.Lag)
+		time.Sleep(watch.Lag)
 		place := task.settings.StateDir
 		if task.settings.Redis.URL != "" {
 			place = "Redis"
@@ -172,7 +173,7 @@ func endKey(done string, end func(*keys.Ring, context.Context, string) (keys.Key
 		if err != nil {
 			return err
 		}
-		time.Sleep(keys.Lag)
+		time.Sleep(watch.Lag)
 		return task.print(rest.DescribeKey(key, ""), fmt.Sprintf("%s key %s (%s).\n", done, key.Hash.Fingerprint(), key.Name))
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"mcpbridge/bridge/access/keys"
+	"mcpbridge/bridge/access/watch"
 	"mcpbridge/bridge/storage/sqlite"
 )
 
@@ -40,7 +41,7 @@ func moveKeys(task keyTask) error {
 	if err != nil {
 		return fmt.Errorf("stopped after copying %d of %d keys, and it is safe to run again: %w", len(move.Copied), len(local), err)
 	}
-	time.Sleep(keys.Lag)
+	time.Sleep(watch.Lag)
 	text := fmt.Sprintf("Copied %d of %d keys from %s to Redis; %d were there already. The folder keeps its own copy.\n",
 		len(move.Copied), len(local), task.settings.StateDir, len(move.Unchanged)+len(move.Disabled))
 	for _, fingerprint := range move.Disabled {

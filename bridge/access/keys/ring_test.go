@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"mcpbridge/bridge/access/keys"
+	"mcpbridge/bridge/access/watch"
 	"mcpbridge/bridge/config"
 	"mcpbridge/bridge/storage/sqlite"
 	"mcpbridge/bridge/wire/fault"
@@ -59,12 +60,12 @@ func TestKeysFailClosedWhileTheStoreCannotBeRead(t *testing.T) {
 		ring, store, secret := ringWithKey(t)
 		before, _ := ring.Verify(t.Context(), secret)
 		store.broken.Store(true)
-		time.Sleep(keys.Lag)
+		time.Sleep(watch.Lag)
 		if _, err := ring.Verify(t.Context(), secret); !fault.Is(err, fault.ServerUnavailable) {
 			t.Fatalf("got %v while the store is broken", err)
 		}
 		store.broken.Store(false)
-		time.Sleep(keys.Lag)
+		time.Sleep(watch.Lag)
 		if after, err := ring.Verify(t.Context(), secret); err != nil || after != before {
 			t.Fatalf("got %v, %v after it recovered", after, err)
 		}
@@ -79,7 +80,7 @@ func TestAChangeIsObeyedAfterTheLagEvenIfPollingStalls(t *testing.T) {
 		if err := store.Disable(t.Context(), keys.HashOf(secret)); err != nil {
 			t.Fatal(err)
 		}
-		time.Sleep(keys.Lag)
+		time.Sleep(watch.Lag)
 		if _, err := ring.Resume(t.Context(), principal.Grant); !fault.Is(err, fault.Forbidden) {
 			t.Fatalf("got %v", err)
 		}

@@ -1,4 +1,4 @@
-package auth
+package links
 
 import (
 	"testing"

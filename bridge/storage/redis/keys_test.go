@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"mcpbridge/bridge/access/keys"
+	"mcpbridge/bridge/access/watch"
 	"mcpbridge/bridge/config"
 	"mcpbridge/bridge/storage/redis"
 	"mcpbridge/bridge/storage/sqlite"
@@ -66,10 +67,10 @@ func TestAKeyDisabledHereFailsThereAfterTheLag(t *testing.T) {
 		maker, checker := newRing(t, here), newRing(t, there)
 		secret, _, err := maker.Create(t.Context(), &config.Settings{}, keys.Terms{Name: "ci"})
 		equal(t, err, nil)
-		time.Sleep(keys.Lag) // the promise under test
+		time.Sleep(watch.Lag) // the promise under test
 		must(checker.Verify(t.Context(), secret))
 		must(maker.Disable(t.Context(), secret))
-		time.Sleep(keys.Lag)
+		time.Sleep(watch.Lag)
 		_, err = checker.Verify(t.Context(), secret)
 		equal(t, fault.Is(err, fault.Forbidden), true)
 	})

@@ -12,7 +12,7 @@ import { readEvents } from "./stream.js";
 import type { CallParameters, ToolArguments, ToolData, ToolName, Untyped } from "./tool-types.js";
 import { Bell, orAbort } from "./waiting.js";
 import type {
-  BridgeEvent, CallDocument, Health, Identity, Listing, Metrics, MintedToken, Prompt, PromptResult, Resource, ResourceContents,
+  BridgeEvent, CallDocument, DeletedUser, Health, Identity, Listing, Metrics, MintedToken, Prompt, PromptResult, Resource, ResourceContents,
   ResourceTemplate, ServerStatus, TokenTerms, Tool, UnavailableServer,
 } from "./wire.js";
 
@@ -65,8 +65,8 @@ export class Bridge<Paths = Untyped> {
   }
 
   /** Ends a user's tokens, calls, processes and accounts. `data` removes their folder and results too. */
-  async deleteUser(user: string, { org = "", data = false, signal }: { org?: string; data?: boolean } & Abortable = {}): Promise<void> {
-    await this.#http.json(`/v1/users/${segment(user)}?${new URLSearchParams({ org, data: String(data) })}`, { method: "DELETE", signal });
+  deleteUser(user: string, { org = "", data = false, signal }: { org?: string; data?: boolean } & Abortable = {}): Promise<DeletedUser> {
+    return this.#http.json(`/v1/users/${segment(user)}?${new URLSearchParams({ org, data: String(data) })}`, { method: "DELETE", signal });
   }
 
   /** `q` searches, and `server` filters. */

@@ -161,6 +161,13 @@ export interface TokenTerms {
   expiresIn?: number;
 }
 
+export interface DeletedUser {
+  principal: string;
+  org?: string;
+  /** If all are 0, the id or the organisation may be wrong. */
+  found: { processes: number; accounts: number; calls?: number; folders?: number };
+}
+
 export interface MintedToken {
   token: string;
   /** Unix seconds. */

@@ -239,9 +239,25 @@ test("a minted token is kept until it is refused, and is then renewed once", asy
   await Promise.all([user.listTools(), user.servers()]);
   assert.deepEqual(await user.accounts.list(), []);
   assert.equal(minted, 1);
-  await backend.deleteUser("a/b", { data: true });
+  assert.equal((await backend.deleteUser("a/b", { data: true })).found.accounts, 0);
   await Promise.all([user.listTools(), user.servers()]);
   assert.equal(minted, 2);
+});
+
+test("a stream goes on with a renewed token, and misses nothing", async () => {
+  const backend = connect({ token: process.env.BRIDGE_ADMIN_TOKEN });
+  let expiresIn = 2;
+  const user = connect({ token: () => backend.mintToken({ user: "brief", expiresIn }) });
+  const types = [];
+  for await (const event of user.events()) {
+    types.push(event.type);
+    if (event.type === "disconnect") {
+      expiresIn = 60;
+      await user.call("fault__echo", { text: "meanwhile" }, { onProgress() {} });
+    }
+    if (event.type === "tool_result") break;
+  }
+  assert.ok(types.includes("disconnect"), types.join());
 });
 
 test("a file goes as the caller says, and the folder can be managed", async () => {

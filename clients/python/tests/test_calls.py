@@ -202,9 +202,22 @@ def test_a_backend_mints_a_token_and_deletes_its_user(connect):
     minted = backend.mint_token("a/b", expires_in=60, claims={"team": "x"})
     user = connect(token=minted["token"])
     assert (minted["principal"], user.accounts()) == ("user:a/b", [])
-    backend.delete_user("a/b", data=True)
+    assert backend.delete_user("a/b", data=True)["found"]["accounts"] == 0
     with pytest.raises(mb.AuthError):
         user.list_tools()
+
+
+def test_a_stream_goes_on_with_a_renewed_token(connect):
+    backend = connect(token=os.environ["TEST_ADMIN_TOKEN"])
+    types = []
+    user = connect(token=lambda: backend.mint_token("brief", expires_in=60 if types else 2)["token"])
+    for event in user.events():
+        types.append(event.type)
+        if event.type == "disconnect":
+            user.call("fault__echo", {"text": "meanwhile"}, on_progress=print)
+        if event.type == "tool_result":
+            break
+    assert "disconnect" in types
 
 
 def test_a_path_goes_as_its_name_or_the_caller_says(bridge, tmp_path):

@@ -41,8 +41,8 @@ class Api(Http):
         body = {names.get(name, name): value for name, value in terms.items()}
         return await self.request("POST", "/v1/tokens", {"user": user, **body})
 
-    async def delete_user(self, user: str, org: str, data: bool) -> None:
-        await self.request("DELETE", f"/v1/users/{segment(user)}?{urlencode({'org': org, 'data': data})}")
+    async def delete_user(self, user: str, org: str, data: bool) -> Json:
+        return await self.request("DELETE", f"/v1/users/{segment(user)}?{urlencode({'org': org, 'data': data})}")
 
     async def sign_in_url(self, server: str) -> str:
         return str((await self.request("POST", f"/accounts/{segment(server)}"))["url"])

@@ -81,9 +81,9 @@ class AsyncBridge:
         """A token for one of your users. The terms are `roles`, `toolsets`, `org`, `claims` and `expires_in`."""
         return await self._api.mint_token(user, terms)
 
-    async def delete_user(self, user: str, *, org: str = "", data: bool = False) -> None:
+    async def delete_user(self, user: str, *, org: str = "", data: bool = False) -> Json:
         """End a user's tokens, calls, processes and accounts. `data` removes their folder and results too."""
-        await self._api.delete_user(user, org, data)
+        return await self._api.delete_user(user, org, data)
 
     async def accounts(self) -> list[Json]:
         """The caller's state at each remote server that wants a sign-in."""
