@@ -25,7 +25,8 @@ func NewHandler(ctx context.Context, settings *config.Settings, parts app.Parts,
 
 // newHandler starts the tool servers last, once little else can fail.
 func newHandler(
-	ctx context.Context, settings *config.Settings, parts app.Parts, nodes *redis.Cluster, forwarder *forward.Forwarder, opened *app.Closers,
+	ctx context.Context, settings *config.Settings, parts app.Parts, nodes *redis.Cluster, forwarder *forward.Forwarder,
+	opened *app.Closers,
 ) (_ *Handler, err error) {
 	h := &Handler{}
 	roles := func() map[string]config.Access { return h.App.Directory.Settings().Roles }

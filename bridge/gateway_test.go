@@ -66,7 +66,7 @@ func withRig(t *testing.T, yaml string, test func(r *rig)) {
 
 func (r *rig) addGates(gates ...bridge.Gate) {
 	recorder := &bridge.Recorder{Settings: r.app.Directory.Settings, Metrics: r.app.Metrics, Ledger: r.ledger}
-	r.gateway = bridge.NewGateway(r.app.Router, append(bridge.StandardGates(), gates...), r.app.Accounts, recorder)
+	r.gateway = bridge.NewGateway(r.app.Router, bridge.Gates{First: append(bridge.StandardGates(), gates...)}, r.app.Accounts, recorder)
 }
 
 func (r *rig) call(tool, arguments string) (mcp.Result, error) {

@@ -16,7 +16,8 @@ type Operation struct{ tool *catalog.Item }
 func NewOperation(name, annotations string) Operation {
 	server := &config.Server{Name: config.BuiltinServer, Builtin: true, Prefix: config.BuiltinServer + ":"}
 	definition := rawjson.Build(
-		rawjson.Text("name", name), rawjson.Field("inputSchema", []byte(`{"type":"object"}`)), rawjson.Field("annotations", []byte(annotations)))
+		rawjson.Text("name", name), rawjson.Field("inputSchema", []byte(`{"type":"object"}`)),
+		rawjson.Field("annotations", []byte(annotations)))
 	listing := new(catalog.Listing).With(catalog.Tools, [][]byte{definition})
 	fullName := server.Prefix + name
 	tool := &catalog.Item{Definition: listing.Items(catalog.Tools)[0], Server: server, Name: fullName, FullName: fullName}

@@ -9,7 +9,8 @@ import (
 	"mcpbridge/bridge/tools/catalog"
 )
 
-// Terms are what a call was made under. One user may have several credentials, each of which reaches only the calls that it could have made.
+// Terms are what a call was made under. One user may have several credentials, each of which reaches only the calls that it could
+// have made.
 // The text is a stored format, of one line with no quotation mark. It is empty for a caller whom no role or toolset limits.
 type Terms string
 

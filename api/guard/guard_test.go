@@ -33,7 +33,7 @@ func newRig(change func(*config.Settings)) *rig {
 		change(settings)
 	}
 	r := &rig{Echo: echo.New(), auth: auth.New(settings.Auth)}
-	r.guards = New(settings, r.auth, quiet)
+	r.guards = New(settings, r.auth, nil, quiet)
 	r.HTTPErrorHandler = func(err error, c echo.Context) {
 		failure := fault.From(err)
 		_ = c.String(failure.Status(), failure.Detail)

@@ -29,6 +29,9 @@ func loginServer(url string, tables storage.Tables, redirects ...string) (bothSi
 	resource, server, err := New(Options{
 		Settings: settings, ListenerURL: url, Secret: []byte("secret"), Tables: tables, Log: slog.New(slog.DiscardHandler),
 	})
+	if resource != nil {
+		resource.Close() // it would poll through all the days of a test
+	}
 	return bothSides{server, resource}, err
 }
 

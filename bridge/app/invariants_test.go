@@ -333,7 +333,7 @@ func (p *play) delete(user *player) {
 	p.harm(user.name)
 	user.revoke()
 	for _, n := range p.nodes.all() {
-		if err := n.EndUser(p.Context(), user.name, false); err != nil {
+		if err := n.Users.Remove(p.Context(), user.name, false); err != nil {
 			p.Error(err)
 		}
 		for _, server := range n.servers {

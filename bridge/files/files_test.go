@@ -51,7 +51,7 @@ func TestARefusedOrBrokenUploadLeavesTheOldFileAndNothingElse(t *testing.T) {
 
 func TestUploadsAtOnceShareTheQuota(t *testing.T) {
 	ann := NewStore(t.TempDir(), Limits{MaxSize: 6, Quota: 10}).Of("ann")
-	first, _ := ann.Begin()
+	first := ann.Begin()
 	want(t, "the first", first.Add("a", sized(6)), "")
 	want(t, "the second", put(t, ann, "b", sized(6)), fault.TooLarge)
 	first.Close()

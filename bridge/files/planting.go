@@ -29,12 +29,14 @@ func (f Folder) Guarding(workDirs []string) Folder {
 func (f Folder) checkHarmless(name string) error {
 	parts := strings.Split(name, "/")
 	if slices.ContainsFunc(parts, repositoryPart.MatchString) {
-		return fault.New(fault.Forbidden, "%.200q cannot be uploaded, since it would be part of a repository's own settings: rename it", name)
+		return fault.New(fault.Forbidden, "%.200q cannot be uploaded, since it would be part of a repository's own settings: rename it",
+			name)
 	}
 	for _, workDir := range f.workDirs {
 		if isPickedUp(parts, strings.FieldsFunc(workDir, func(r rune) bool { return r == '/' })) {
-			return fault.New(fault.Forbidden, "%.200q cannot be uploaded, since a server starts in this folder and could take it for its own "+
-				"code or settings: rename it, as by adding .txt", name)
+			return fault.New(fault.Forbidden,
+				"%.200q cannot be uploaded, since a server starts in this folder and could take it for its own "+
+					"code or settings: rename it, as by adding .txt", name)
 		}
 	}
 	return nil

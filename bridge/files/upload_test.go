@@ -14,10 +14,7 @@ import (
 
 func store(t *testing.T, folder Folder, name string, content io.Reader) ([]File, error) {
 	t.Helper()
-	upload, err := folder.Begin()
-	if err != nil {
-		t.Fatal(err)
-	}
+	upload := folder.Begin()
 	defer upload.Close()
 	if err := upload.Add(name, content); err != nil {
 		return nil, err

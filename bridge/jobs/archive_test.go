@@ -11,6 +11,7 @@ import (
 	"mcpbridge/bridge/cluster"
 	"mcpbridge/bridge/jobs"
 	"mcpbridge/bridge/wire/fault"
+	"mcpbridge/bridge/wire/mcp"
 	"mcpbridge/bridge/wire/rawjson"
 )
 
@@ -58,6 +59,14 @@ func (a *archive) Save(_ context.Context, record *jobs.Record, life time.Duratio
 
 func (a *archive) Delete(_ context.Context, _, id string) error {
 	return a.use(func() { delete(a.entries, id) })
+}
+
+func (a *archive) Erase(ctx context.Context, owner string) error {
+	records, err := a.List(ctx, owner)
+	for _, record := range records {
+		err = a.Delete(ctx, owner, record.ID)
+	}
+	return err
 }
 
 func (a *archive) Settle(_ context.Context, id string, asOrphan bool) (first bool, err error) {
@@ -210,5 +219,22 @@ func TestRefusedRepeatedAndDroppedJobsLeaveNoRecord(t *testing.T) {
 		a.start("raw", padded(600), "k")
 		a.start("nope", `{}`, "")
 		b.want(b.listed("id"), []string{kept.ID})
+	})
+}
+
+func TestAJobThatItsDeadNodeHadNotSentSaysSoAndIsNeverSent(t *testing.T) {
+	withNodes(t, func(a, b *rig, _ *archive) {
+		a.server.DelayStart(10 * time.Second)
+		a.server.Running()[0].Crash()
+		sleep(time.Millisecond)
+		job := a.start("echo", `{}`, "key")
+		sleep(time.Second)
+		b.check(b.runner.FailOrphans(b.Context(), "a"))
+		b.caller.GoneNode = "a"
+		failed, err := b.runner.Job(b.Context(), &b.caller, job.ID)
+		b.check(err)
+		b.wantFault(errorOf(failed.Outcome(b.Context())), fault.ServerUnavailable, "did not run")
+		sleep(time.Minute)
+		a.want(len(a.server.Requests(mcp.CallTool)), 0)
 	})
 }

@@ -1,17 +1,26 @@
 package jobs_test
 
 import (
+	"context"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"mcpbridge/bridge/access/auth"
+	"mcpbridge/bridge/access/links"
 	"mcpbridge/bridge/wire/fault"
 	"mcpbridge/bridge/wire/rawjson"
 )
 
 const mixedContent = `{"content":[{"type":"text","text":"a"},{"type":"image","mimeType":"image/png","data":"aGk="},` +
 	`{"type":"resource","resource":{"uri":"x:y","blob":"!"}},{"type":"resource_link","uri":"x:y"}]}`
+
+type anyGrant struct{}
+
+func (anyGrant) Resume(_ context.Context, grant string) (*auth.Principal, error) {
+	return &auth.Principal{Grant: grant}, nil
+}
 
 func TestAMediaURLOpensOneBlockForAnHour(t *testing.T) {
 	withRig(t, func(r *rig) {
@@ -24,14 +33,17 @@ func TestAMediaURLOpensOneBlockForAnHour(t *testing.T) {
 		path, signature, _ := strings.Cut(rawjson.Split(media[0]).Text("url"), "?signature=")
 		r.want(path, "/calls/"+job.ID+"/content/1")
 
+		open := func(call, index string) (*auth.Principal, error) {
+			return r.app.Links.Open(r.Context(), anyGrant{}, links.Media(call, index), signature)
+		}
 		sleep(59 * time.Minute)
-		grant, err := r.runner.MediaGrant(job.ID, "1", signature)
+		principal, err := open(job.ID, "1")
 		r.check(err)
-		r.want(grant, "ann's grant")
-		r.wantFault(errorOf(r.runner.MediaGrant(job.ID, "2", signature)), fault.Unauthorized, "")
-		r.wantFault(errorOf(r.runner.MediaGrant("other", "1", signature)), fault.Unauthorized, "")
+		r.want(principal.Grant, "ann's grant")
+		r.wantFault(errorOf(open(job.ID, "2")), fault.Unauthorized, "")
+		r.wantFault(errorOf(open("other", "1")), fault.Unauthorized, "")
 		sleep(2 * time.Minute)
-		r.wantFault(errorOf(r.runner.MediaGrant(job.ID, "1", signature)), fault.Unauthorized, "")
+		r.wantFault(errorOf(open(job.ID, "1")), fault.Unauthorized, "")
 	})
 }
 

@@ -130,7 +130,7 @@ func (r *rig) isKept(id string) bool {
 // listed returns one member of each of the caller's jobs.
 func (r *rig) listed(member string) (values []string) {
 	r.Helper()
-	documents, err := r.runner.List(r.Context(), r.caller.Principal.Owner(), r.caller.Connection)
+	documents, err := r.runner.List(r.Context(), &r.caller, r.caller.Principal.Owner())
 	r.check(err)
 	for _, document := range documents {
 		values = append(values, rawjson.String(rawjson.Get(document, member)))

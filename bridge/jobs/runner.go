@@ -190,7 +190,8 @@ func (r *Runner) List(ctx context.Context, caller *bridge.Caller, owner string) 
 		return nil, err
 	}
 	maps.DeleteFunc(byID, func(_ string, record *Record) bool {
-		return caller.Connection != "" && record.Connection != caller.Connection || owner != Everybody && !r.isOpenTo(caller, &record.Origin)
+		return caller.Connection != "" && record.Connection != caller.Connection || owner != Everybody &&
+			!r.isOpenTo(caller, &record.Origin)
 	})
 	newestFirst := func(a, b *Record) int { return cmp.Or(b.Began.Compare(a.Began), cmp.Compare(a.ID, b.ID)) }
 	records := slices.SortedFunc(maps.Values(byID), newestFirst)

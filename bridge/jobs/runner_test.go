@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"mcpbridge/bridge"
+	"mcpbridge/bridge/app/apptest"
 	"mcpbridge/bridge/jobs"
 	"mcpbridge/bridge/wire/fault"
 	"mcpbridge/bridge/wire/mcp"
@@ -123,7 +124,7 @@ func TestJobsArePrivateAndListedNewestFirst(t *testing.T) {
 		r.want(r.as("ann").listed("id"), []string{second.ID, first.ID})
 		r.want(len(r.as("bob").listed("id")), 0)
 		r.wantFault(errorOf(r.as("bob").find(first.ID)), fault.NotFound, "")
-		documents, _ := r.runner.List(r.Context(), "ann", "")
+		documents, _ := r.runner.List(r.Context(), new(apptest.User("ann")), "ann")
 		r.want(string(rawjson.Get(documents[0], "result")), "")
 	})
 }

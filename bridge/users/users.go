@@ -50,8 +50,7 @@ type Request struct {
 // Delete ends a user's tokens and links, and removes what they have. It returns how much it found of each kind.
 func (u *Users) Delete(ctx context.Context, request Request) (map[string]int, error) {
 	owner := request.User.Owner()
-	holdings := slices.DeleteFunc(slices.Clone(u.Holdings), func(h Holding) bool { return h.IsData && !request.WithData })
-	found, unknown := find(ctx, holdings, owner)
+	found, unknown := find(ctx, u.holdings(request.WithData), owner)
 	if err := u.checkCovers(request, found, unknown); err != nil {
 		return nil, err
 	}
@@ -61,15 +60,24 @@ func (u *Users) Delete(ctx context.Context, request Request) (map[string]int, er
 	if u.InCluster {
 		time.Sleep(watch.Lag)
 	}
-	var failures []error
-	for _, holding := range holdings {
-		failures = append(failures, holding.Remove(ctx, owner))
-	}
 	counts := map[string]int{}
 	for kind, things := range found {
 		counts[kind] = len(things)
 	}
-	return counts, errors.Join(failures...)
+	return counts, u.Remove(ctx, owner, request.WithData)
+}
+
+// Remove is the last step of Delete. One failure keeps nothing else from being removed.
+func (u *Users) Remove(ctx context.Context, owner string, withData bool) error {
+	var failures []error
+	for _, holding := range u.holdings(withData) {
+		failures = append(failures, holding.Remove(ctx, owner))
+	}
+	return errors.Join(failures...)
+}
+
+func (u *Users) holdings(withData bool) []Holding {
+	return slices.DeleteFunc(slices.Clone(u.Holdings), func(h Holding) bool { return h.IsData && !withData })
 }
 
 // find goes on after a failure, which must not keep a user's tokens working.

@@ -75,6 +75,7 @@ func (k *issuerKeys) follow(source *fetcher, log *slog.Logger) {
 			pause = min(2*pause, maxFetchGap)
 		} else {
 			if before.keys == nil || !slices.Equal(keys.published, before.keys.published) {
+				keys.succeed(before.keys)
 				next.keys = keys
 			}
 			if before.failed || next.keys != before.keys {

@@ -1,6 +1,8 @@
 package jwtauth
 
 import (
+	"cmp"
+	"context"
 	"crypto/sha256"
 	"sync"
 	"time"
@@ -32,10 +34,35 @@ type publicKey struct {
 type keySet struct {
 	published []publicKey
 	byID      map[string][]keyfunc.Keyfunc
+	// standing has, for each id, a context that ends when the issuer withdraws it.
+	standing map[string]standing
 
 	mu       sync.RWMutex
 	verified map[[sha256.Size]byte]verified
 	size     int
+}
+
+type standing struct {
+	ctx    context.Context
+	cancel context.CancelFunc
+}
+
+// succeed ends what the keys of an earlier set have let in, unless this one has them too. before may be nil.
+func (s *keySet) succeed(before *keySet) {
+	s.standing = map[string]standing{}
+	for id, known := range cmp.Or(before, &keySet{}).standing {
+		if s.byID[id] == nil {
+			known.cancel()
+		} else {
+			s.standing[id] = known
+		}
+	}
+	for id := range s.byID {
+		if _, isKnown := s.standing[id]; !isKnown {
+			ctx, cancel := context.WithCancel(context.Background())
+			s.standing[id] = standing{ctx, cancel}
+		}
+	}
 }
 
 type verified struct {

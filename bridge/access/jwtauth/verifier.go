@@ -85,6 +85,7 @@ func (v *Verifier) Verify(ctx context.Context, credential string) (*auth.Princip
 	}
 	payload, _ := v.parser.DecodeSegment(strings.Split(credential, ".")[1]) // it has been decoded before
 	principal := stated.grant(kid, stated.roles(payload, v.settings.RolesClaim), payload).principal()
+	principal.Life = signers.standing[kid].ctx
 	signers.remember(credential, principal)
 	return principal, nil
 }
@@ -98,10 +99,13 @@ func (v *Verifier) Resume(ctx context.Context, text string) (*auth.Principal, er
 	if time.Now().Unix() >= granted.Expires {
 		return nil, fault.New(fault.Unauthorized, "the token that this URL stands for has expired")
 	}
-	if _, err := v.issuer.keySetWith(ctx, granted.KeyID); err != nil {
+	signers, err := v.issuer.keySetWith(ctx, granted.KeyID)
+	if err != nil {
 		return nil, err
 	}
-	return granted.principal(), nil
+	principal := granted.principal()
+	principal.Life = signers.standing[granted.KeyID].ctx
+	return principal, nil
 }
 
 // explain words a failure without the library's text, which may quote the token.

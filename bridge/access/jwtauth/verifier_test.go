@@ -90,7 +90,7 @@ func TestClaimsMakeThePrincipalAndItsGrantResumesIt(t *testing.T) {
 			ID: "sub:ada", NeedsRole: true, Roles: []string{"a", "b", "c", "d e"}, Org: "acme",
 			Expires: time.Unix(4e9, 0), Grant: got.Grant,
 		}
-		want.Claims = got.Claims
+		want.Claims, want.Life = got.Claims, got.Life
 		if !strings.Contains(string(got.Claims), `"acme"`) {
 			t.Fatalf("the claims are %s", got.Claims)
 		}

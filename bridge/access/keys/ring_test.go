@@ -76,7 +76,7 @@ func TestAChangeIsObeyedAfterTheLagEvenIfPollingStalls(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ring, store, secret := ringWithKey(t)
 		principal, _ := ring.Verify(t.Context(), secret)
-		ring.StopPolling()
+		ring.Close() // as if its poller were starved
 		if err := store.Disable(t.Context(), keys.HashOf(secret)); err != nil {
 			t.Fatal(err)
 		}

@@ -25,7 +25,6 @@ type Watcher struct {
 	log  *slog.Logger
 	read func(context.Context) error
 
-	ctx     context.Context
 	cancel  context.CancelFunc
 	polling sync.WaitGroup
 
@@ -41,11 +40,12 @@ type outcome struct {
 // Start polls until Close.
 func Start(what string, log *slog.Logger, read func(context.Context) error) *Watcher {
 	w := &Watcher{what: what, log: log, read: read}
-	w.ctx, w.cancel = context.WithCancel(context.Background())
+	ctx, cancel := context.WithCancel(context.Background())
+	w.cancel = cancel
 	w.latest.Store(&outcome{})
 	w.polling.Go(func() {
-		for ticks := time.Tick(pollEvery); wait.For(w.ctx, ticks) == nil; {
-			_ = w.Refresh() // Check reports it
+		for ticks := time.Tick(pollEvery); wait.For(ctx, ticks) == nil; {
+			_ = w.readUnlessNewer(ctx, 0) // Check reports it
 		}
 	})
 	return w
@@ -62,13 +62,13 @@ func (w *Watcher) Check() error {
 	if latest := w.latest.Load(); time.Since(latest.began) < Lag {
 		return latest.err
 	}
-	return w.readUnlessNewer(Lag)
+	return w.readUnlessNewer(context.Background(), Lag)
 }
 
 // Refresh reads now, so that a write of this process takes effect at once.
-func (w *Watcher) Refresh() error { return w.readUnlessNewer(0) }
+func (w *Watcher) Refresh() error { return w.readUnlessNewer(context.Background(), 0) }
 
-func (w *Watcher) readUnlessNewer(maxAge time.Duration) error {
+func (w *Watcher) readUnlessNewer(ctx context.Context, maxAge time.Duration) error {
 	asked := time.Now()
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -76,13 +76,13 @@ func (w *Watcher) readUnlessNewer(maxAge time.Duration) error {
 	if maxAge > 0 && asked.Sub(before.began) < maxAge {
 		return before.err
 	}
-	ctx, cancel := context.WithTimeout(w.ctx, readTimeout)
+	timed, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	next := &outcome{began: time.Now()}
-	next.err = w.read(ctx)
+	next.err = w.read(timed)
 	w.latest.Store(next)
 	switch {
-	case next.err != nil && before.err == nil && w.ctx.Err() == nil:
+	case next.err != nil && before.err == nil && ctx.Err() == nil:
 		w.log.Error(w.what+" cannot be read: the credentials that depend on it are refused until it can", "error", next.err)
 	case next.err == nil && before.err != nil:
 		w.log.Info(w.what + " can be read again")

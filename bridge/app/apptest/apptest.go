@@ -36,10 +36,11 @@ func (s Servers) Dial(ctx context.Context, _ *config.Settings, spec launch.Spec)
 // Settings loads YAML, in which COMMAND stands for a command that exists.
 func Settings(t testing.TB, yaml string) *config.Settings {
 	t.Helper()
-	return load(t, filepath.Join(t.TempDir(), "bridge.yaml"), yaml)
+	return Load(t, filepath.Join(t.TempDir(), "bridge.yaml"), yaml)
 }
 
-func load(t testing.TB, path, yaml string) *config.Settings {
+// Load is Settings with the file at a given path.
+func Load(t testing.TB, path, yaml string) *config.Settings {
 	t.Helper()
 	command, err := os.Executable()
 	check(t, err)
@@ -77,7 +78,7 @@ func Start(t testing.TB, yaml string, servers Servers, changes ...func(*app.Part
 func Reload(t testing.TB, running *app.App, yaml string) {
 	t.Helper()
 	before := running.Directory.Settings()
-	settings, _, err := before.Reload(load(t, before.Files[0], yaml))
+	settings, _, err := before.Reload(Load(t, before.Files[0], yaml))
 	check(t, err)
 	check(t, running.Apply(settings))
 }

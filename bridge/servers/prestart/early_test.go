@@ -178,7 +178,7 @@ func TestEarlyProcessEndsWithWhatItWasStartedFor(t *testing.T) {
 			pass(0)
 			return nil
 		},
-		"deletion": func(r *rig, _ context.CancelFunc) error { return r.EndUser(r.t.Context(), "ann", false) },
+		"deletion": func(r *rig, _ context.CancelFunc) error { return r.Users.Remove(r.t.Context(), "ann", false) },
 		"restart": func(r *rig, _ context.CancelFunc) error {
 			return r.Directory.Routing().ServerNamed("a").Restart(r.t.Context(), time.Second)
 		},
@@ -208,7 +208,7 @@ func TestDeletionForgetsSignsAndHabits(t *testing.T) {
 		r.call(ann, "c__read", "")
 		r.isBusy.Store(true)
 		r.mint(ann)
-		equal(t, "error", r.EndUser(r.t.Context(), "ann", false), nil)
+		equal(t, "error", r.Users.Remove(r.t.Context(), "ann", false), nil)
 		r.isBusy.Store(false)
 		pass(5 * startTakes)
 		r.wantRunning("")
