@@ -54,7 +54,8 @@ func TestACallUnderOneClaimIsNotAnothersToReadOrRepeat(t *testing.T) {
 	for serverKeys, settings := range map[string]string{
 		`overrides: {find: {args: {tenant: "${claim:tenant}"}}}`: "",
 		`env: {TENANT: "${claim:tenant}"}`:                       "",
-		"":                                                       `policy: [{name: own, when: 'server == "a" && args.of != claims.tenant'}]`,
+
+		"": `policy: [{name: own, when: 'server == "a" && args.of != claims.tenant'}]`,
 	} {
 		run(t, serverKeys, settings, func(r *rig) {
 			first, second := r.ann(`, "claims": {"tenant": "A"}`), r.ann(`, "claims": {"tenant": "B"}`)

@@ -13,7 +13,8 @@ func TestOnlyNamesThatAServerWouldPickUpAreRefused(t *testing.T) {
 		{nil, ".git .GIT/config a/.git/hooks/x bare/HEAD a/.hg/hgrc", "server.py .env .gitignore head package.json"},
 		{
 			[]string{""},
-			"server.py server/__main__.py a/b/C.PY x.so .npmrc .env .venv/bin/python node_modules/x/index.js package.json uv.toml x.dist-info/a",
+			"server.py server/__main__.py a/b/C.PY x.so .npmrc .env .venv/bin/python " +
+				"node_modules/x/index.js package.json uv.toml x.dist-info/a",
 			"report.pdf data.json docs/.env site/app.js server.py.txt",
 		},
 		{[]string{"run/here"}, ".npmrc run/node_modules/x run/here/a/b.py RUN/here/.env", "other/a.py run/other/.env run/here/a.txt"},

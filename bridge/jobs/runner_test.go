@@ -166,7 +166,7 @@ func TestAPanicAnywhereLeavesTheJobAnEndingAndFreesItsPlace(t *testing.T) {
 	}{
 		"the call":        {func(o *jobs.Options) { o.Gateway = panics }, "failed"},
 		"the first save":  {func(o *jobs.Options) { o.Archive = struct{ jobs.Archive }{} }, "failed"},
-		"the media URLs":  {func(o *jobs.Options) { o.Sealer = nil }, "failed"},
+		"the media URLs":  {func(o *jobs.Options) { o.Links = nil }, "failed"},
 		"the last save":   {func(o *jobs.Options) { o.Archive = firstSaveOnly{} }, "completed"},
 		"the key's renew": {func(o *jobs.Options) { o.Tables = addOnlyTables }, "completed"},
 		"the events":      {func(o *jobs.Options) { o.Events = nil }, "completed"},
