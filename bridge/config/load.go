@@ -23,6 +23,15 @@ type loader struct {
 // Load reads the flags of AddFlags, the environment and the --config files. command is what followed "--".
 // It changes nothing, so a reload calls it again.
 func Load(fs *pflag.FlagSet, command []string) (*Settings, error) {
+	return loadFor(fs, command, false)
+}
+
+// LoadToServe is Load for the command that runs a bridge, and does not only work on one's state.
+func LoadToServe(fs *pflag.FlagSet, command []string) (*Settings, error) {
+	return loadFor(fs, command, true)
+}
+
+func loadFor(fs *pflag.FlagSet, command []string, toServe bool) (*Settings, error) {
 	l := &loader{Settings: &Settings{}, definedIn: map[string]string{}}
 	files, err := l.readFiles(fs)
 	if err != nil {
@@ -48,10 +57,7 @@ func Load(fs *pflag.FlagSet, command []string) (*Settings, error) {
 	}
 	separateSafePrefixes(l.Servers)
 	if l.StateDir == "" {
-		l.StateDir = defaultStateDir(files)
-		if filepath.Base(l.StateDir) == commonStateDir {
-			l.Startup = fmt.Sprintf("%q %q", l.Files, command)
-		}
+		l.placeStateDir(files, command, toServe)
 	}
 	if err := l.placeUsersDir(); err != nil {
 		return nil, err

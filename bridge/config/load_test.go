@@ -19,7 +19,7 @@ func TestDefaults(t *testing.T) {
 	equal(t, *load(t), Settings{
 		StateDir: filepath.Join("state", "mcp-bridge", "default"), Inspect: Inspect{Mode: "off"}, Audit: Audit{MaxSize: 256 << 20},
 		FileLimits: FileLimits{MaxSize: 256 << 20, Quota: 1 << 30},
-		UsersDir:   usersDir, Startup: "[] []",
+		UsersDir:   usersDir, Startup: "[] []", StateDirIsUnclear: true,
 		Redis: Redis{Prefix: "mcpbridge:"},
 		Registry: Registry{
 			AutoSync: true, Timeout: 5 * time.Second, Refresh: 5 * time.Minute, Kafka: Kafka{Topic: "mcp-tools", SASL: "plain"},

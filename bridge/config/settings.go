@@ -55,8 +55,12 @@ type Settings struct {
 	Redis      Redis      `key:"redis"`
 
 	StateDir string `key:"stateDir" is:"path"`
-	// Startup tells apart unrelated bridges that fall back on the same state folder. It is empty for any other.
+	// Startup is the files and the command of a bridge that has no settings file of its own. Its idempotency keys stand for it.
 	Startup string
+	// CommonFolder is where releases up to 0.2.0 kept such a bridge's calls, unless that is still its StateDir.
+	CommonFolder CommonFolder
+	// StateDirIsUnclear is set when the flags do not say which bridge is meant.
+	StateDirIsUnclear bool
 	// UsersDir holds the folders that ${userDir} names.
 	UsersDir   string     `key:"usersDir" is:"path"`
 	FileLimits FileLimits `key:"files"`
@@ -80,6 +84,9 @@ type Settings struct {
 
 	// emptyFiles held nothing, as a file does while an editor saves it.
 	emptyFiles []string
+	// stateName is set where the state folder has a holder.
+	stateName      string
+	stateDirIsFree bool
 }
 
 // FileLimits bound what a user uploads: one file, and their whole folder.

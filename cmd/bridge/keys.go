@@ -59,6 +59,10 @@ func newKeyCommand(use, short string, arguments int, run func(keyTask) error) *c
 		if !settings.Auth.Keys {
 			return errors.New("API keys are not on: set auth.keys: true in the bridge's settings file, and name that file with --config")
 		}
+		if settings.StateDirIsUnclear && settings.Redis.URL == "" {
+			return errors.New("it is not clear whose keys are meant: give the bridge's --config, --demo or -- COMMAND, " +
+				"and its --port or token if several bridges serve the same; or give its --state-dir")
+		}
 		var opened app.Closers
 		defer opened.Close()
 		quiet := slog.New(slog.DiscardHandler)

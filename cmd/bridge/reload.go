@@ -50,6 +50,7 @@ func (r *reloader) reload() {
 	if len(needRestart) > 0 {
 		r.log.Warn("these settings apply only after a restart", "keys", needRestart)
 	}
+	r.log.recordStateDir(next)
 	r.log.setLevel(next.Log.Level)
 	r.log.notes(next)
 	r.log.Info("settings reloaded")

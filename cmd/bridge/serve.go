@@ -49,6 +49,9 @@ func serve(load func() (*config.Settings, error)) error {
 	signal.Notify(hangUp, syscall.SIGHUP)
 	signal.Ignore(syscall.SIGPIPE)
 	settings, err := load()
+	for err == nil && !settings.ClaimStateDir() { // another bridge has just taken it
+		settings, err = load()
+	}
 	if err != nil {
 		return err
 	}
@@ -60,6 +63,7 @@ func serve(load func() (*config.Settings, error)) error {
 	if err != nil {
 		return err
 	}
+	log.recordStateDir(settings)
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve() }()
 	go announce(running, server.URL(), server.App.Directory, log)
@@ -82,4 +86,11 @@ func serve(load func() (*config.Settings, error)) error {
 	}()
 	server.Shutdown(draining)
 	return err
+}
+
+func (l logger) recordStateDir(settings *config.Settings) {
+	if err := settings.RecordStateDir(); err != nil {
+		l.Warn("the state folder may not be found again under another port and token: name it with --state-dir",
+			"folder", settings.StateDir, "error", err)
+	}
 }

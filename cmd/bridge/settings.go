@@ -23,6 +23,9 @@ func loadSettings(cmd *cobra.Command, args []string) (*config.Settings, error) {
 	if len(stray) > 0 {
 		return nil, strayArguments(cmd.CommandPath(), stray)
 	}
+	if cmd.Name() == "serve" {
+		return config.LoadToServe(cmd.Flags(), server)
+	}
 	return config.Load(cmd.Flags(), server)
 }
 

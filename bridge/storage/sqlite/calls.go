@@ -143,7 +143,7 @@ func (c *Calls) Load(ctx context.Context, id string) (*jobs.Record, error) {
 
 // List implements jobs.Archive. It leaves out this bridge's own jobs, which the runner has in memory.
 func (c *Calls) List(ctx context.Context, owner string) ([]*jobs.Record, error) {
-	const others = `SELECT record, NULL FROM calls WHERE expires_ms > ? AND (id < ?2 || '.' OR id > ?2 || '/')`
+	const others = `SELECT record, NULL FROM calls WHERE expires_ms > ? AND running != ` + adopted + ` AND (id < ?2 || '.' OR id > ?2 || '/')`
 	if owner == jobs.Everybody {
 		return c.records(ctx, others, string(c.Run))
 	}
@@ -152,7 +152,8 @@ func (c *Calls) List(ctx context.Context, owner string) ([]*jobs.Record, error) 
 
 // Running implements jobs.Archive.
 func (c *Calls) Running(ctx context.Context, node string) ([]*jobs.Record, error) {
-	return c.records(ctx, `SELECT record, NULL FROM calls WHERE expires_ms > ? AND id BETWEEN ?2 || '.' AND ?2 || '/' AND running`, node)
+	const running = `SELECT record, NULL FROM calls WHERE expires_ms > ? AND id BETWEEN ?2 || '.' AND ?2 || '/' AND running = 1`
+	return c.records(ctx, running, node)
 }
 
 // records runs a query whose first parameter is the time.

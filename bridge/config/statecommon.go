@@ -1,0 +1,59 @@
+package config
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+)
+
+const (
+	// commonStateDir is the folder that releases up to 0.2.0 gave to all bridges without a settings file of their own.
+	commonStateDir = "default"
+	keysFile       = "bridge.db"
+)
+
+// CommonFolder is that folder. Path is empty if there is none.
+type CommonFolder struct {
+	Path string
+	// Until is when it became one bridge's own, or else now.
+	Until time.Time
+}
+
+func readCommonFolder(path string) CommonFolder {
+	if !exists(path) {
+		return CommonFolder{}
+	}
+	if folder, isHeld := readHeldFolder(path); isHeld {
+		return CommonFolder{path, folder.holder.Since}
+	}
+	return CommonFolder{path, time.Now()}
+}
+
+// mayHaveStateIn reports whether the common folder holds keys, accounts or users' folders that this bridge would use.
+func (l *loader) mayHaveStateIn(common string) bool {
+	usersFolders, _ := os.ReadDir(filepath.Join(common, "users"))
+	hasUsers := len(usersFolders) > 0 && l.UsersDir == ""
+	namesFolders := slices.ContainsFunc(l.Servers, func(s Server) bool { return slices.ContainsFunc(s.Placeholders, isFolder) })
+	switch {
+	case hasUsers && namesFolders:
+		return true
+	case l.Redis.URL != "":
+		return false
+	case l.Auth.HasIdentities():
+		return exists(filepath.Join(common, keysFile))
+	}
+	return slices.ContainsFunc(l.Servers, func(s Server) bool { return s.URL != "" }) && hasLocalAccounts(common)
+}
+
+// hasLocalAccounts looks for the key of LocalUser's record in the database's bytes, since loading settings opens no database.
+func hasLocalAccounts(dir string) bool {
+	key := fmt.Appendf(nil, "accounts%x", sha256.Sum256([]byte(LocalUser)))
+	return slices.ContainsFunc([]string{keysFile, keysFile + "-wal"}, func(name string) bool {
+		content, _ := os.ReadFile(filepath.Join(dir, name))
+		return bytes.Contains(content, key)
+	})
+}
