@@ -62,7 +62,11 @@ func (s *Server) open(ctx context.Context, settings *config.Settings, log *slog.
 	if err != nil {
 		return err
 	}
+	if parts.Storage.Check != nil {
+		s.opened.Add(parts.Stores.Watch("calls.db", parts.Storage.Check))
+	}
 	if s.nodes != nil {
+		parts.Stores.Include(s.nodes.Up)
 		s.forwarder = forward.New(s.nodes, parts.Storage.Secret, log)
 		parts.Storage.Members = s.forwarder
 	}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"mcpbridge/bridge/servers/supervisor"
+	"mcpbridge/bridge/storage"
 )
 
 // settleWithin is how long a server that is still starting keeps a bridge with working ones from being ready.
@@ -24,6 +25,7 @@ const (
 type HealthCheck struct {
 	Directory *Directory
 	Gateway   *Gateway
+	Stores    *storage.Monitor
 	// settled is set once the first start is over, so that a server which a reload adds does not make the bridge unready.
 	settled atomic.Bool
 }
@@ -57,7 +59,7 @@ func (h *HealthCheck) Health() Health {
 	switch {
 	case usable == 0 && h.Registry() == "" || h.Gateway.Ready() != nil:
 		return Unhealthy
-	case unusable > 0 || h.Registry() == "down":
+	case unusable > 0 || h.Registry() == "down" || h.Storage() == "failing":
 		return Degraded
 	}
 	return Healthy
@@ -70,6 +72,14 @@ func (h *HealthCheck) Registry() string {
 		return ""
 	case registry.Err() != nil:
 		return "down"
+	}
+	return "up"
+}
+
+// Storage is "failing" while a database is full, damaged or out of reach, and otherwise "up".
+func (h *HealthCheck) Storage() string {
+	if h.Stores.IsFailing() {
+		return "failing"
 	}
 	return "up"
 }

@@ -39,6 +39,7 @@ type status struct {
 	Profile       string        `json:"profile"`
 	Inspect       string        `json:"inspect"`
 	Registry      string        `json:"registry,omitzero"`
+	Storage       string        `json:"storage"`
 	// Audit is "off", "on" or "failing".
 	Audit string `json:"audit"`
 }
@@ -70,7 +71,7 @@ func (r *reports) allServers() []supervisor.Status {
 func (r *reports) status(*http.Request) (any, error) {
 	routing := r.app.Directory.Routing()
 	s := status{
-		Status: r.app.Health.Health(), Registry: r.app.Health.Registry(), Version: version.Number,
+		Status: r.app.Health.Health(), Registry: r.app.Health.Registry(), Storage: r.app.Health.Storage(), Version: version.Number,
 		Started: r.started.UTC(), UptimeSeconds: int64(time.Since(r.started).Seconds()),
 		Auth: routing.Settings.Auth.Enabled(), Profile: routing.Settings.Profile, Inspect: routing.Settings.Inspect.Mode, Audit: "on",
 		Servers: len(r.allServers()), Tools: len(routing.View(&bridge.Caller{Principal: auth.Local()}).Items(catalog.Tools)),

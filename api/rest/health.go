@@ -31,6 +31,8 @@ func (h Health) Mount(e *echo.Echo, guards *guard.Guards) {
 type HealthDocument struct {
 	Status    string `json:"status" validate:"required" enums:"healthy,degraded,unhealthy"`
 	Transport string `json:"transport" validate:"required" enums:"http"`
+	// While a database is full, damaged or out of reach, the status is degraded. The log says why.
+	Storage string `json:"storage,omitzero" enums:"failing"`
 	// In a cluster only. While Redis is down the status is degraded, and what depends on it gets 503.
 	Redis string `json:"redis,omitzero" enums:"up,down"`
 	// With a tool registry only. While it is down the status is degraded, and the known tools stay.
@@ -62,9 +64,9 @@ func (h Health) health(c echo.Context) error {
 		health.Redis = "up"
 	default:
 		health.Redis = "down"
-		if state == bridge.Healthy {
-			health.Status = string(bridge.Degraded)
-		}
+	}
+	if storage := h.Check.Storage(); storage != "up" {
+		health.Storage = storage
 	}
 	// This route skips the Host check, so a rebound page must learn nothing more from it.
 	if guard.Caller(c).Principal != nil && h.Site.AcceptsHost(c.Request().Host) {

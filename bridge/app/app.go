@@ -23,6 +23,7 @@ import (
 	"mcpbridge/bridge/servers/pool"
 	"mcpbridge/bridge/servers/supervisor"
 	"mcpbridge/bridge/servers/upstream"
+	"mcpbridge/bridge/storage"
 	"mcpbridge/bridge/tools/builtin"
 	"mcpbridge/bridge/tools/registry"
 	"mcpbridge/sse"
@@ -46,6 +47,8 @@ type Parts struct {
 	Cores Cores
 	// Database opens what keeps keys, secrets and accounts, the first time that it is called.
 	Database func() (Database, error)
+	// Stores is nil where nothing watches the databases.
+	Stores *storage.Monitor
 	// URL is where a browser reaches the bridge. It is empty for one that has no port.
 	URL string
 	// Lists is nil where nothing can be remembered.
@@ -107,7 +110,7 @@ func Start(settings *config.Settings, parts Parts) (*App, error) {
 		gates = append(gates, a.Affinity)
 	}
 	a.Gateway = bridge.NewGateway(a.Router, gates, a.Accounts, recorder)
-	a.Health = &bridge.HealthCheck{Directory: a.Directory, Gateway: a.Gateway}
+	a.Health = &bridge.HealthCheck{Directory: a.Directory, Gateway: a.Gateway, Stores: a.Stores}
 	a.Notifier = notify.New(a.Directory, a.Router, a.Tasks, a.Log)
 	a.Events = sse.NewHub(a.Storage.Events, EventLimits(settings))
 	a.Jobs = jobs.NewRunner(jobs.Options{

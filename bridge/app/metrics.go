@@ -43,6 +43,13 @@ func exportMetrics(a *App, servers *exchange.Backend) {
 		eachServer(func(s supervisor.Status) int { return s.Restarts }))
 	a.Metrics.Gauge("bridge_parked_calls", "Calls that wait for a stateless client's answer.", nil,
 		func(sample telemetry.Sample) { sample(float64(servers.Parked())) })
+	a.Metrics.Gauge("bridge_storage_up", "0 while a database is full, damaged or out of reach.", nil, func(sample telemetry.Sample) {
+		if a.Stores.IsFailing() {
+			sample(0)
+		} else {
+			sample(1)
+		}
+	})
 	a.Metrics.Gauge("bridge_calls_in_flight", "Calls that have not ended.", nil,
 		func(sample telemetry.Sample) { sample(float64(a.Gateway.Active())) })
 }

@@ -4,13 +4,13 @@ import (
 	"log/slog"
 	"path/filepath"
 	"slices"
-	"sync"
 
 	"mcpbridge/bridge/config"
 	"mcpbridge/bridge/connect"
 	"mcpbridge/bridge/observe/audit"
 	"mcpbridge/bridge/observe/telemetry"
 	"mcpbridge/bridge/servers/prestart/cores"
+	"mcpbridge/bridge/storage"
 	"mcpbridge/bridge/storage/filecache"
 )
 
@@ -36,9 +36,11 @@ func OpenParts(settings *config.Settings, log *slog.Logger, opened *Closers) (pa
 	if settings.StateDir != "" {
 		parts.Lists = filecache.Folder(filepath.Join(settings.StateDir, "lists"))
 	}
-	var whenClosing Closers // the database is opened at its first use, which may come while other things are being opened
-	opened.Add(whenClosing.Close)
-	parts.Database = sync.OnceValues(func() (Database, error) { return OpenDatabase(settings, nil, &whenClosing) })
+	parts.Stores = storage.NewMonitor(log)
+	database := &lazyDatabase{dir: settings.StateDir}
+	opened.Add(database.close)
+	opened.Add(parts.Stores.Watch("bridge.db", database.check))
+	parts.Database = database.open
 	if settings.Audit.Path != "" {
 		ledger, err := audit.Open(settings.Audit.Path, int64(settings.Audit.MaxSize), log)
 		if err != nil {

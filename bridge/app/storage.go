@@ -26,7 +26,9 @@ type Storage struct {
 	Members cluster.Members
 	Jobs    jobs.Storage
 	// Attend, if set, starts the storage's own care for the jobs.
-	Attend  func(*jobs.Runner)
+	Attend func(*jobs.Runner)
+	// Check, if set, says what is wrong with the jobs' database.
+	Check   func() error
 	Secret  []byte
 	Tables  storage.Tables
 	Limiter rules.Limiter
@@ -55,7 +57,10 @@ func InStateFolder(ctx context.Context, settings *config.Settings, opened *Close
 			"or set BRIDGE_KEEP_CALLS=memory to lose them at each restart", err)
 	}
 	s.Jobs = jobs.Storage{Node: calls.Run, Archive: calls, Tables: calls.Tables, Alone: true, Startup: settings.Startup}
-	s.Attend = calls.Attend
+	s.Attend, s.Check = calls.Attend, calls.Check
+	if earlier := settings.CommonFolder; earlier.Path != "" {
+		return s, calls.AdoptKeys(earlier.Path, earlier.Until)
+	}
 	return s, nil
 }
 

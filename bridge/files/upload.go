@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"mcpbridge/bridge/share"
+	"mcpbridge/bridge/storage/disk"
 	"mcpbridge/bridge/wire/fault"
 )
 
@@ -110,6 +111,9 @@ func (m *meter) Write(chunk []byte) (int, error) {
 	}
 	if err := store.checkQuota(m.stored + store.staged.Held(u.claim.Claimant())); err != nil {
 		return 0, err
+	}
+	if !disk.HasRoom(m.file.Name(), len(chunk)) {
+		return 0, fault.New(fault.ServerUnavailable, "the bridge's disk is too full to take this file: delete some files")
 	}
 	n, err := m.file.Write(chunk)
 	return n, cannotWrite(err)

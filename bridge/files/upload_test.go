@@ -5,10 +5,13 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 	"testing/iotest"
 
+	"mcpbridge/bridge/storage/disk"
+	"mcpbridge/bridge/storage/disk/disktest"
 	"mcpbridge/bridge/wire/fault"
 )
 
@@ -51,5 +54,17 @@ func TestARefusedOrBrokenUploadChangesNothing(t *testing.T) {
 	}
 	if _, err := store(t, ann, "a", strings.NewReader("123456")); err != nil {
 		t.Errorf("a file that is replaced still counts: %v", err)
+	}
+}
+
+func TestUploadsLeavePartOfTheDiskFree(t *testing.T) {
+	dir := disktest.Mount(t, 20)
+	ann := NewStore(dir, Limits{MaxSize: 1 << 30, Quota: 1 << 30}).Of("ann")
+	var err error
+	for n := 0; err == nil; n++ {
+		_, err = store(t, ann, strconv.Itoa(n), strings.NewReader(strings.Repeat("x", 100_000)))
+	}
+	if free := disk.Free(filepath.Join(dir, "any")); !fault.Is(err, fault.ServerUnavailable) || free < 1<<20 || free > 2<<20 {
+		t.Fatalf("uploads ended with %v, and left %d bytes", err, free)
 	}
 }

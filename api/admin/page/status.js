@@ -1,7 +1,7 @@
 // The status page. All that the bridge reports goes into text nodes.
 
 /**
- * @typedef {{status: string, version: string, started: string, tools: number, profile: string, inspect: string, audit: string, registry?: string}} Status
+ * @typedef {{status: string, version: string, started: string, tools: number, profile: string, inspect: string, audit: string, storage: string, registry?: string}} Status
  * @typedef {{name: string, state: string, protocol: string, tools: number, processes: number, failing: number, restarts: number, last_exit: string, stderr: string[]}} Server
  * @typedef {{server?: string, tool?: string, decision: string, rule?: string, outcome: string}} Outcome
  * @typedef {{up_to_ms: number | null, calls: number}} Bucket
@@ -56,7 +56,7 @@ function table(titles, rows, whenEmpty) {
 /** @param {Status} s */
 function showStatus(s) {
   show("health", badge(s.status));
-  const parts = [`version ${s.version}`, `up since ${new Date(s.started).toLocaleString()}`, s.profile && `profile ${s.profile}`, `scan ${s.inspect}`, `audit ${s.audit}`, s.registry && `registry ${s.registry}`];
+  const parts = [`version ${s.version}`, `up since ${new Date(s.started).toLocaleString()}`, s.profile && `profile ${s.profile}`, `scan ${s.inspect}`, `audit ${s.audit}`, `storage ${s.storage}`, s.registry && `registry ${s.registry}`];
   byId("about").textContent = parts.filter(Boolean).join(" · ");
 }
 
