@@ -104,8 +104,8 @@ func (l *loader) chooseFolder(root string, toServe bool) string {
 		return free
 	}
 	if _, isHeld := readHeldFolder(common); isHeld {
-		l.notef("another bridge has taken over %s, and this one starts afresh. If its keys or users are there too, give it --state-dir %[1]s",
-			common)
+		l.notef("another bridge has taken over %s, and this one starts afresh. "+
+			"If its keys or users are there too, give it --state-dir %[1]s", common)
 		return free
 	}
 	return common

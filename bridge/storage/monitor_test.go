@@ -30,7 +30,8 @@ func TestMonitorLogsAFailureAndItsEndOnce(t *testing.T) {
 		}
 		stop()
 		lines := strings.Split(strings.TrimSpace(log.String()), "\n")
-		if len(lines) != 2 || !strings.Contains(lines[0], `database=a.db error="it is broken"`) || !strings.Contains(lines[1], "recovered") {
+		const failure = `database=a.db error="it is broken"`
+		if len(lines) != 2 || !strings.Contains(lines[0], failure) || !strings.Contains(lines[1], "recovered") {
 			t.Errorf("the log is %q", lines)
 		}
 	})

@@ -143,7 +143,8 @@ func (c *Calls) Load(ctx context.Context, id string) (*jobs.Record, error) {
 
 // List implements jobs.Archive. It leaves out this bridge's own jobs, which the runner has in memory.
 func (c *Calls) List(ctx context.Context, owner string) ([]*jobs.Record, error) {
-	const others = `SELECT record, NULL FROM calls WHERE expires_ms > ? AND running != ` + adopted + ` AND (id < ?2 || '.' OR id > ?2 || '/')`
+	const others = `SELECT record, NULL FROM calls WHERE expires_ms > ? AND running != ` + adopted + `
+		AND (id < ?2 || '.' OR id > ?2 || '/')`
 	if owner == jobs.Everybody {
 		return c.records(ctx, others, string(c.Run))
 	}
