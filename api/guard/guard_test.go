@@ -14,7 +14,10 @@ import (
 
 	"mcpbridge/api/httpio"
 	"mcpbridge/bridge/access/auth"
+	"mcpbridge/bridge/access/links"
+	"mcpbridge/bridge/access/seal"
 	"mcpbridge/bridge/config"
+	"mcpbridge/bridge/storage"
 	"mcpbridge/bridge/wire/fault"
 )
 
@@ -33,7 +36,7 @@ func newRig(change func(*config.Settings)) *rig {
 		change(settings)
 	}
 	r := &rig{Echo: echo.New(), auth: auth.New(settings.Auth)}
-	r.guards = New(settings, r.auth, nil, quiet)
+	r.guards = New(settings, r.auth, links.New(seal.New(nil), storage.InMemory), quiet)
 	r.HTTPErrorHandler = func(err error, c echo.Context) {
 		failure := fault.From(err)
 		_ = c.String(failure.Status(), failure.Detail)

@@ -4,12 +4,13 @@ import (
 	"context"
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/labstack/echo/v4"
 
 	"mcpbridge/bridge/access/auth"
+	"mcpbridge/bridge/access/links"
 	"mcpbridge/bridge/config"
-	"mcpbridge/bridge/wire/fault"
 )
 
 func withToken(s *config.Settings) { s.Auth.Token = "secret" }
@@ -57,19 +58,12 @@ func TestAnOpenRouteServesEveryoneAndStillKnowsItsCaller(t *testing.T) {
 	want(t, r.get("/", "X-API-Key: secret"), 200, "token@")
 }
 
-func TestAPassInTheURLOutranksTheCredential(t *testing.T) {
+func TestALinkOutranksTheCredential(t *testing.T) {
 	r := newRig(withToken)
-	r.route("/", Needs{Pass: func(c echo.Context) (*auth.Principal, error) {
-		switch c.QueryParam("pass") {
-		case "":
-			return nil, nil
-		case "good":
-			return &auth.Principal{ID: "holder"}, nil
-		}
-		return nil, fault.New(fault.Unauthorized, "a bad pass")
-	}}, whoAmI)
-	want(t, r.get("/?pass=good"), 200, "holder@")
-	want(t, r.get("/?pass=bad", "X-API-Key: secret"), 401, "a bad pass")
+	r.route("/", Needs{Link: func(c echo.Context) (links.Target, string) { return links.File("a"), c.QueryParam("pass") }}, whoAmI)
+	holder, _ := r.auth.Authenticate(t.Context(), "secret")
+	want(t, r.get("/?pass="+r.guards.identity.links.Signer(t.Context(), "", holder.Grant, time.Hour)(links.File("a"))), 200, "token@")
+	want(t, r.get("/?pass=bad", "X-API-Key: secret"), 401, "cannot be used")
 	want(t, r.get("/", "X-API-Key: secret"), 200, "token@")
 }
 

@@ -936,8 +936,8 @@ var Bridge = class {
     return this.#http.json("/v1/tokens", { method: "POST", body: stringify(terms), repeatable: true, signal });
   }
   /** Ends a user's tokens, calls, processes and accounts. `data` removes their folder and results too. */
-  async deleteUser(user, { org = "", data = false, signal } = {}) {
-    await this.#http.json(`/v1/users/${segment(user)}?${new URLSearchParams({ org, data: String(data) })}`, { method: "DELETE", signal });
+  deleteUser(user, { org = "", data = false, signal } = {}) {
+    return this.#http.json(`/v1/users/${segment(user)}?${new URLSearchParams({ org, data: String(data) })}`, { method: "DELETE", signal });
   }
   /** `q` searches, and `server` filters. */
   async listTools({ q, server, signal } = {}) {

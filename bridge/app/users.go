@@ -3,6 +3,7 @@ package app
 import (
 	"context"
 	"errors"
+	"path/filepath"
 	"time"
 
 	"mcpbridge/bridge/cluster"
@@ -37,7 +38,7 @@ func (a *App) openUsers(settings *config.Settings) error {
 	if err != nil {
 		return err
 	}
-	a.Users.Deletions = users.FollowDeletions(database.Tables, a.Log, a.forgetCalls)
+	a.Users.Deletions = users.FollowDeletions(database.Tables, a.Log, a.forgetUser)
 	return nil
 }
 
@@ -81,11 +82,18 @@ func (a *App) eraseCalls(ctx context.Context, owner string) error {
 	return err
 }
 
-// forgetCalls drops this bridge's memory of a user whose data another bridge has erased.
-func (a *App) forgetCalls(owner string) {
+// forgetUser drops what this bridge alone has of a user whose data another bridge has erased.
+func (a *App) forgetUser(owner string) {
 	noticed := time.Now()
 	go func() {
 		_ = a.Jobs.Forget(context.Background(), owner, noticed) // it fails only with its context
 		a.Storage.Events.Forget(owner)
+		settings := a.Directory.Settings()
+		if a.Node == "" || settings.UsersDir != filepath.Join(settings.StateDir, "users") { // the other bridge has the same folders
+			return
+		}
+		if err := a.Users.Folders.Holding().Remove(context.Background(), owner); err != nil {
+			a.Log.Error("a deleted user's folders could not be removed from this node", "error", err)
+		}
 	}()
 }
