@@ -14,13 +14,8 @@ import (
 func Mount(t *testing.T, mebibytes int) string {
 	t.Helper()
 	dir := t.TempDir()
-<<<<<<< HEAD
-	if out, err := exec.Command("mount", "-t", "tmpfs", "-o", fmt.Sprintf("size=%dm", mebibytes), "tmpfs",
-		dir).CombinedOutput(); err != nil {
-=======
 	size := fmt.Sprintf("size=%dm", mebibytes)
 	if out, err := exec.Command("mount", "-t", "tmpfs", "-o", size, "tmpfs", dir).CombinedOutput(); err != nil {
->>>>>>> stores
 		t.Skipf("cannot mount a tmpfs: %v: %s", err, out)
 	}
 	t.Cleanup(func() {
