@@ -145,6 +145,7 @@ func TestWhatTheFirstReleaseStoredOpensWhole(t *testing.T) {
 
 func TestUnrelatedBridgesOnTheDefaultStateFolderDoNotAnswerForEachOther(t *testing.T) {
 	t.Parallel()
-	h.Wrap(t, h.Fault(t)).Call("pid", nil, "Idempotency-Key: x")
-	h.Wrap(t, h.Fault(t, "-noise")).Post("/tools/pid", nil, "Idempotency-Key: x").Problem(422, "invalid_arguments", "new key")
+	first := h.Wrap(t, h.Fault(t)).Call("pid", nil, "Idempotency-Key: x").Text()
+	second := h.Wrap(t, h.Fault(t, "-noise")).Call("pid", nil, "Idempotency-Key: x").Text()
+	wantEqual(t, "the same process answered", first == second, false)
 }
