@@ -68,7 +68,7 @@ type Deletions struct {
 // FollowDeletions reads the deletions so far, and follows them until Close. erasedElsewhere must not block.
 func FollowDeletions(tables storage.Tables, log *slog.Logger, erasedElsewhere func(owner string)) *Deletions {
 	// The table has room to spare, since a full one would drop a shard.
-	d := &Deletions{table: tables("user-deletions", 2*shardCount), origin: rand.Text()[:8], erasedElsewhere: erasedElsewhere}
+	d := &Deletions{table: tables(storage.UserDeletions, 2*shardCount), origin: rand.Text()[:8], erasedElsewhere: erasedElsewhere}
 	d.watcher = watch.Start("the list of deleted users", log, d.read)
 	_ = d.watcher.Refresh() // Check reports it
 	return d
