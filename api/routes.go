@@ -20,7 +20,7 @@ import (
 
 // routes is the main port's Echo, with its guards and handlers.
 type routes struct {
-	echo   *echo.Echo
+	echo   *composed
 	guards *guard.Guards
 	// streams ends the open streams and sessions, which would keep an http.Server from shutting down.
 	streams app.Closers
@@ -28,21 +28,24 @@ type routes struct {
 
 func newRoutes(a *app.App, id identity, nodes *redis.Cluster, forwarder *forward.Forwarder) *routes {
 	settings := a.Directory.Settings()
-	e, guards := echo.New(), guard.New(settings, id.auth, a.Links, a.Log)
-	r := &routes{echo: e, guards: guards}
+	guards := guard.New(settings, id.auth, a.Links, a.Log)
+	r := &routes{guards: guards}
 
-	e.HTTPErrorHandler = rest.Errors{OAuth: id.oauth}.Write
-	e.Pre(guard.Observe(a.Metrics.Request, a.Log), guard.Recover(a.Log), guard.TrimSlash, guard.Headers(settings.PublicURL))
+	front := []echo.MiddlewareFunc{
+		guard.Observe(a.Metrics.Request, a.Log), guard.Recover(a.Log), guard.TrimSlash, guard.Headers(settings.PublicURL),
+	}
 	var ownerNode forward.Affinity
 	var peers rest.Peers
 	users := rest.Users{App: a, Tokens: id.tokens}
 	if nodes != nil {
 		ownerNode, peers = forwarder.Affinity(a.Affinity), forwarder
 		users.OwnerNode, users.Announce = ownerNode.User, forwarder.Announce
-		e.Pre(forwarder.RefuseMisdirected, forwarder.AnswerPeers(a.Affinity), forwarder.HearAnnouncements(users.Announced))
+		front = append(front, forwarder.RefuseMisdirected, forwarder.AnswerPeers(a.Affinity), forwarder.HearAnnouncements(users.Announced))
 		r.streams.Add(forwarder.EndStreams)
 	}
-	e.Pre(guards.Site.Guard)
+	r.echo = compose(append(front, guards.Site.Guard)...)
+	e := r.echo.Echo
+	e.HTTPErrorHandler = rest.Errors{OAuth: id.oauth}.Write
 
 	// Each resource adds its routes, which stand beside their handlers.
 	rest.Tools{Directory: a.Directory, Expect: a.Expect}.Mount(e, guards, ownerNode.List)

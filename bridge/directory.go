@@ -135,57 +135,65 @@ func (d *Directory) list(ctx context.Context, caller *Caller, kind catalog.Kind,
 	return view, omitted
 }
 
-// Find returns the tool or prompt of a name, also one that the gates would deny, and the routing that it is part of.
-// It waits for the servers that may be about to list it.
-func (d *Directory) Find(ctx context.Context, caller *Caller, kind catalog.Kind, name string) (*Routing, *catalog.Item, error) {
-	var routing *Routing
-	var item *catalog.Item
-	found := func() bool {
-		routing = d.Routing()
-		item = routing.known(caller).Find(kind, name)
-		return item != nil
-	}
-	if found() {
-		return routing, item, nil
+// match is a tool or a prompt, with the routing and the caller's catalogue that it was found in.
+type match struct {
+	routing *Routing
+	known   *catalog.Catalog
+	item    *catalog.Item
+}
+
+func (d *Directory) lookUp(caller *Caller, kind catalog.Kind, name string) match {
+	routing := d.Routing()
+	known := routing.known(caller)
+	return match{routing, known, known.Find(kind, name)}
+}
+
+// find returns the tool or prompt of a name, also one that the gates would deny. It waits for the servers that may be about to list it.
+func (d *Directory) find(ctx context.Context, caller *Caller, kind catalog.Kind, name string) (match, error) {
+	found := d.lookUp(caller, kind, name)
+	if found.item != nil {
+		return found, nil
 	}
 	var unavailable error
-	awaited := routing.Servers
-	for _, server := range routing.ServersFor(caller) {
+	awaited := found.routing.Servers
+	for _, server := range found.routing.ServersFor(caller) {
 		if server.Config.Disabled || caller.Server == "" && !strings.HasPrefix(name, server.Config.ExposedPrefix()) {
 			continue
 		}
 		unavailable = cmp.Or(unavailable, awaitListing(ctx, caller, server))
-		if found() {
-			return routing, item, nil
+		found = d.lookUp(caller, kind, name)
+		if found.item != nil {
+			return found, nil
 		}
 	}
-	if !slices.Equal(awaited, routing.Servers) { // a reload has replaced them
-		return d.Find(ctx, caller, kind, name)
+	if !slices.Equal(awaited, found.routing.Servers) { // a reload has replaced them
+		return d.find(ctx, caller, kind, name)
 	}
 	d.awaitRelisting(ctx, caller)
 	if kind == catalog.Tools && d.registry != nil && caller.Server == "" {
 		org := ""
-		if routing.isWithinOrg(caller) {
+		if found.routing.isWithinOrg(caller) {
 			org = caller.Principal.Org
 		}
 		unavailable = cmp.Or(d.registry.Lookup(ctx, org, name), unavailable)
 	}
-	if found() {
-		return routing, item, nil
+	found = d.lookUp(caller, kind, name)
+	if found.item != nil {
+		return found, nil
 	}
-	return nil, nil, cmp.Or(unavailable, routing.unknown(caller, kind, name))
+	return match{}, cmp.Or(unavailable, found.routing.unknown(caller, kind, name))
 }
 
 // Tool returns one tool that the caller may see.
 func (d *Directory) Tool(ctx context.Context, caller *Caller, name string) (*catalog.Item, error) {
-	routing, _, err := d.Find(ctx, caller, catalog.Tools, name)
+	found, err := d.find(ctx, caller, catalog.Tools, name)
 	if err != nil {
 		return nil, err
 	}
-	if tool := routing.View(caller).Find(catalog.Tools, name); tool != nil {
+	if tool := found.routing.View(caller).Find(catalog.Tools, name); tool != nil {
 		return tool, nil
 	}
-	return nil, routing.unknown(caller, catalog.Tools, name)
+	return nil, found.routing.unknown(caller, catalog.Tools, name)
 }
 
 // AwaitStart returns when the caller's servers have started or failed, or when one has started and the rest are slow.

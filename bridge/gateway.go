@@ -87,9 +87,8 @@ func (g *Gateway) Do(ctx context.Context, call *Call) (result mcp.Result, err er
 	routing := g.router.directory.Routing()
 	ctx, stop := context.WithTimeoutCause(ctx, routing.Settings.MaxCallTime, routing.overdue)
 	defer stop()
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	defer call.Principal.OnRevocation(func() { cancel(errRevoked) })()
+	ctx, release := call.Principal.UntilRevoked(ctx, errRevoked)
+	defer release()
 
 	// The loop repeats only while no tool has run: when a reload has replaced the route, or the caller has signed in to its server.
 	for range maxAttempts {

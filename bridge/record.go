@@ -45,23 +45,23 @@ type record struct {
 	route    Route
 	// admitted is set once the call has passed every gate.
 	admitted bool
-	// charged is the route whose rate limits the call has been taken out of, or nil.
-	charged *Route
+	// charged is the route whose rate limits the call has been taken out of. It has no Routing until then.
+	charged Route
 }
 
 func (r *record) chargeOnce(ctx context.Context) error {
-	if r.charged != nil || !r.route.startsWork {
+	if r.charged.Routing != nil || !r.route.startsWork {
 		return nil
 	}
 	if err := r.route.Rules.Charge(ctx, r.call.Principal, r.route.Tool(), r.route.Aliased()); err != nil {
 		return err
 	}
-	r.charged = new(r.route)
+	r.charged = r.route
 	return nil
 }
 
 func (r *record) refundUnlessAdmitted(ctx context.Context) {
-	if r.charged != nil && !r.admitted {
+	if r.charged.Routing != nil && !r.admitted {
 		r.charged.Rules.Refund(context.WithoutCancel(ctx), r.call.Principal, r.charged.Tool(), r.charged.Aliased())
 	}
 }

@@ -73,13 +73,14 @@ func (r *Router) to(routing *Routing, server *config.Server) Route {
 }
 
 func (r *Router) item(ctx context.Context, caller *Caller, kind catalog.Kind, name string) (Route, error) {
-	routing, item, err := r.directory.Find(ctx, caller, kind, name)
+	found, err := r.directory.find(ctx, caller, kind, name)
 	if err != nil {
 		return Route{}, err
 	}
+	routing, item := found.routing, found.item
 	route := r.to(routing, item.Server)
 	route.Item = item
-	shown := routing.visible(caller).Find(kind, name)
+	shown := routing.visibleIn(found.known, caller.Principal).Find(kind, name)
 	route.listed = shown != nil && shown.Definition == item.Definition
 	// A pin may have been renewed since the list was remembered.
 	server := route.Server

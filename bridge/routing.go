@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"mcpbridge/bridge/access/auth"
 	"mcpbridge/bridge/access/rules"
 	"mcpbridge/bridge/config"
 	"mcpbridge/bridge/servers/supervisor"
@@ -151,15 +152,22 @@ func withinOrg(all *catalog.Catalog, org string) *catalog.Catalog {
 
 // withCallersListings puts what the caller's processes list in place of the common listings.
 func (r *Routing) withCallersListings(caller *Caller) *catalog.Catalog {
-	sources := slices.Clone(r.catalog.Sources)
+	var sources []catalog.Source
 	var key string
 	for i, server := range r.Servers {
+		common := r.catalog.Sources[i].Listing
+		if server.ListsAlike(common) {
+			continue
+		}
 		process := caller.ProcessKey(server)
 		if process.Owner == "" {
 			continue
 		}
-		private, common := server.Listing(process), sources[i].Listing
+		private := server.Listing(process)
 		if private != nil && (common == nil || private.Digest != common.Digest) {
+			if sources == nil {
+				sources = slices.Clone(r.catalog.Sources)
+			}
 			sources[i].Listing = private
 			key += server.Config.Name + "\x00" + string(private.Digest[:])
 		}
@@ -173,7 +181,10 @@ func (r *Routing) withCallersListings(caller *Caller) *catalog.Catalog {
 // visible narrows what the caller can name to what they may use. The rules run once for each class of
 // caller, and classes that see the same share one view, and so its documents.
 func (r *Routing) visible(caller *Caller) *catalog.Catalog {
-	known, principal := r.known(caller), caller.Principal
+	return r.visibleIn(r.known(caller), caller.Principal)
+}
+
+func (r *Routing) visibleIn(known *catalog.Catalog, principal *auth.Principal) *catalog.Catalog {
 	return catalog.Derive(known, classKey(r.Rules.Class(principal)), func() *catalog.Catalog {
 		var decisions []byte
 		note := func(allowed bool) bool {

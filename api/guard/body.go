@@ -47,6 +47,11 @@ func readUpTo(c echo.Context, limit int64) ([]byte, error) {
 	if c.Request().ContentLength >= 0 {
 		limit = c.Request().ContentLength
 	}
+	if c.Request().ContentLength >= 0 && limit <= smallBody {
+		body := make([]byte, limit)
+		_, err := io.ReadFull(c.Request().Body, body)
+		return body, err
+	}
 	control := http.NewResponseController(c.Response())
 	body, err := io.ReadAll(&meteredBody{body: c.Request().Body, limit: limit, claim: ClaimOf(c), control: control, extendAt: smallBody})
 	if err == nil && len(body) > smallBody {

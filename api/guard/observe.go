@@ -20,10 +20,12 @@ func Observe(count func(status int, took time.Duration), log *slog.Logger) echo.
 				c.Error(err)
 			}
 			w, took := c.Response(), time.Since(started)
-			// The route stands for the URL, which may hold a ticket, a stream's id or a pasted secret.
-			log.LogAttrs(c.Request().Context(), slog.LevelDebug, "request",
-				slog.String("method", c.Request().Method), slog.String("route", c.Path()), slog.Int("status", w.Status),
-				slog.Duration("took", took), slog.String("id", w.Header().Get(echo.HeaderXRequestID)))
+			if ctx := c.Request().Context(); log.Enabled(ctx, slog.LevelDebug) {
+				// The route stands for the URL, which may hold a ticket, a stream's id or a pasted secret.
+				log.LogAttrs(ctx, slog.LevelDebug, "request",
+					slog.String("method", c.Request().Method), slog.String("route", c.Path()), slog.Int("status", w.Status),
+					slog.Duration("took", took), slog.String("id", w.Header().Get(echo.HeaderXRequestID)))
+			}
 			if w.Header().Get("Content-Type") == httpio.EventStream {
 				took = 0
 			}

@@ -84,10 +84,11 @@ func (s stateSealer) inputRequired(call *bridge.Call, settings *config.Settings,
 }
 
 // open returns the state that a call brings. One that does not open may be a stateless server's, and is then that server's to check.
-func (s stateSealer) open(call *bridge.Call) (state requestState, err error) {
+func (s stateSealer) open(call *bridge.Call) (requestState, error) {
 	if !call.Stateless() || call.Params.Get("requestState") == nil {
-		return state, nil
+		return requestState{}, nil
 	}
+	var state requestState
 	payload, err := s.sealer.Open(stateUse(call), cluster.Unmark(call.Params.Text("requestState")))
 	if errors.Is(err, seal.ErrExpired) {
 		return state, invalidState("it has expired (inputTimeout)")

@@ -1,7 +1,9 @@
 package main
 
 import (
+	"os"
 	"runtime"
+	"runtime/debug"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
 )
@@ -9,8 +11,14 @@ import (
 // shareOfContainer leaves the rest of a container's memory to the servers.
 const shareOfContainer = 0.5
 
-// limitMemory sets GOMEMLIMIT from the container's limit, unless the operator has set it.
+// gcPercent halves the collector's work. The heap is small beside the servers' processes, and GOMEMLIMIT still bounds it.
+const gcPercent = 200
+
+// limitMemory sets GOMEMLIMIT from the container's limit, and GOGC, unless the operator has set them.
 func limitMemory() {
 	_, _ = memlimit.Set(memlimit.WithRatio(shareOfContainer)) // it fails where there are no cgroups
 	runtime.MemProfileRate = 0                                // nothing reads the samples
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
 }

@@ -41,7 +41,7 @@ func mergeRepeatedHeaders(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		header := c.Request().Header
 		for _, name := range []string{mcp.HeaderRevision, mcp.HeaderSession, mcp.HeaderMethod, mcp.HeaderName} {
-			joined := strings.Join(header.Values(name), ", ")
+			joined := strings.Join(header[name], ", ")
 			if !strings.Contains(joined, ",") {
 				continue
 			}

@@ -71,7 +71,14 @@ func (p *Principal) ActFor(org, user string) (*Principal, error) {
 }
 
 // grantToActFor takes the organisation, the user, the credential's grant and any generation. It is a stored format.
-func grantToActFor(parts ...string) string { return actingGrant + string(rawjson.Marshal(parts)) }
+func grantToActFor(parts ...string) string {
+	grant := append(make([]byte, 0, 160), actingGrant+"["...)
+	for _, part := range parts {
+		grant = append(rawjson.AppendQuote(grant, part), ',')
+	}
+	grant[len(grant)-1] = ']'
+	return string(grant)
+}
 
 // ActFor is Principal.ActFor, with a user whose calls and links end when they are deleted.
 func (a *Authenticator) ActFor(p *Principal, org, user string) (*Principal, error) {

@@ -80,6 +80,19 @@ func (p *Principal) OnRevocation(end func()) (stop func() bool) {
 	return context.AfterFunc(p.Life, end)
 }
 
+// UntilRevoked returns a context that also ends, with a cause, when OnRevocation would call.
+func (p *Principal) UntilRevoked(ctx context.Context, cause error) (_ context.Context, release func()) {
+	if p.Life == nil || p.Shared {
+		return ctx, func() {}
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	stop := p.OnRevocation(func() { cancel(cause) })
+	return ctx, func() {
+		stop()
+		cancel(nil)
+	}
+}
+
 // Expiry returns a channel that signals when the token expires, or nil if it does not.
 func (p *Principal) Expiry() <-chan time.Time {
 	if p.Expires.IsZero() {

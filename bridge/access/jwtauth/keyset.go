@@ -3,8 +3,6 @@ package jwtauth
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"sync"
 	"time"
 
 	"github.com/MicahParks/keyfunc/v3"
@@ -13,9 +11,6 @@ import (
 	"mcpbridge/bridge/access/auth"
 	"mcpbridge/bridge/wire/rawjson"
 )
-
-// cacheBytes bounds the length, in all, of the tokens whose principals are remembered.
-const cacheBytes = 8 << 20
 
 // publicKey is the members of a JWK that verify a signature. A shared secret has no place in it.
 type publicKey struct {
@@ -37,9 +32,7 @@ type keySet struct {
 	// standing has, for each id, a context that ends when the issuer withdraws it.
 	standing map[string]standing
 
-	mu       sync.RWMutex
-	verified map[[sha256.Size]byte]verified
-	size     int
+	verified auth.Cache[auth.Principal]
 }
 
 type standing struct {
@@ -65,14 +58,9 @@ func (s *keySet) succeed(before *keySet) {
 	}
 }
 
-type verified struct {
-	principal *auth.Principal
-	size      int
-}
-
 // newKeySet passes over keys that it cannot use, as RFC 7517 asks.
 func newKeySet(published []publicKey) *keySet {
-	set := &keySet{published: published, byID: map[string][]keyfunc.Keyfunc{}, verified: map[[sha256.Size]byte]verified{}}
+	set := &keySet{published: published, byID: map[string][]keyfunc.Keyfunc{}}
 	for _, key := range published {
 		if key.ID == "" || key.Type == "oct" || key.Use != "" && key.Use != "sig" {
 			continue
@@ -99,28 +87,9 @@ func (s *keySet) recall(token string) *auth.Principal {
 	if s == nil {
 		return nil
 	}
-	digest := sha256.Sum256([]byte(token))
-	s.mu.RLock()
-	principal := s.verified[digest].principal
-	s.mu.RUnlock()
+	principal := s.verified.Get(token)
 	if principal == nil || !time.Now().Before(principal.Expires) {
 		return nil
 	}
 	return principal
-}
-
-// remember makes room by forgetting tokens at random.
-func (s *keySet) remember(token string, principal *auth.Principal) {
-	digest := sha256.Sum256([]byte(token))
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.size += len(token) - s.verified[digest].size
-	s.verified[digest] = verified{principal, len(token)}
-	for other, entry := range s.verified {
-		if s.size <= cacheBytes {
-			break
-		}
-		s.size -= entry.size
-		delete(s.verified, other)
-	}
 }

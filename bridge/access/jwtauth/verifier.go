@@ -86,7 +86,7 @@ func (v *Verifier) Verify(ctx context.Context, credential string) (*auth.Princip
 	payload, _ := v.parser.DecodeSegment(strings.Split(credential, ".")[1]) // it has been decoded before
 	principal := stated.grant(kid, stated.roles(payload, v.settings.RolesClaim), payload).principal()
 	principal.Life = signers.standing[kid].ctx
-	signers.remember(credential, principal)
+	signers.verified.Put(credential, principal)
 	return principal, nil
 }
 

@@ -3,7 +3,7 @@ package rules
 
 import (
 	"context"
-	"fmt"
+	"strconv"
 
 	"mcpbridge/bridge/access/auth"
 	"mcpbridge/bridge/access/pins"
@@ -43,17 +43,30 @@ func (r *Rules) Class(p *auth.Principal) string {
 	if !p.NeedsRole && p.Toolsets == nil && p.Org == "" && !r.policy.namesPrincipal() {
 		return ""
 	}
-	id := ""
+	return string(r.appendClass(make([]byte, 0, 128), p))
+}
+
+func (r *Rules) appendClass(class []byte, p *auth.Principal) []byte {
+	add := func(texts ...string) {
+		for _, text := range texts {
+			class = append(strconv.AppendInt(class, int64(len(text)), 10), ':')
+			class = append(class, text...)
+		}
+		class = append(class, ';')
+	}
 	if r.policy.namesPrincipal() {
-		id = p.ID
+		add(p.ID)
 	}
 	if r.policy.namesClaims() {
-		id += string(p.Claims)
+		add(string(p.Claims))
 	}
-	if p.Ceiling != nil {
-		id += r.Class(p.Ceiling)
+	add(p.Org, strconv.FormatBool(p.Toolsets == nil), strconv.FormatBool(p.NeedsRole))
+	add(p.Roles...)
+	add(p.Toolsets...)
+	if p.Ceiling == nil {
+		return class
 	}
-	return fmt.Sprintf("%q %q %q %q %t %t", id, p.Org, p.Roles, p.Toolsets, p.Toolsets == nil, p.NeedsRole)
+	return r.appendClass(class, p.Ceiling)
 }
 
 // Shows reports whether there are any arguments with which the principal may call the tool.

@@ -51,8 +51,15 @@ type grant struct {
 
 // Tokens is the auth.Source of user tokens. It is safe for concurrent use.
 type Tokens struct {
-	auth   *auth.Authenticator
-	sealer *seal.Sealer
+	auth     *auth.Authenticator
+	sealer   *seal.Sealer
+	verified auth.Cache[verified]
+}
+
+// verified is a token that has been opened.
+type verified struct {
+	grant
+	user *auth.Principal
 }
 
 // New makes the tokens of a secret. The authenticator must have Deletions.
@@ -152,22 +159,47 @@ func (t *Tokens) Verify(ctx context.Context, credential string) (*auth.Principal
 	if !ours {
 		return nil, nil
 	}
+	if known := t.verified.Get(sealed); known != nil && t.stillHolds(ctx, known) {
+		return known.user, nil
+	}
 	payload, expires, err := t.sealer.OpenTimed(sealedUse, sealed)
 	if err != nil {
 		return nil, fault.New(fault.Unauthorized, "the user token is not valid, as %v: get a new one from the app's backend", err)
 	}
-	user, err := t.Resume(ctx, grantPrefix+string(payload))
-	if user != nil {
-		user.Expires = expires
+	opened, err := t.open(ctx, grantPrefix+string(payload))
+	if err != nil {
+		return nil, err
 	}
-	return user, err
+	opened.user.Expires = expires
+	t.verified.Put(sealed, opened)
+	return opened.user, nil
+}
+
+// stillHolds asks the stores again, so that a token is refused when one of them cannot be read.
+func (t *Tokens) stillHolds(ctx context.Context, known *verified) bool {
+	if known.user.HasEnded() || t.auth.Deletions.Check(known.user.Owner(), known.Generation) != nil {
+		return false
+	}
+	_, err := t.auth.Resume(ctx, known.Minter)
+	return err == nil
 }
 
 // Resume implements auth.Source.
 func (t *Tokens) Resume(ctx context.Context, text string) (*auth.Principal, error) {
-	var granted grant
-	if payload, ours := strings.CutPrefix(text, grantPrefix); !ours || rawjson.Unmarshal([]byte(payload), &granted) != nil {
+	if !strings.HasPrefix(text, grantPrefix) {
 		return nil, nil
+	}
+	opened, err := t.open(ctx, text)
+	if err != nil {
+		return nil, err
+	}
+	return opened.user, nil
+}
+
+func (t *Tokens) open(ctx context.Context, text string) (*verified, error) {
+	var granted grant
+	if err := rawjson.Unmarshal([]byte(strings.TrimPrefix(text, grantPrefix)), &granted); err != nil {
+		return nil, err
 	}
 	minter, err := t.minterOf(ctx, granted)
 	if fault.Is(err, fault.Forbidden) || fault.Is(err, fault.Unauthorized) {
@@ -186,7 +218,7 @@ func (t *Tokens) Resume(ctx context.Context, text string) (*auth.Principal, erro
 	if ceiling.NeedsRole { // a service's, and not the admin's
 		user.Ceiling = ceiling
 	}
-	return &user, nil
+	return &verified{granted, &user}, nil
 }
 
 func (t *Tokens) minterOf(ctx context.Context, granted grant) (*auth.Principal, error) {

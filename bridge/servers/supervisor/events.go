@@ -22,6 +22,9 @@ func (e events) Listed(i *instance.Instance, listing *catalog.Listing, announced
 		listing = previous // all that was derived from it stays good
 	}
 	e.logProblems(i, previous, listing)
+	if key.Owner != "" {
+		e.likeness.note(listing)
+	}
 	keep(listing)
 	switch {
 	case i.IsRetired():

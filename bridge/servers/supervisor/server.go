@@ -26,6 +26,7 @@ type Server struct {
 
 	output   *serverlog.Output
 	history  history
+	likeness likeness
 	observer Observer
 	packages Packages
 	registry *pool.Registry
@@ -144,6 +145,9 @@ func (s *Server) Listing(key launch.Key) *catalog.Listing {
 	}
 	return common
 }
+
+// ListsAlike reports whether Listing gives every key the same as common, which may be nil.
+func (s *Server) ListsAlike(common *catalog.Listing) bool { return s.likeness.allAre(common) }
 
 // Problems says what a listing of the server's leaves out, and which overrides do not fit it.
 func (s *Server) Problems(listing *catalog.Listing) []string {

@@ -1,12 +1,13 @@
 package upstream
 
 import (
-	"slices"
-
 	"mcpbridge/bridge/wire/jsonrpc"
 	"mcpbridge/bridge/wire/mcp"
 	"mcpbridge/bridge/wire/rawjson"
 )
+
+// usualMeta is room for the keys that the bridge adds.
+const usualMeta = 6
 
 // Request is what a caller wants of the server, free of any revision's wrapping.
 type Request struct {
@@ -40,7 +41,7 @@ type Client struct {
 // encode writes the request for the server's revision. The id doubles as the progress token, so callers' tokens never clash.
 func (r *Request) encode(id uint64, server *Peer, identity []byte) []byte {
 	rawID := rawjson.Int(int64(id))
-	params, meta := slices.Clip(r.Params), slices.Clip(r.Meta)
+	meta := append(make(rawjson.Object, 0, usualMeta), r.Meta...)
 	if r.Progress {
 		meta = append(meta, rawjson.Field(mcp.MetaProgress, rawID))
 	}
@@ -48,10 +49,14 @@ func (r *Request) encode(id uint64, server *Peer, identity []byte) []byte {
 	if server.Stateless() || r.Method == mcp.Discover {
 		meta = append(meta, r.Client.statelessMeta(identity)...)
 	}
+	// The arguments may be large, so they are copied once.
+	text := jsonrpc.RequestHead(rawID, r.Method, r.Params.Size()+meta.Size()+len(`"_meta":}`))
+	text = r.Params.AppendMembers(append(text, '{'))
 	if len(meta) > 0 {
-		params = append(params, rawjson.Field("_meta", meta.Bytes()))
+		text = append(rawjson.AppendName(text, "_meta"), '{')
+		text = append(meta.AppendMembers(text), '}')
 	}
-	return jsonrpc.Request(rawID, r.Method, params.Bytes())
+	return append(text, "}}"...)
 }
 
 func (c Client) statelessMeta(identity []byte) rawjson.Object {

@@ -6,14 +6,23 @@ import "sync"
 const maxMemos = 16384
 
 type memo struct {
-	mu      sync.Mutex
+	mu      sync.RWMutex
 	entries map[any]func() any
 }
 
 // Derive returns what build makes of the catalogue, building it once for each key.
 func Derive[T any](c *Catalog, key any, build func() T) T {
-	once := c.memo.loadOrStore(key, func() any { return build() })
+	once := c.memo.load(key)
+	if once == nil {
+		once = c.memo.loadOrStore(key, func() any { return build() })
+	}
 	return once().(T)
+}
+
+func (m *memo) load(key any) func() any {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	return m.entries[key]
 }
 
 func (m *memo) loadOrStore(key any, build func() any) func() any {

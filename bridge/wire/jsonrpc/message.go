@@ -70,8 +70,18 @@ func Request(id []byte, method string, params []byte) []byte {
 		rawjson.Text("method", method), rawjson.Field("params", params))
 }
 
+// RequestHead encodes a request up to its params, with room for more bytes. A closing brace must follow those.
+func RequestHead(id []byte, method string, more int) []byte {
+	const frame = `{"jsonrpc":"2.0","id":,"method":"","params":`
+	head := make([]byte, 0, len(frame)+len(id)+len(method)+more)
+	head = append(append(head, `{"jsonrpc":"2.0","id":`...), id...)
+	head = rawjson.AppendQuote(append(head, `,"method":`...), method)
+	return append(head, `,"params":`...)
+}
+
 // AppendResultHead appends a successful response up to its result. A closing brace must follow that.
 func AppendResultHead(dst, id []byte) []byte {
+	dst = slices.Grow(dst, len(`{"jsonrpc":"2.0","id":,"result":`)+len(id))
 	dst = append(dst, `{"jsonrpc":"2.0",`...)
 	if id != nil {
 		dst = append(append(append(dst, `"id":`...), id...), ',')

@@ -5,6 +5,9 @@ import (
 	"strings"
 )
 
+// usualMembers is room for most of the objects that a call splits.
+const usualMembers = 4
+
 // Member is one name and raw value of an object.
 type Member struct {
 	Name  string
@@ -24,9 +27,12 @@ type Object []Member
 func Split(text []byte) Object {
 	var object Object
 	for name, value := range Members(text) {
+		if object == nil {
+			object = make(Object, 0, usualMembers)
+		}
 		object = append(object, Member{name, value})
 	}
-	return object
+	return slices.Clip(object)
 }
 
 // Build encodes an object from the members whose value is not nil.
@@ -62,7 +68,11 @@ func (o Object) With(name string, value []byte) Object {
 
 // Without returns the object less the named members.
 func (o Object) Without(names ...string) Object {
-	return slices.DeleteFunc(slices.Clone(o), func(m Member) bool { return slices.Contains(names, m.Name) })
+	isNamed := func(m Member) bool { return slices.Contains(names, m.Name) }
+	if !slices.ContainsFunc(o, isNamed) {
+		return slices.Clip(o)
+	}
+	return slices.DeleteFunc(slices.Clone(o), isNamed)
 }
 
 // Size is the length of the encoded object, or a little more, unless a name needs escapes.

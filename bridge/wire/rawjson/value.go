@@ -99,6 +99,9 @@ func Unmarshal(text []byte, document any) error {
 
 // OneLine turns line ends into spaces, in place. In valid JSON they can only be white space.
 func OneLine(text []byte) []byte {
+	if bytes.IndexByte(text, '\n') < 0 && bytes.IndexByte(text, '\r') < 0 {
+		return text
+	}
 	for i, c := range text {
 		if c == '\n' || c == '\r' {
 			text[i] = ' '
