@@ -11,8 +11,8 @@ import (
 var (
 	// repositoryPart matches what makes a folder a repository, whose settings name commands for git or hg to run.
 	repositoryPart = regexp.MustCompile(`(?i:^\.(git|hg)[. ]*$)|^HEAD$`)
-	// pythonModule matches what Python imports from any depth below its working folder.
-	pythonModule = regexp.MustCompile(`(?i)\.(py[cdw]?|so)$`)
+	// module matches what Python, Java or the dynamic linker loads from any depth below a folder on its path.
+	module = regexp.MustCompile(`(?i)\.(py[cdw]?|so(\.\d+)*|dylib|class)$`)
 	// projectEntry matches what an interpreter or a launcher looks for in its working folder, and in those above.
 	projectEntry = regexp.MustCompile(`(?i)^\.|\.([mc]?[jt]s|node|sh|rb|php|go|class|jar|dll|exe|bat|cmd|pth|dist-info|egg-info)$|` +
 		`^(node_modules|venv|pyvenv\.cfg|(package(-lock)?|npm-shrinkwrap|[tj]sconfig|deno|composer)\.jsonc?|pnpm-workspace\.yaml|` +
@@ -49,7 +49,7 @@ func isPickedUp(parts, workDir []string) bool {
 		case depth < len(workDir):
 			return projectEntry.MatchString(part)
 		default:
-			return projectEntry.MatchString(part) || pythonModule.MatchString(parts[len(parts)-1])
+			return projectEntry.MatchString(part) || module.MatchString(parts[len(parts)-1])
 		}
 	}
 	return false

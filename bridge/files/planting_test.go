@@ -14,7 +14,7 @@ func TestOnlyNamesThatAServerWouldPickUpAreRefused(t *testing.T) {
 		{
 			[]string{""},
 			"server.py server/__main__.py a/b/C.PY x.so .npmrc .env .venv/bin/python " +
-				"node_modules/x/index.js package.json uv.toml x.dist-info/a",
+				"node_modules/x/index.js package.json uv.toml x.dist-info/a libz.so.1 com/x/Main.class",
 			"report.pdf data.json docs/.env site/app.js server.py.txt",
 		},
 		{[]string{"run/here"}, ".npmrc run/node_modules/x run/here/a/b.py RUN/here/.env", "other/a.py run/other/.env run/here/a.txt"},
