@@ -28,6 +28,7 @@ func (a *App) openUsers(settings *config.Settings) error {
 		{Kind: "processes", Find: a.processesOf, Remove: a.endProcesses},
 		{Remove: a.Links.Erase},
 		{Kind: "calls", IsData: true, Find: a.callsOf, Remove: a.eraseCalls},
+		{Kind: "calls", IsData: true, Find: a.tasksOf, Remove: a.Tasks.Erase},
 		{IsData: true, Remove: a.Router.ForgetLinks},
 		folders.Holding(),
 	}}
@@ -49,6 +50,10 @@ func (a *App) accountsOf(ctx context.Context, owner string) ([]users.Thing, erro
 
 func (a *App) processesOf(_ context.Context, owner string) ([]users.Thing, error) {
 	return thingsOf(a.supervisor.ServersRunningFor(owner)), nil
+}
+
+func (a *App) tasksOf(_ context.Context, owner string) ([]users.Thing, error) {
+	return thingsOf(a.Tasks.ServersOf(owner)), nil
 }
 
 func thingsOf(servers []string) (things []users.Thing) {
@@ -86,6 +91,7 @@ func (a *App) eraseCalls(ctx context.Context, owner string) error {
 func (a *App) forgetUser(owner string) {
 	noticed := time.Now()
 	go func() {
+		_ = a.Tasks.Erase(context.Background(), owner)          // it does not fail
 		_ = a.Jobs.Forget(context.Background(), owner, noticed) // it fails only with its context
 		a.Storage.Events.Forget(owner)
 		settings := a.Directory.Settings()

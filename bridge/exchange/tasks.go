@@ -195,6 +195,30 @@ func (t *Tasks) insert(task *Task) {
 	task.expiry = time.AfterFunc(taskTTL, func() { t.forget(task) })
 }
 
+// Erase forgets an owner's tasks. A shared process outlives their deletion, and would give the results to the id's next holder.
+func (t *Tasks) Erase(_ context.Context, owner string) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for id, task := range t.byOwner {
+		if id.owner == owner {
+			t.remove(task)
+		}
+	}
+	return nil
+}
+
+// ServersOf names the server of each of an owner's tasks.
+func (t *Tasks) ServersOf(owner string) (names []string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for id, task := range t.byOwner {
+		if id.owner == owner {
+			names = append(names, task.Server.Config.Name)
+		}
+	}
+	return names
+}
+
 func (t *Tasks) forget(task *Task) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
