@@ -145,6 +145,16 @@ func (r *Reply) Body() string {
 	return r.recording.recorder.Body.String()
 }
 
+// HasEnded reports whether the handler has returned.
+func (r *Reply) HasEnded() bool {
+	select {
+	case <-r.done:
+		return true
+	default:
+		return false
+	}
+}
+
 // Header is one of the reply's.
 func (r *Reply) Header(name string) string { return r.recording.Header().Get(name) }
 

@@ -81,7 +81,7 @@ func (b *Backend) Resumes(call *bridge.Call) (route bridge.Route, resumes bool, 
 	if state.Parked == "" {
 		return route, false, nil
 	}
-	route, err = b.parked.route(state.Parked)
+	route, err = b.parked.route(state.Parked, &call.Caller)
 	return route, true, err
 }
 

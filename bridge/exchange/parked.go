@@ -66,13 +66,34 @@ func (p *parked) take(id string) *exchange {
 	return x
 }
 
-func (p *parked) route(id string) (bridge.Route, error) {
+func (p *parked) route(id string, retry *bridge.Caller) (bridge.Route, error) {
+	route, asked := p.find(id)
+	if asked == nil {
+		return bridge.Route{}, errSpent
+	}
+	if !mayAnswer(retry, asked, route) {
+		return bridge.Route{}, invalidState("this credential could not have made its request")
+	}
+	return route, nil
+}
+
+// find returns a copy of the call, which another request may resume at any moment.
+func (p *parked) find(id string) (bridge.Route, *bridge.Call) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if x := p.byID[id]; x != nil {
-		return x.route, nil
+	x := p.byID[id]
+	if x == nil {
+		return bridge.Route{}, nil
 	}
-	return bridge.Route{}, errSpent
+	return x.route, &bridge.Call{Caller: x.call.Caller, Name: x.call.Name}
+}
+
+// mayAnswer keeps a call that runs under one credential's claims from giving its result to another.
+func mayAnswer(retry *bridge.Caller, asked *bridge.Call, route bridge.Route) bool {
+	if route.Tool() == nil {
+		return route.Covers(retry, asked.Principal)
+	}
+	return route.CouldHaveMade(retry, route.TermsOf(asked))
 }
 
 func (p *parked) count() int {

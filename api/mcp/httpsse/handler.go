@@ -61,7 +61,9 @@ func (h *Handler) find(c echo.Context) (*stream, error) {
 		return nil, fault.New(fault.MethodNotAllowed, "open this stream with GET, or use /mcp for Streamable HTTP")
 	}
 	found, _ := h.streams.Load(id)
-	if s, ok := found.(*stream); ok && s.caller.Principal.Owner() == caller.Principal.Owner() && s.caller.Server == caller.Server {
+	s, ok := found.(*stream)
+	isOwn := ok && s.caller.Principal.Owner() == caller.Principal.Owner() && s.caller.Server == caller.Server
+	if isOwn && h.app.Directory.Routing().Covers(caller, s.caller.Principal) { // it can answer the session's questions
 		return s, nil
 	}
 	return nil, fault.New(fault.NotFound, "this session is unknown or has ended: open the stream again")

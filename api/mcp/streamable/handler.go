@@ -32,7 +32,7 @@ func NewHandler(running *app.App) *Handler {
 	backlog := sse.NewBuffer(limits)
 	return &Handler{
 		server:    methods.NewServer(running),
-		sessions:  newSessions(settings, backlog),
+		sessions:  newSessions(running.Directory, backlog),
 		backlog:   backlog,
 		streams:   sse.NewHub(backlog, limits),
 		directory: running.Directory,
@@ -130,7 +130,12 @@ func (h *Handler) get(r *httpRequest) error {
 			return nil
 		}
 	}
-	return h.streams.Serve(r.Writer, r.HTTP, sse.Reader{
+	// The session ends only with the credential that opened it.
+	ctx, cancel := context.WithCancel(r.HTTP.Context())
+	defer cancel()
+	unwatch := r.Caller.Principal.OnRevocation(cancel)
+	defer unwatch()
+	return h.streams.Serve(r.Writer, r.HTTP.WithContext(ctx), sse.Reader{
 		Key: key, Picked: true, Bare: true, LastEventID: lastEventID, Ended: session.ended, Expired: r.Caller.Principal.Expiry(),
 	})
 }

@@ -10,7 +10,7 @@ import (
 
 	"mcpbridge/api/mcp/methods"
 	"mcpbridge/bridge"
-	"mcpbridge/bridge/config"
+	"mcpbridge/bridge/access/auth"
 	"mcpbridge/bridge/share"
 	"mcpbridge/bridge/wire/fault"
 	"mcpbridge/bridge/wire/mcp"
@@ -35,6 +35,22 @@ type session struct {
 	users      atomic.Int64
 	lastUsed   atomic.Int64
 	lastStream atomic.Uint64
+	// credential is the latest that has used it.
+	credential atomic.Pointer[auth.Principal]
+}
+
+// passTo lets another of the user's credentials use the session if it could have made all its requests,
+// whose results it can then read and whose questions it can answer.
+func (s *session) passTo(caller *bridge.Caller, routing *bridge.Routing) bool {
+	for {
+		latest := s.credential.Load()
+		if !routing.Covers(caller, latest) {
+			return false
+		}
+		if s.credential.CompareAndSwap(latest, caller.Principal) {
+			return true
+		}
+	}
 }
 
 func (s *session) release() {
@@ -50,17 +66,20 @@ func (s *session) idleFor() time.Duration {
 }
 
 type sessions struct {
-	places  *share.Pool
-	timeout time.Duration
-	backlog *sse.Buffer
+	directory *bridge.Directory
+	places    *share.Pool
+	timeout   time.Duration
+	backlog   *sse.Buffer
 
 	mu   sync.RWMutex
 	byID map[string]*session
 }
 
-func newSessions(settings *config.Settings, backlog *sse.Buffer) *sessions {
+func newSessions(directory *bridge.Directory, backlog *sse.Buffer) *sessions {
+	settings := directory.Settings()
 	return &sessions{
-		places: share.NewPool(settings.MaxSessions), timeout: settings.SessionTimeout, backlog: backlog, byID: map[string]*session{},
+		directory: directory,
+		places:    share.NewPool(settings.MaxSessions), timeout: settings.SessionTimeout, backlog: backlog, byID: map[string]*session{},
 	}
 }
 
@@ -97,6 +116,7 @@ func (t *sessions) add(opened *methods.Session, caller *bridge.Caller, offered s
 		backlog: t.backlog, ended: make(chan struct{}), place: t.places.Claim(caller.Principal.Claimant()),
 	}
 	s.lastUsed.Store(time.Now().UnixNano())
+	s.credential.Store(caller.Principal)
 	for !s.place.Resize(1) {
 		if !t.makeRoom(s.place.Claimant()) {
 			return fault.New(fault.Overloaded,
@@ -140,7 +160,8 @@ func (t *sessions) use(r *httpRequest) (*session, error) {
 	t.mu.RLock()
 	defer t.mu.RUnlock()
 	s := t.byID[id]
-	if s == nil || s.principal != r.Caller.Principal.Owner() || s.server != r.Caller.Server {
+	if s == nil || s.principal != r.Caller.Principal.Owner() || s.server != r.Caller.Server ||
+		!s.passTo(r.Caller, t.directory.Routing()) {
 		return nil, fault.New(fault.NotFound, "this session is unknown or has ended: send initialize again")
 	}
 	if revision != "" && revision != s.offered && !mcp.IsHandshake(revision) {

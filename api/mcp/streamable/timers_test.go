@@ -55,7 +55,7 @@ type sessionTable struct {
 func withSessionTable(t *testing.T, yaml string, test func(sessionTable)) {
 	synctest.Test(t, func(t *testing.T) {
 		running := apptest.Start(t, "servers: {}\n"+yaml, nil)
-		table := newSessions(running.Directory.Settings(), sse.NewBuffer(sse.DefaultLimits()))
+		table := newSessions(running.Directory, sse.NewBuffer(sse.DefaultLimits()))
 		defer table.closeAll()
 		test(sessionTable{t, table, methods.NewServer(running)})
 	})
