@@ -3,6 +3,7 @@ package bridge
 import (
 	"context"
 
+	"mcpbridge/bridge/access/auth"
 	"mcpbridge/bridge/config"
 	"mcpbridge/bridge/tools/catalog"
 	"mcpbridge/bridge/wire/mcp"
@@ -23,6 +24,11 @@ func NewOperation(name, annotations string) Operation {
 	tool := &catalog.Item{Definition: listing.Items(catalog.Tools)[0], Server: server, Name: fullName, FullName: fullName}
 	tool.IsOperation = true
 	return Operation{tool}
+}
+
+// IsInRolesOf reports whether a principal's roles allow the operation.
+func (o Operation) IsInRolesOf(routing *Routing, principal *auth.Principal) bool {
+	return routing.Rules.RolesAllow(principal, o.tool)
 }
 
 // Call returns the call that has the Gateway run the operation. arguments is a JSON object.

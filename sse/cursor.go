@@ -40,12 +40,17 @@ func (b *Buffer) Attach(_ context.Context, reader *Reader) (Cursor, error) {
 
 func (c *cursor) Ready() <-chan struct{} { return c.wake }
 
-func (c *cursor) Close(written bool) {
+func (c *cursor) Unread() {
 	c.buffer.mu.Lock()
 	defer c.buffer.mu.Unlock()
-	if !written && c.stream.delivered == c.after {
+	if c.stream.delivered == c.after {
 		c.stream.delivered = c.deliveredBefore
 	}
+}
+
+func (c *cursor) Close() {
+	c.buffer.mu.Lock()
+	defer c.buffer.mu.Unlock()
 	delete(c.stream.readers, c)
 	c.buffer.lingerIfUnread(c.stream)
 }

@@ -44,7 +44,10 @@ func (h *Hub) Serve(w http.ResponseWriter, r *http.Request, reader Reader) error
 	p := &pump{hub: h, reader: reader, cursor: cursor, out: newWriter(w, h.limits.WriteTimeout)}
 	defer p.out.close()
 	p.run(r.Context())
-	cursor.Close(!p.failed)
+	if p.failed {
+		cursor.Unread()
+	}
+	cursor.Close()
 	return nil
 }
 
@@ -56,6 +59,8 @@ type pump struct {
 	out    *writer
 	// failed says that the last batch may not have reached the client.
 	failed bool
+	// hasSkipped is set once the reader has been denied an event, which another reader must still find.
+	hasSkipped bool
 }
 
 func (p *pump) run(ctx context.Context) {
@@ -100,11 +105,15 @@ func (p *pump) drain(ctx context.Context) bool {
 		default:
 		}
 		batch, over := p.cursor.Next(ctx)
+		accepted := p.reader.accepted(batch)
+		p.hasSkipped = p.hasSkipped || len(accepted) < len(batch)
+		if p.hasSkipped {
+			p.cursor.Unread()
+		}
 		if len(batch) == 0 {
 			return !over
 		}
-		batch = p.reader.accepted(batch)
-		if len(batch) > 0 && !p.send(ctx, batch, nil) {
+		if len(accepted) > 0 && !p.send(ctx, accepted, nil) {
 			return false
 		}
 	}

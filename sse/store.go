@@ -31,8 +31,10 @@ type Cursor interface {
 	Next(ctx context.Context) (batch []Entry, over bool)
 	// Position is the id that resumes where the cursor stands.
 	Position() string
-	// Close detaches the reader. written says whether its last batch left the bridge.
-	Close(written bool)
+	// Unread keeps the last batch from counting as delivered.
+	Unread()
+	// Close detaches the reader.
+	Close()
 }
 
 // The bounds on a batch. It fits the 64 events that r3labs buffers for a subscriber, with room for a Gap.

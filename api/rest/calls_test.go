@@ -39,7 +39,7 @@ func TestACredentialReachesOnlyTheCallsThatItCouldHaveMade(t *testing.T) {
 		}
 		narrow := r.ann(`, "toolsets": ["a"]`)
 		narrow.Do("POST", "/tools/a__echo", `{"text": "hers"}`, sameKey).Want(200, "hers")
-		r.wantNot(narrow.Do("GET", "/events/tab?once=true&lastEventId=0-0", "").Want(200, "hers", "approval").Body(), "label")
+		r.wantNot(narrow.Do("GET", "/events/tab?once=true", "").Want(200, "hers", "approval").Body(), "label")
 		approve(narrow, ann, pending).Want(200)
 		synctest.Wait()
 		equal(t, "runs", r.runs("a"), 2)

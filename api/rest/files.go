@@ -24,13 +24,6 @@ import (
 
 const fileLinkTTL = time.Hour
 
-// The operations on a folder, as roles, rules, rate limits and the ledger know them.
-var (
-	readFiles   = bridge.NewOperation("files.read", `{"readOnlyHint":true,"openWorldHint":false}`)
-	writeFiles  = bridge.NewOperation("files.write", `{"idempotentHint":true,"openWorldHint":false}`)
-	deleteFiles = bridge.NewOperation("files.delete", `{"idempotentHint":true,"openWorldHint":false}`)
-)
-
 // Files serves the caller's own folder.
 type Files struct {
 	Folders   *users.Folders
@@ -110,7 +103,7 @@ func (h Files) listFiles(c echo.Context) error {
 		return err
 	}
 	var stored []files.File
-	err = h.do(c, readFiles, "", func(context.Context) (err error) {
+	err = h.do(c, users.ReadFiles, "", func(context.Context) (err error) {
 		stored, err = folder.List()
 		return err
 	})
@@ -145,7 +138,7 @@ func (h Files) getFile(c echo.Context) error {
 func (h Files) serveFile(c echo.Context, folder files.Folder, name string) error {
 	var opened *os.File
 	var file files.File
-	err := h.do(c, readFiles, name, func(context.Context) (err error) {
+	err := h.do(c, users.ReadFiles, name, func(context.Context) (err error) {
 		opened, file, err = folder.Open(name)
 		return err
 	})
@@ -227,7 +220,7 @@ func (h Files) deleteFile(c echo.Context) error {
 		return err
 	}
 	name := c.Param("*")
-	if err := h.do(c, deleteFiles, name, func(context.Context) error { return folder.Delete(name) }); err != nil {
+	if err := h.do(c, users.DeleteFiles, name, func(context.Context) error { return folder.Delete(name) }); err != nil {
 		return err
 	}
 	return c.NoContent(http.StatusNoContent)

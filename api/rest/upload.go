@@ -11,6 +11,7 @@ import (
 
 	"mcpbridge/api/guard"
 	"mcpbridge/bridge/files"
+	"mcpbridge/bridge/users"
 	"mcpbridge/bridge/wire/fault"
 )
 
@@ -32,7 +33,7 @@ func (h Files) upload(c echo.Context, first incoming, next func() (incoming, err
 	// Each file's operation lasts until all are stored, so that its line in the ledger has the outcome of the whole.
 	var write func(incoming) error
 	write = func(file incoming) error {
-		return h.do(c, writeFiles, file.name, func(ctx context.Context) error {
+		return h.do(c, users.WriteFiles, file.name, func(ctx context.Context) error {
 			if err := upload.Add(file.name, file.content); err != nil {
 				return badForm(err)
 			}

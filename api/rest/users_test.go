@@ -97,3 +97,17 @@ func TestAServiceDeletesOnlyAUserWhoseThingsItCovers(t *testing.T) {
 		ann.Do("GET", call, "").Want(401)
 	})
 }
+
+func TestAServiceThatMayNotDeleteFilesErasesNoFolderAndTheLedgerSaysSo(t *testing.T) {
+	run(t, "", `roles: {reader: {allow: ["*__echo", "bridge:files.read"]}, staff: {allow: ["*"]}}`, func(r *rig) {
+		equal(t, "warnings", strings.Join(r.App.Directory.Settings().Notes, " "), "")
+		r.ann(`, "roles": ["staff"]`).Do("PUT", "/files/a.txt", "hers").Want(201)
+		r.As(r.key(`"roles": ["service", "reader"]`)).Do("DELETE", deleteAnn, "").Want(403, "bridge:files.delete")
+		r.As(r.key(`"roles": ["service", "staff"]`)).Do("DELETE", deleteAnn, "").Want(200, `"folders":1`)
+		r.Stop()
+		decisions := regexp.MustCompile(`"method":"users/erase".*"decision":"(\w+)"`).FindAllStringSubmatch(r.read("ledger.jsonl"), -1)
+		if len(decisions) != 2 || decisions[0][1] != "deny" || decisions[1][1] != "allow" {
+			t.Errorf("the ledger has %q", decisions)
+		}
+	})
+}

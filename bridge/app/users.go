@@ -9,7 +9,9 @@ import (
 	"mcpbridge/bridge/cluster"
 	"mcpbridge/bridge/config"
 	"mcpbridge/bridge/files"
+	"mcpbridge/bridge/observe/audit"
 	"mcpbridge/bridge/users"
+	"mcpbridge/bridge/wire/fault"
 )
 
 func (a *App) newAffinity() *cluster.Affinity {
@@ -23,7 +25,8 @@ func (a *App) newAffinity() *cluster.Affinity {
 // openUsers lists all that the bridge keeps for a user.
 func (a *App) openUsers(settings *config.Settings) error {
 	folders := &users.Folders{Directory: a.Directory, Store: files.NewStore(settings.UsersDir, files.Limits(settings.FileLimits))}
-	a.Users = &users.Users{Directory: a.Directory, Folders: folders, InCluster: a.Node != "", Holdings: []users.Holding{
+	a.Users = &users.Users{Directory: a.Directory, Folders: folders, InCluster: a.Node != "", Record: a.recordDeletion}
+	a.Users.Holdings = []users.Holding{
 		{Kind: "accounts", Find: a.accountsOf, Remove: a.Accounts.DisconnectAll},
 		{Kind: "processes", Find: a.processesOf, Remove: a.endProcesses},
 		{Remove: a.Links.Erase},
@@ -31,7 +34,7 @@ func (a *App) openUsers(settings *config.Settings) error {
 		{Kind: "calls", IsData: true, Find: a.tasksOf, Remove: a.Tasks.Erase},
 		{IsData: true, Remove: a.Router.ForgetLinks},
 		folders.Holding(),
-	}}
+	}
 	if !settings.Auth.UserTokens {
 		return nil
 	}
@@ -41,6 +44,26 @@ func (a *App) openUsers(settings *config.Settings) error {
 	}
 	a.Users.Deletions = users.FollowDeletions(database.Tables, a.Log, a.forgetUser)
 	return nil
+}
+
+// recordDeletion never holds a deletion up, as a ledger that cannot be written does a call.
+func (a *App) recordDeletion(request users.Request, err error) {
+	entry := audit.Entry{
+		Principal: request.User.ID, Org: request.User.Org, Actor: request.By.ID, Method: "users/delete", Decision: "allow", Outcome: "ok",
+	}
+	if request.WithData {
+		entry.Method = "users/erase"
+	}
+	if err != nil {
+		entry.Outcome = string(fault.From(err).Code)
+	}
+	if fault.Is(err, fault.Forbidden) || fault.Is(err, fault.RateLimited) {
+		entry.Decision = "deny"
+	}
+	a.Log.Info("a user's deletion", "user", request.User.Label(), "by", request.By.ID, "data", request.WithData, "outcome", entry.Outcome)
+	if a.Ledger != nil {
+		_ = a.Ledger.Append(entry) // it logs its own failure
+	}
 }
 
 func (a *App) accountsOf(ctx context.Context, owner string) ([]users.Thing, error) {

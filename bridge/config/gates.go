@@ -106,7 +106,8 @@ func (s *Settings) checkGates() error {
 	for _, key := range slices.Sorted(maps.Keys(globs)) {
 		patterns := globs[key]
 		for _, pattern := range patterns {
-			if s.Registry.URL == "" && !slices.ContainsFunc(s.Servers, func(server Server) bool { return server.Touches(pattern) }) {
+			touches := func(server Server) bool { return server.Touches(pattern) }
+			if s.Registry.URL == "" && !strings.HasPrefix(pattern, BuiltinServer+":") && !slices.ContainsFunc(s.Servers, touches) {
 				const note = "%s: %q can match no configured server's tool: a tool's name here starts with its server's prefix"
 				s.Notes = append(s.Notes, fmt.Sprintf(note, key, pattern))
 			}

@@ -12,6 +12,15 @@ import (
 	"mcpbridge/bridge/wire/fault"
 )
 
+// The operations on a folder, as roles, rules, rate limits and the ledger know them.
+var (
+	ReadFiles   = bridge.NewOperation("files.read", `{"readOnlyHint":true,"openWorldHint":false}`)
+	WriteFiles  = bridge.NewOperation("files.write", `{"idempotentHint":true,"openWorldHint":false}`)
+	DeleteFiles = bridge.NewOperation("files.delete", `{"idempotentHint":true,"openWorldHint":false}`)
+)
+
+const foldersKind = "folders"
+
 // Folders are each user's ${userDir} and ${serverDir}s. It is safe for concurrent use.
 type Folders struct {
 	Directory *bridge.Directory
@@ -38,7 +47,7 @@ func (f *Folders) Of(caller *bridge.Caller) (files.Folder, error) {
 
 // Holding is the folders, for a deletion.
 func (f *Folders) Holding() Holding {
-	return Holding{Kind: "folders", IsData: true, Find: f.find, Remove: f.remove}
+	return Holding{Kind: foldersKind, IsData: true, Find: f.find, Remove: f.remove}
 }
 
 func (f *Folders) find(_ context.Context, owner string) (things []Thing, _ error) {

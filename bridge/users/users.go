@@ -38,6 +38,8 @@ type Users struct {
 	Holdings []Holding
 	// InCluster is set where other nodes take a moment to obey a deletion.
 	InCluster bool
+	// Record hears how each deletion has ended.
+	Record func(Request, error)
 }
 
 // Request is for the deletion of a user.
@@ -48,7 +50,8 @@ type Request struct {
 }
 
 // Delete ends a user's tokens and links, and removes what they have. It returns how much it found of each kind.
-func (u *Users) Delete(ctx context.Context, request Request) (map[string]int, error) {
+func (u *Users) Delete(ctx context.Context, request Request) (_ map[string]int, err error) {
+	defer func() { u.Record(request, err) }()
 	owner := request.User.Owner()
 	found, unknown := find(ctx, u.holdings(request.WithData), owner)
 	if err := u.checkCovers(request, found, unknown); err != nil {
@@ -98,6 +101,9 @@ func find(ctx context.Context, holdings []Holding, owner string) (map[string][]T
 func (u *Users) checkCovers(request Request, found map[string][]Thing, unknown error) error {
 	closed, hasAny := u.closedTo(request.User)
 	switch {
+	case len(found[foldersKind]) > 0 && !DeleteFiles.IsInRolesOf(u.Directory.Routing(), request.User):
+		return fault.New(fault.Forbidden,
+			"the user has folders, and this credential's roles lack bridge:files.delete, so nothing was deleted")
 	case len(closed) == 0:
 		return nil
 	case !hasAny:

@@ -58,7 +58,8 @@ func newKeyCommand(use, short string, arguments int, run func(keyTask) error) *c
 			return err
 		}
 		if !settings.Auth.Keys {
-			return errors.New("API keys are not on: set auth.keys: true in the bridge's settings file, and name that file with --config")
+			return errors.New("API keys are not on: set auth.keys: true in the bridge's settings file, " +
+				"and name that file with --config; or set BRIDGE_AUTH_KEYS=true")
 		}
 		if settings.StateDirIsUnclear && settings.Redis.URL == "" {
 			return errors.New("it is not clear whose keys are meant: give the bridge's --config, --demo or -- COMMAND, " +

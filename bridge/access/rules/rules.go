@@ -96,6 +96,11 @@ func (r *Rules) Asking(p *auth.Principal, tool *catalog.Item, arguments []byte) 
 	return rule, err
 }
 
+// RolesAllow is the gate of roles by itself.
+func (r *Rules) RolesAllow(p *auth.Principal, tool *catalog.Item) bool {
+	return r.inRoles(p, tool.Matches, tool.MatchesEitherName)
+}
+
 func (r *Rules) checkNames(p *auth.Principal, tool *catalog.Item) error {
 	matches := tool.Matches
 	denies := tool.MatchesEitherName // a new name gains nothing, and escapes nothing

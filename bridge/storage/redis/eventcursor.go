@@ -123,7 +123,7 @@ func (c *eventCursor) Next(ctx context.Context) (batch []sse.Entry, over bool) {
 	return batch, false
 }
 
-func (c *eventCursor) Close(written bool) {
+func (c *eventCursor) Close() {
 	e := c.events
 	e.mu.Lock()
 	delete(e.cursors[c.keys[0]], c)
@@ -134,8 +134,9 @@ func (c *eventCursor) Close(written bool) {
 	if c.stopFeed != nil {
 		c.stopFeed()
 	}
-	if !written {
-		// If this fails, Last-Event-ID still resumes exactly.
-		e.rewind.Run(context.Background(), e.cluster.redis, c.keys, c.after, c.deliveredBefore)
-	}
+}
+
+func (c *eventCursor) Unread() {
+	// If this fails, Last-Event-ID still resumes exactly.
+	c.events.rewind.Run(context.Background(), c.events.cluster.redis, c.keys, c.after, c.deliveredBefore)
 }

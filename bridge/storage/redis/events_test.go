@@ -66,7 +66,7 @@ func drain(t *testing.T, cursor sse.Cursor) (events, ids []string) {
 func visit(t *testing.T, store sse.Store, lastID string) string {
 	t.Helper()
 	cursor := attach(t, store, lastID)
-	defer cursor.Close(true)
+	defer cursor.Close()
 	events, _ := drain(t, cursor)
 	return strings.Join(events, " ")
 }
@@ -150,7 +150,8 @@ func TestAFreshReaderGetsWhatNobodyHasHad(t *testing.T) {
 		failing := attach(t, here, "")
 		batch, _ := failing.Next(t.Context())
 		equal(t, len(batch), 1)
-		failing.Close(false)
+		failing.Unread()
+		failing.Close()
 		equal(t, visit(t, there, ""), "c")
 	})
 }
