@@ -9,7 +9,9 @@ import (
 	"mcpbridge/bridge/cluster"
 	"mcpbridge/bridge/config"
 	"mcpbridge/bridge/files"
+	"mcpbridge/bridge/observe/audit"
 	"mcpbridge/bridge/users"
+	"mcpbridge/bridge/wire/fault"
 )
 
 func (a *App) newAffinity() *cluster.Affinity {
@@ -23,14 +25,16 @@ func (a *App) newAffinity() *cluster.Affinity {
 // openUsers lists all that the bridge keeps for a user.
 func (a *App) openUsers(settings *config.Settings) error {
 	folders := &users.Folders{Directory: a.Directory, Store: files.NewStore(settings.UsersDir, files.Limits(settings.FileLimits))}
-	a.Users = &users.Users{Directory: a.Directory, Folders: folders, InCluster: a.Node != "", Holdings: []users.Holding{
+	a.Users = &users.Users{Directory: a.Directory, Folders: folders, InCluster: a.Node != "", Record: a.recordDeletion}
+	a.Users.Holdings = []users.Holding{
 		{Kind: "accounts", Find: a.accountsOf, Remove: a.Accounts.DisconnectAll},
 		{Kind: "processes", Find: a.processesOf, Remove: a.endProcesses},
 		{Remove: a.Links.Erase},
 		{Kind: "calls", IsData: true, Find: a.callsOf, Remove: a.eraseCalls},
+		{Kind: "calls", IsData: true, Find: a.tasksOf, Remove: a.Tasks.Erase},
 		{IsData: true, Remove: a.Router.ForgetLinks},
 		folders.Holding(),
-	}}
+	}
 	if !settings.Auth.UserTokens {
 		return nil
 	}
@@ -42,6 +46,26 @@ func (a *App) openUsers(settings *config.Settings) error {
 	return nil
 }
 
+// recordDeletion never holds a deletion up, as a ledger that cannot be written does a call.
+func (a *App) recordDeletion(request users.Request, err error) {
+	entry := audit.Entry{
+		Principal: request.User.ID, Org: request.User.Org, Actor: request.By.ID, Method: "users/delete", Decision: "allow", Outcome: "ok",
+	}
+	if request.WithData {
+		entry.Method = "users/erase"
+	}
+	if err != nil {
+		entry.Outcome = string(fault.From(err).Code)
+	}
+	if fault.Is(err, fault.Forbidden) || fault.Is(err, fault.RateLimited) {
+		entry.Decision = "deny"
+	}
+	a.Log.Info("a user's deletion", "user", request.User.Label(), "by", request.By.ID, "data", request.WithData, "outcome", entry.Outcome)
+	if a.Ledger != nil {
+		_ = a.Ledger.Append(entry) // it logs its own failure
+	}
+}
+
 func (a *App) accountsOf(ctx context.Context, owner string) ([]users.Thing, error) {
 	servers, err := a.Accounts.Connected(ctx, owner)
 	return thingsOf(servers), err
@@ -49,6 +73,10 @@ func (a *App) accountsOf(ctx context.Context, owner string) ([]users.Thing, erro
 
 func (a *App) processesOf(_ context.Context, owner string) ([]users.Thing, error) {
 	return thingsOf(a.supervisor.ServersRunningFor(owner)), nil
+}
+
+func (a *App) tasksOf(_ context.Context, owner string) ([]users.Thing, error) {
+	return thingsOf(a.Tasks.ServersOf(owner)), nil
 }
 
 func thingsOf(servers []string) (things []users.Thing) {
@@ -86,6 +114,7 @@ func (a *App) eraseCalls(ctx context.Context, owner string) error {
 func (a *App) forgetUser(owner string) {
 	noticed := time.Now()
 	go func() {
+		_ = a.Tasks.Erase(context.Background(), owner)          // it does not fail
 		_ = a.Jobs.Forget(context.Background(), owner, noticed) // it fails only with its context
 		a.Storage.Events.Forget(owner)
 		settings := a.Directory.Settings()
