@@ -150,7 +150,9 @@ func (c *crowd) keepCallingAs(user string) {
 			}
 			d, ok = c.document(ctx, user, method, path, body)
 		}
-		if ok && d.Status != "completed" && !strings.Contains(d.Error.Detail, "may have run") {
+		if strings.Contains(d.Error.Detail, "did not run") {
+			d.Status = "unsent"
+		} else if ok && d.Status != "completed" && !strings.Contains(d.Error.Detail, "may have run") {
 			c.fault("%s ended as %+v", mark, d)
 		}
 		c.ended.Store(mark, d.Status)
@@ -215,12 +217,13 @@ func (c *crowd) checkEndings() {
 	}
 	for mark, ending := range c.ended.Range {
 		endings[ending]++
-		if count := runs[mark.(string)]; mark != "greedy" && (count > 1 || count == 0 && ending == "completed") {
+		count := runs[mark.(string)]
+		if mark != "greedy" && (count > 1 || count == 0 && ending == "completed" || count > 0 && ending == "unsent") {
 			c.fault("%s ended as %s, and ran %d times", mark, ending, count)
 		}
 	}
 	c.t.Logf("endings: %v", endings)
-	if endings["failed"] == 0 || endings["refused"] == 0 || endings["completed"] < len(c.calls)*8/10 {
+	if endings["failed"]+endings["unsent"] == 0 || endings["refused"] == 0 || endings["completed"] < len(c.calls)*8/10 {
 		c.t.Error("a kill must catch a call, the greedy user must be refused, and four calls in five must complete")
 	}
 }

@@ -83,6 +83,7 @@ func TestADamagedDatabaseShowsInHealthAndInTheLog(t *testing.T) {
 		h.Check(t, err)
 		h.Check(t, file.Close())
 	}
+	b.Get("/calls", "X-Connection-Id: tab") // an idle bridge reads the whole file only every ten minutes
 	awaitHealth(t, b, "degraded")
 	b.WaitLog("it is damaged")
 }

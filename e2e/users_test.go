@@ -110,6 +110,7 @@ func TestAListNamesTheServersThatItLeavesOut(t *testing.T) {
 			M{"env": M{"DB": "/var/lib/notes.db", "WHO": "${principal}", "API_KEY": "hunter22"}}),
 	}})
 	ann := b.user()
+	h.Eventually(t, "the server to fail", func() bool { return strings.Contains(ann.Get("/tools").Body, "exit status 1") })
 	rest, rpc := ann.Get("/tools").Want(200).At("unavailable"), ann.RPC("tools/list", nil).At("result._meta").Key("mcp-bridge/unavailable")
 	for _, unavailable := range []h.Value{rest, rpc, ann.Get("/prompts").Want(200).At("unavailable")} {
 		h.Contains(t, unavailable.Find("server", "needy").Str("detail"), "X-Token")
