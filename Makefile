@@ -97,7 +97,7 @@ lint: linter $(NPM) $(JS) $(VENV)
 	GOFLAGS=-race $(GOLANGCI) run ./...
 	$(NPM_BIN)/node $(NPM_BIN)/oxlint --deny-warnings .
 	$(NPM_BIN)/node clients/js/node_modules/.bin/tsc --project clients/js --noEmit
-	.tools/venv/bin/mypy --strict clients/python/src release
+	.tools/venv/bin/mypy --strict clients/python/src release bench/clients
 	$(NPM_BIN)/node $(NPM_BIN)/tsc -p api/web
 	$(NPM_BIN)/node $(NPM_BIN)/tsc -p api/admin
 	.tools/venv/bin/ruff check .

@@ -16,6 +16,8 @@ import (
 	"mcpbridge/bridge/connect/process"
 )
 
+const allSections = "calls,features,interfaces,clients,large,streams,pasted,newcomer,idle,crowd"
+
 type options struct {
 	rounds, streams, users int
 	duration               time.Duration
@@ -29,7 +31,7 @@ func main() {
 	var o options
 	flag.IntVar(&o.rounds, "rounds", 7, "how many times each row is measured")
 	flag.DurationVar(&o.duration, "duration", 2*time.Second, "how long a row is called in each round")
-	flag.StringVar(&o.sections, "sections", "calls,large,streams,pasted,newcomer,idle,crowd", "what to measure")
+	flag.StringVar(&o.sections, "sections", allSections, "what to measure")
 	flag.IntVar(&o.streams, "streams", 10_000, "how many event streams to open")
 	flag.IntVar(&o.users, "users", 1000, "how many users the crowd has")
 	flag.Float64Var(&o.arrivals, "arrivals", 10, "how many of the crowd's users arrive in a second")
@@ -62,12 +64,13 @@ func run(ctx context.Context, o options) (err error) {
 	defer r.launcher.Close()
 	measures := map[string]func(context.Context) (section, error){
 		"calls": r.calls, "large": r.largeResults, "streams": r.openStreams,
+		"features": r.features, "interfaces": r.interfaces, "clients": r.clients,
 		"pasted": r.pasted, "newcomer": r.newcomer, "idle": r.idleServers, "crowd": r.crowd,
 	}
 	names := strings.Split(o.sections, ",")
 	for _, name := range names {
 		if measures[name] == nil {
-			return fmt.Errorf("there is no section %q: choose among %s", name, flag.Lookup("sections").DefValue)
+			return fmt.Errorf("there is no section %q: choose among %s", name, allSections)
 		}
 	}
 	r.bin, err = os.MkdirTemp("", "bridge-bench-")

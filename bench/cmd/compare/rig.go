@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -114,14 +115,22 @@ func (r *rig) sample(ctx context.Context, t target, flags ...string) (sample, er
 	return r.load(ctx, s, t, flags...)
 }
 
-func (r *rig) load(ctx context.Context, s *server, t target, flags ...string) (got sample, _ error) {
+func (r *rig) load(ctx context.Context, s *server, t target, flags ...string) (sample, error) {
 	args := slices.Concat([]string{"-url", s.url + t.path}, t.flags, flags)
-	out, err := exec.CommandContext(ctx, filepath.Join(r.bin, "loadgen"), args...).CombinedOutput()
+	return s.measure(exec.CommandContext(ctx, filepath.Join(r.bin, "loadgen"), args...))
+}
+
+// measure runs a program that calls the server, and reports as loadgen does.
+func (s *server) measure(caller *exec.Cmd) (got sample, _ error) {
+	var complaints bytes.Buffer
+	caller.Stderr = &complaints
+	name := filepath.Base(caller.Path)
+	out, err := caller.Output()
 	if err != nil {
-		return got, s.explain(fmt.Errorf("loadgen: %w: %s", err, out))
+		return got, s.explain(fmt.Errorf("%s: %w: %s%s", name, err, out, &complaints))
 	}
 	if json.Unmarshal(out, &got) != nil || got.PerSecond == 0 {
-		return got, fmt.Errorf("loadgen measured no call; lengthen -duration: %s", out)
+		return got, fmt.Errorf("%s measured no call; lengthen -duration: %s", name, out)
 	}
 	got.memory, err = memoryOf(s.process.PID())
 	return got, err

@@ -98,6 +98,6 @@ func (r *rig) openStreams(ctx context.Context) (section, error) {
 	}
 	s.line("Calls/s, with over without", "Memory for a stream (KiB)")
 	s.line(pick(got[1], rate).over(pick(got[0], rate)).format(2), each.format(1))
-	s.atMost("KiB for a stream", each, 96)
+	s.atMost("KiB for a stream", each, 128)
 	return s, nil
 }

@@ -28,7 +28,9 @@ type conn struct {
 	r    *bufio.Reader
 	req  []byte
 	body bytes.Buffer
-	took time.Duration // of the last post, up to its reply's last byte
+	took time.Duration // of the last request, up to its reply's last byte
+	// stream carries the replies under the HTTP+SSE transport, and is otherwise nil.
+	stream *stream
 }
 
 func (c *conn) close() {
@@ -38,8 +40,12 @@ func (c *conn) close() {
 	}
 }
 
-// post sends payload and reads the whole reply into c.body.
-func (c *conn) post(payload []byte) (h http.Header, err error) {
+func (c *conn) post(payload []byte) (http.Header, error) {
+	return c.request(http.MethodPost, "", payload)
+}
+
+// request sends payload, with header lines of its own, and reads the whole reply into c.body.
+func (c *conn) request(method, headers string, payload []byte) (h http.Header, err error) {
 	defer func() {
 		if err != nil {
 			c.close()
@@ -54,9 +60,9 @@ func (c *conn) post(payload []byte) (h http.Header, err error) {
 	}
 	start := time.Now()
 	_ = c.nc.SetDeadline(start.Add(c.timeout))
-	c.req = fmt.Appendf(c.req[:0], "POST %s HTTP/1.1\r\nHost: %s\r\nContent-Type: application/json\r\n"+
-		"Accept: application/json, text/event-stream\r\n%sContent-Length: %d\r\n\r\n%s",
-		c.url.RequestURI(), c.url.Host, c.headers, len(payload), payload)
+	c.req = fmt.Appendf(c.req[:0], "%s %s HTTP/1.1\r\nHost: %s\r\nContent-Type: application/json\r\n"+
+		"Accept: application/json, text/event-stream\r\n%s%sContent-Length: %d\r\n\r\n%s",
+		method, c.url.RequestURI(), c.url.Host, c.headers, headers, len(payload), payload)
 	_, err = c.nc.Write(c.req)
 	if err != nil {
 		return nil, err
@@ -93,6 +99,7 @@ type result struct {
 	ResultType      string
 	IsError         bool
 	Content         []struct{ Text string }
+	Tools           []struct{}
 }
 
 // decode returns the JSON-RPC response in a JSON or event-stream body.
@@ -117,12 +124,21 @@ func decode(h http.Header, body []byte) (r reply, err error) {
 	return r, errors.New("event stream ended without a response")
 }
 
-func (c *conn) rpc(id int64, method, params string) (reply, http.Header, error) {
-	h, err := c.post(fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%d,"method":"%s","params":%s}`, id, method, params))
+func (c *conn) exchange(message []byte) (reply, http.Header, error) {
+	if c.stream != nil {
+		r, err := c.exchangeOverStream(message)
+		return r, nil, err
+	}
+	h, err := c.post(message)
 	if err != nil {
 		return reply{}, nil, err
 	}
 	r, err := decode(h, c.body.Bytes())
+	return r, h, err
+}
+
+func (c *conn) rpc(id int64, method, params string) (reply, http.Header, error) {
+	r, h, err := c.exchange(fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%d,"method":"%s","params":%s}`, id, method, params))
 	switch {
 	case err != nil:
 	case r.Error != nil:

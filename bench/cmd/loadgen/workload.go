@@ -1,8 +1,10 @@
 package main
 
 import (
+	"crypto/rand"
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"strconv"
 )
 
@@ -12,32 +14,59 @@ const (
 		`"io.modelcontextprotocol/clientInfo":{"name":"loadgen","version":"1"},"io.modelcontextprotocol/clientCapabilities":{}}`
 )
 
-// workload is which tool is called, and how.
+// keyPrefix keeps this run's idempotency keys apart from those of another.
+var keyPrefix = rand.Text()
+
+// workload is what is asked for, and how.
 type workload struct {
-	rest, modern bool
-	bigText      string // what the tool big must return; empty calls echo
+	rest, modern, sse, function, keyed bool
+	prefix                             string
+	bigText                            string // what the tool big must return; empty calls echo
+	listed                             int
+	fileMethod                         string
 }
 
 func (w *workload) tool() string {
 	if w.bigText != "" {
-		return "big"
+		return w.prefix + "big"
 	}
-	return "echo"
+	return w.prefix + "echo"
 }
 
-// prepare sets the headers that every call needs.
-func (w *workload) prepare(c *conn) error {
+// prepare gives the connections the headers, sessions or files that they need.
+func (w *workload) prepare(conns []*conn) error {
 	switch {
-	case w.rest:
+	case w.fileMethod != "":
+		return w.storeFiles(conns)
+	case w.sse:
+		return openStreams(conns)
+	case w.rest || w.function:
 	case w.modern:
-		c.headers += "Mcp-Protocol-Version: " + modernVersion + "\r\nMcp-Method: tools/call\r\nMcp-Name: " + w.tool() + "\r\n"
+		conns[0].headers += "Mcp-Protocol-Version: " + modernVersion + "\r\nMcp-Method: tools/call\r\nMcp-Name: " + w.tool() + "\r\n"
 	default:
-		return c.handshake()
+		if err := conns[0].handshake(); err != nil {
+			return err
+		}
+	}
+	for _, c := range conns {
+		c.headers = conns[0].headers
 	}
 	return nil
 }
 
-// call makes one call and verifies its reply.
+// operation returns the function that makes one request and verifies its reply.
+func (w *workload) operation() func(c *conn, id int64) error {
+	switch {
+	case w.fileMethod == http.MethodPut:
+		return w.putFile
+	case w.fileMethod != "":
+		return w.getFile
+	case w.listed > 0:
+		return w.list
+	}
+	return w.call
+}
+
 func (w *workload) call(c *conn, id int64) error {
 	want := "hello-" + strconv.FormatInt(id, 10)
 	arguments := `{"message":"` + want + `"}`
@@ -52,7 +81,7 @@ func (w *workload) call(c *conn, id int64) error {
 }
 
 func (w *workload) send(c *conn, id int64, arguments string) (got result, err error) {
-	if !w.rest {
+	if !w.rest && !w.function {
 		meta := ""
 		if w.modern {
 			meta = modernMeta
@@ -63,8 +92,42 @@ func (w *workload) send(c *conn, id int64, arguments string) (got result, err er
 		}
 		return r.Result, err
 	}
-	_, err = c.post([]byte(arguments))
+	key := ""
+	if w.keyed {
+		key = "Idempotency-Key: " + keyPrefix + strconv.FormatInt(id, 10) + "\r\n"
+	}
+	_, err = c.request(http.MethodPost, key, []byte(arguments))
 	if err != nil {
+		return got, err
+	}
+	if w.function { // the reply is the text alone
+		got.Content = make([]struct{ Text string }, 1)
+		err = json.Unmarshal(c.body.Bytes(), &got.Content[0].Text)
+		return got, err
+	}
+	err = json.Unmarshal(c.body.Bytes(), &got)
+	return got, err
+}
+
+func (w *workload) list(c *conn, id int64) error {
+	got, err := w.fetchList(c, id)
+	if err == nil && len(got.Tools) != w.listed {
+		err = fmt.Errorf("listed %d tools, not %d", len(got.Tools), w.listed)
+	}
+	return err
+}
+
+func (w *workload) fetchList(c *conn, id int64) (got result, err error) {
+	if !w.rest && !w.function {
+		r, _, err := c.rpc(id, "tools/list", "{}")
+		return r.Result, err
+	}
+	_, err = c.request(http.MethodGet, "", nil)
+	if err != nil {
+		return got, err
+	}
+	if w.function { // the reply is the list alone
+		err = json.Unmarshal(c.body.Bytes(), &got.Tools)
 		return got, err
 	}
 	err = json.Unmarshal(c.body.Bytes(), &got)
