@@ -1,8 +1,9 @@
 package rest
 
 import (
+	"context"
 	"net/http"
-	"strings"
+	"time"
 
 	"github.com/labstack/echo/v4"
 
@@ -18,6 +19,8 @@ import (
 const (
 	namedCallPath     = "/tools/call"
 	maxIdempotencyKey = 255
+	// firstVersion is that of a call's document until something happens to the call.
+	firstVersion = 1
 )
 
 // ToolCalls runs tools.
@@ -46,7 +49,7 @@ func (h ToolCalls) Mount(e *echo.Echo, guards *guard.Guards, ownerNode echo.Midd
 //	@Param       X-Connection-Id header string false "Report progress and the result to `/events/{id}` too"
 //	@Param       arguments body map[string]any false "The arguments"
 //	@Success     200 {object} ToolResult
-//	@Param       Prefer header string false "`respond-async` runs the call in the background"
+//	@Param       Prefer header string false "`respond-async` runs the call in the background. With `wait=SECONDS`, a quick one ends first"
 //	@Param       Idempotency-Key header string false "A repeat with this key gives the first call's outcome, and runs nothing"
 //	@Success     202 {object} CallDocument "The call runs in the background: follow `Location`"
 //	@Failure     409 {object} Problem "conflict: the outcome for this Idempotency-Key is no longer kept"
@@ -80,7 +83,8 @@ func (h ToolCalls) runTool(c echo.Context, name string, arguments []byte, finish
 		return err
 	}
 	ctx, header := c.Request().Context(), c.Request().Header
-	call.Background = prefersAsync(header["Prefer"])
+	preferred := readPreferences(header["Prefer"])
+	call.Background = preferred.async
 	streams := !call.Background && wantsStream(header)
 	if !call.Background && !streams && header["Idempotency-Key"] == nil {
 		call.Sink = guard.PlainSink(c)
@@ -115,23 +119,24 @@ func (h ToolCalls) runTool(c echo.Context, name string, arguments []byte, finish
 		}
 		return finish(result)
 	}
-	if err := started.AwaitAdmission(ctx); err != nil {
-		return err
-	}
-	c.Response().Header().Set("Location", started.URL())
-	c.Response().Header().Set("Preference-Applied", "respond-async")
-	return replyFresh(c, http.StatusAccepted, started.Document()...)
+	return replyAccepted(c, started, preferred)
 }
 
-func prefersAsync(headers []string) bool {
-	for _, header := range headers {
-		for preference := range strings.SplitSeq(header, ",") {
-			if name, _, _ := strings.Cut(preference, ";"); strings.EqualFold(strings.TrimSpace(name), "respond-async") {
-				return true
-			}
-		}
+// replyAccepted answers with a background call's document.
+// A wait ends at the call's first change, so that it holds back no progress and no question.
+func replyAccepted(c echo.Context, job *jobs.Job, preferred preferences) error {
+	ctx, deadline := c.Request().Context(), time.Now().Add(preferred.wait)
+	if err := job.AwaitAdmission(ctx); err != nil {
+		return err
 	}
-	return false
+	if preferred.wait > 0 {
+		ctx, cancel := context.WithDeadline(ctx, deadline)
+		defer cancel()
+		job.AwaitChange(ctx, firstVersion)
+	}
+	c.Response().Header().Set("Location", job.URL())
+	c.Response().Header().Set("Preference-Applied", preferred.applied())
+	return replyFresh(c, http.StatusAccepted, job.Document()...)
 }
 
 // NamedCall is the body of /tools/call.
@@ -161,7 +166,7 @@ type NamedCallReply struct {
 //	@ID          bridge:callByName
 //	@Tags        Tools
 //	@Param       X-Connection-Id header string false "Report progress and the result to `/events/{id}` too"
-//	@Param       Prefer header string false "`respond-async` runs the call in the background"
+//	@Param       Prefer header string false "`respond-async` runs the call in the background. With `wait=SECONDS`, a quick one ends first"
 //	@Param       Idempotency-Key header string false "A repeat with this key gives the first call's outcome, and runs nothing"
 //	@Param       call body NamedCall true "The tool and its arguments"
 //	@Success     200 {object} NamedCallReply

@@ -19,11 +19,12 @@ var appSource = regexp.MustCompile(`^(https?|wss?)://(\*\.[a-z0-9-]+\.)?[a-z0-9]
 // AppFrame serves the page that holds an MCP App's view. It has no origin, and its policy, which the view inherits,
 // allows only what the query names. bridgeURL is one of the addresses that no view may name.
 func AppFrame(bridgeURL string) http.HandlerFunc {
+	frame := newAsset("pages/app-frame.html")
 	return func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Del("X-Frame-Options")
 		w.Header().Set("Content-Security-Policy", appPolicy(r.URL.Query(), bridgeURL, "//"+r.Host))
 		w.Header().Set("Referrer-Policy", "no-referrer")
-		file("pages/app-frame.html")(w, r)
+		frame.ServeHTTP(w, r)
 	}
 }
 

@@ -239,6 +239,7 @@ ${"  ".repeat(Math.min(depth, 40))}`;
 }
 
 // src/result.ts
+var MAY_BE_JSON = /^\s*([-\d"[{]|true|false|null)/;
 var Result = class {
   content;
   /** The text blocks, joined by line breaks. */
@@ -258,7 +259,7 @@ var Result = class {
     this.media = media;
     this.content = Array.isArray(raw.content) ? raw.content : [];
     this.text = this.content.flatMap((block) => block?.type === "text" ? [block.text] : []).join("\n");
-    this.data = raw.structuredContent ?? (this.content.length === 1 ? parseJson(this.text) : void 0);
+    this.data = raw.structuredContent ?? (this.content.length === 1 && MAY_BE_JSON.test(this.text) ? parseJson(this.text) : void 0);
   }
   /** `raw` as JSON, with every digit and key as the server wrote it. */
   get json() {
@@ -640,6 +641,9 @@ var POLL_MS = 500;
 var STREAMED_POLL_MS = 5e3;
 var SILENCE_MS = 1e4;
 var FIRST_POLL_MS = 10;
+function hasEnded({ status }) {
+  return status !== "running" && status !== "input_required";
+}
 var BackgroundCall = class {
   id;
   #path;
@@ -647,13 +651,16 @@ var BackgroundCall = class {
   #feed;
   /** Only a call that this client started reports to its stream. */
   #startedHere;
+  /** The reply that began the call, which saves the first wait a read. */
+  #first;
   /** Use `Bridge.start` or `Bridge.resume`. */
-  constructor(http, feed, id, startedHere) {
+  constructor(http, feed, id, startedHere, first) {
     this.id = id;
     this.#path = `/calls/${segment(id)}`;
     this.#http = http;
     this.#feed = feed;
     this.#startedHere = startedHere;
+    this.#first = first;
   }
   status({ signal } = {}) {
     return this.#http.json(this.#path, { signal });
@@ -683,6 +690,9 @@ var BackgroundCall = class {
   }
   /** The document is the truth. The stream only adds the steps in between, and says when to look. */
   async #follow({ onProgress, onInput, onConnection, signal }) {
+    let first = this.#first;
+    this.#first = void 0;
+    if (first && hasEnded(first) && !(onProgress && first.progress)) return first;
     const bell = new Bell();
     const steps = new Steps(onProgress);
     const questions = new Questions(onInput, bell);
@@ -700,11 +710,13 @@ var BackgroundCall = class {
         bell.ring();
       }
     });
+    if (streamed && first && !hasEnded(first)) first = void 0;
     try {
       for (let after, pause = FIRST_POLL_MS; ; pause *= 2) {
         known.stale = false;
-        const call = await this.#read(after, { onConnection, signal });
-        if (call.status !== "running" && call.status !== "input_required") {
+        const call = first ?? await this.#read(after, { onConnection, signal });
+        first = void 0;
+        if (hasEnded(call)) {
           questions.withdraw();
           for (let lag; (lag = steps.compare(call.progress, streamed)) > 0; ) await bell.wait(lag, signal);
           return call;
@@ -832,6 +844,10 @@ var Feed = class {
     this.#http = http;
     this.id = id;
   }
+  /** Whether the next listener is sure of every event from now on. Until the stream has been read, another reader can take them. */
+  get hasPosition() {
+    return this.#lastEventId !== void 0;
+  }
   /** Gives the function that ends the listening. */
   listen(listener) {
     this.#listeners.add(listener);
@@ -902,6 +918,8 @@ var Feed = class {
 
 // src/bridge.ts
 var COURTESY_MS = 2e3;
+var QUICK_CALL_S = 0.1;
+var SCARCE_WAITS = 2;
 var uploadFolders = /* @__PURE__ */ new WeakMap();
 var Bridge = class {
   url;
@@ -910,6 +928,7 @@ var Bridge = class {
   files;
   #http;
   #feed;
+  #waits = 0;
   constructor(options = {}) {
     this.#http = new Http(options);
     this.url = this.#http.url;
@@ -969,16 +988,18 @@ var Bridge = class {
   async call(name, ...[args, options = {}]) {
     const sent = await this.#encodeFiles(name, args, options);
     const opened = new Bell();
-    const stop = options.onProgress && !options.idempotencyKey ? this.#feed.listen({ event: () => opened.ring(), failed: () => opened.ring() }) : void 0;
+    const needsPosition = options.onProgress && !options.idempotencyKey && !this.#feed.hasPosition;
+    const stop = needsPosition ? this.#feed.listen({ event: () => opened.ring(), failed: () => opened.ring() }) : void 0;
     try {
       if (stop) await opened.wait(COURTESY_MS, options.signal);
       const ownKey = randomId();
       for (let failures = 0; ; failures++) {
-        const call = await this.#start(name, sent, options, ownKey);
+        const first = await this.#startAndWait(name, sent, options, ownKey);
+        const call = this.#callOf(first.id, options, first);
         try {
           return await call.result(options);
         } catch (error) {
-          if (options.signal?.aborted || !isPassing(error)) await abandon(call);
+          if (!hasEnded(first) && (options.signal?.aborted || !isPassing(error))) await abandon(call);
           if (!isPassing(error) || error.code !== "server_unavailable") throw error;
           await this.#http.beforeRetry(failures, error, options.signal);
         }
@@ -989,7 +1010,8 @@ var Bridge = class {
   }
   /** Starts a tool, and returns once the bridge has accepted the call. */
   async start(name, ...[args, options = {}]) {
-    return this.#start(name, await this.#encodeFiles(name, args, options), options);
+    const { id } = await this.#start(name, await this.#encodeFiles(name, args, options), options, randomId(), "respond-async");
+    return this.#callOf(id, options);
   }
   /** Picks a call up again, such as after a page reload. */
   resume(id) {
@@ -1028,14 +1050,28 @@ var Bridge = class {
       return (await this.files.upload(`uploads/${folder}/${file.name ?? "file"}`, file, { signal })).path;
     });
   }
-  async #start(name, args, { idempotencyKey, signal }, ownKey = randomId()) {
-    const headers = { Prefer: "respond-async", "Idempotency-Key": idempotencyKey || ownKey, "X-Connection-Id": this.connectionId };
-    const startedHere = !idempotencyKey;
-    const started = this.#http.json(toolPath(name), { method: "POST", headers, body: stringify(args ?? {}), repeatable: true, lastTry: signal }).then(({ id }) => new BackgroundCall(this.#http, this.#feed, id, startedHere));
+  #callOf(id, { idempotencyKey }, first) {
+    return new BackgroundCall(this.#http, this.#feed, id, !idempotencyKey, first);
+  }
+  /** Lets a quick call end in the request that starts it. */
+  async #startAndWait(name, args, options, ownKey) {
+    if (this.#waits >= SCARCE_WAITS && !this.#http.mayHoldConnections()) return this.#start(name, args, options, ownKey, "respond-async");
+    this.#waits++;
+    try {
+      return await this.#start(name, args, options, ownKey, `respond-async, wait=${QUICK_CALL_S}`);
+    } finally {
+      this.#waits--;
+    }
+  }
+  async #start(name, args, options, ownKey, prefer) {
+    const { idempotencyKey, signal } = options;
+    const headers = { Prefer: prefer, "Idempotency-Key": idempotencyKey || ownKey, "X-Connection-Id": this.connectionId };
+    const body = stringify(args ?? {});
+    const started = this.#http.json(toolPath(name), { method: "POST", headers, body, repeatable: true, lastTry: signal });
     try {
       return await orAbort(started, signal);
     } catch (error) {
-      started.then(abandon, () => {
+      started.then(({ id }) => abandon(this.#callOf(id, options))).catch(() => {
       });
       throw error;
     }

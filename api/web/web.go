@@ -30,22 +30,15 @@ const playgroundPolicy = "default-src 'none'; script-src 'self'; style-src 'self
 func Routes() map[string]http.Handler {
 	return map[string]http.Handler{
 		"/":                               page("pages/playground.html", playgroundPolicy),
-		"/client.js":                      file("client.js"),
-		"/elements.js":                    file("elements.js"),
-		"/elements-apps.js":               file("elements-apps.js"),
+		"/client.js":                      newAsset("client.js"),
+		"/elements.js":                    newAsset("elements.js"),
+		"/elements-apps.js":               newAsset("elements-apps.js"),
 		"/sign-in":                        page("pages/sign-in.html", playgroundPolicy),
 		"/docs":                           page("pages/docs.html", docsPolicy),
 		"/functions/docs":                 page("pages/docs.html", docsPolicy),
 		"/servers/:server/functions/docs": page("pages/docs.html", docsPolicy),
 		"/redoc":                          page("pages/redoc.html", docsPolicy),
 		"/assets/*":                       assets("playground", "static", "third_party"),
-	}
-}
-
-func file(name string) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		body, _ := files.ReadFile(name) // it is embedded
-		serveAsset(w, r, name, body)
 	}
 }
 
@@ -58,7 +51,7 @@ func page(name, policy string) http.Handler {
 		requested, _, _ := strings.Cut(r.RequestURI, "?")
 		root := cmp.Or(strings.Repeat("../", max(0, strings.Count(requested, "/")-1)), "./")
 		html, _ := files.ReadFile(name) // it is embedded
-		serveAsset(w, r, name, bytes.ReplaceAll(html, []byte("{{root}}"), []byte(root)))
+		newContent(bytes.ReplaceAll(html, []byte("{{root}}"), []byte(root))).serve(w, r, name)
 	})
 }
 
@@ -67,7 +60,7 @@ func assets(folders ...string) http.Handler {
 	for _, folder := range folders {
 		names, _ := fs.Glob(files, folder+"/*") // only a malformed pattern fails
 		for _, name := range names {
-			byPath["/assets/"+strings.TrimSuffix(path.Base(name), ".gz")] = file(name)
+			byPath["/assets/"+strings.TrimSuffix(path.Base(name), ".gz")] = newAsset(name)
 		}
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -51,12 +51,18 @@ func TestPagesLinkWithinAPathPrefix(t *testing.T) {
 }
 
 func TestAssetsAreGzippedOnlyOnRequest(t *testing.T) {
-	const target = "/assets/swagger-ui.css"
+	for _, target := range []string{"/assets/swagger-ui.css", "/assets/playground.js", "/client.js", "/elements.js", "/elements-apps.js"} {
+		t.Run(target, func(t *testing.T) { checkEncodings(t, target) })
+	}
+}
+
+func checkEncodings(t *testing.T, target string) {
+	t.Helper()
 	packed := get(t, target, "Accept-Encoding", "br, GZIP;q=0.5")
-	inflated := inflate(packed.Body.Bytes())
-	if packed.Header().Get("Content-Encoding") != "gzip" {
+	if packed.Header().Get("Content-Encoding") != "gzip" || packed.Header().Get("Vary") != "Accept-Encoding" {
 		t.Fatal(packed.Header())
 	}
+	inflated := inflate(packed.Body.Bytes())
 	for _, accepted := range []string{"", "br", "gzip; q=0"} {
 		plain := get(t, target, "Accept-Encoding", accepted, "If-None-Match", packed.Header().Get("ETag"))
 		if plain.Header().Get("Content-Encoding") != "" || !bytes.Equal(plain.Body.Bytes(), inflated) {
@@ -66,6 +72,13 @@ func TestAssetsAreGzippedOnlyOnRequest(t *testing.T) {
 	again := get(t, target, "Accept-Encoding", "gzip", "If-None-Match", packed.Header().Get("ETag"))
 	if again.Code != http.StatusNotModified {
 		t.Errorf("a repeat got %d", again.Code)
+	}
+}
+
+func TestAnAssetIsCompressedOnce(t *testing.T) {
+	script := newAsset("client.js")
+	if first, second := script.gzipped(), script.gzipped(); &first.body[0] != &second.body[0] {
+		t.Error("each request has a copy of its own")
 	}
 }
 

@@ -2,7 +2,7 @@ import { Accounts } from "./accounts.js";
 import { encodeFiles, holdsFiles } from "./attachments.js";
 import { Files } from "./files.js";
 import { stringify } from "./json.js";
-import { BackgroundCall } from "./call.js";
+import { BackgroundCall, hasEnded } from "./call.js";
 import { NotFoundError, isPassing } from "./errors.js";
 import { Feed } from "./feed.js";
 import { Http, randomId, segment } from "./http.js";
@@ -20,6 +20,10 @@ type Page<Item> = Record<string, Item[]> & { nextCursor?: string; unavailable?: 
 
 /** How long a call waits for its stream to open, and an abandoned one for its cancelling. */
 const COURTESY_MS = 2000;
+/** How long the bridge may hold its first reply for a call to end. It is short, since an abort needs the id in that reply. */
+const QUICK_CALL_S = 0.1;
+/** Where connections are scarce, only this many replies are held at once. */
+const SCARCE_WAITS = 2;
 
 /** A file that is passed again takes the place of its earlier copy. */
 const uploadFolders = new WeakMap<Blob, string>();
@@ -32,6 +36,7 @@ export class Bridge<Paths = Untyped> {
   readonly files: Files;
   readonly #http: Http;
   readonly #feed: Feed;
+  #waits = 0;
 
   constructor(options: BridgeOptions = {}) {
     this.#http = new Http(options);
@@ -109,16 +114,18 @@ export class Bridge<Paths = Untyped> {
     const sent = await this.#encodeFiles(name, args, options);
     // Opened first, so that no other reader of the stream can take the first steps.
     const opened = new Bell();
-    const stop = options.onProgress && !options.idempotencyKey ? this.#feed.listen({ event: () => opened.ring(), failed: () => opened.ring() }) : undefined;
+    const needsPosition = options.onProgress && !options.idempotencyKey && !this.#feed.hasPosition;
+    const stop = needsPosition ? this.#feed.listen({ event: () => opened.ring(), failed: () => opened.ring() }) : undefined;
     try {
       if (stop) await opened.wait(COURTESY_MS, options.signal);
       const ownKey = randomId();
       for (let failures = 0; ; failures++) {
-        const call = await this.#start<ToolData<Paths, Name>>(name, sent, options, ownKey);
+        const first = await this.#startAndWait(name, sent, options, ownKey);
+        const call = this.#callOf<ToolData<Paths, Name>>(first.id, options, first);
         try {
           return await call.result(options);
         } catch (error) {
-          if (options.signal?.aborted || !isPassing(error)) await abandon(call);
+          if (!hasEnded(first) && (options.signal?.aborted || !isPassing(error))) await abandon(call);
           // An accepted call can still find its server down. The tool did not run, and the key is free again.
           if (!isPassing(error) || error.code !== "server_unavailable") throw error;
           await this.#http.beforeRetry(failures, error, options.signal);
@@ -133,7 +140,8 @@ export class Bridge<Paths = Untyped> {
   async start<Name extends ToolName<Paths>>(
     name: Name, ...[args, options = {}]: CallParameters<ToolArguments<Paths, Name>, StartOptions>
   ): Promise<BackgroundCall<ToolData<Paths, Name>>> {
-    return this.#start(name, await this.#encodeFiles(name, args, options), options);
+    const { id } = await this.#start(name, await this.#encodeFiles(name, args, options), options, randomId(), "respond-async");
+    return this.#callOf(id, options);
   }
 
   /** Picks a call up again, such as after a page reload. */
@@ -180,18 +188,32 @@ export class Bridge<Paths = Untyped> {
     });
   }
 
-  async #start<Data>(name: string, args: unknown, { idempotencyKey, signal }: StartOptions, ownKey = randomId()): Promise<BackgroundCall<Data>> {
-    const headers = { Prefer: "respond-async", "Idempotency-Key": idempotencyKey || ownKey, "X-Connection-Id": this.connectionId };
+  #callOf<Data>(id: string, { idempotencyKey }: StartOptions, first?: CallDocument): BackgroundCall<Data> {
     // A caller's key may stand for an earlier call, whose events are not on this stream.
-    const startedHere = !idempotencyKey;
+    return new BackgroundCall(this.#http, this.#feed, id, !idempotencyKey, first);
+  }
+
+  /** Lets a quick call end in the request that starts it. */
+  async #startAndWait(name: string, args: unknown, options: StartOptions, ownKey: string): Promise<CallDocument> {
+    if (this.#waits >= SCARCE_WAITS && !this.#http.mayHoldConnections()) return this.#start(name, args, options, ownKey, "respond-async");
+    this.#waits++;
+    try {
+      return await this.#start(name, args, options, ownKey, `respond-async, wait=${QUICK_CALL_S}`);
+    } finally {
+      this.#waits--;
+    }
+  }
+
+  async #start(name: string, args: unknown, options: StartOptions, ownKey: string, prefer: string): Promise<CallDocument> {
+    const { idempotencyKey, signal } = options;
+    const headers = { Prefer: prefer, "Idempotency-Key": idempotencyKey || ownKey, "X-Connection-Id": this.connectionId };
+    const body = stringify(args ?? {});
     // An abort leaves the request in flight, since only its reply tells which call to cancel.
-    const started = this.#http
-      .json<CallDocument>(toolPath(name), { method: "POST", headers, body: stringify(args ?? {}), repeatable: true, lastTry: signal })
-      .then(({ id }) => new BackgroundCall<Data>(this.#http, this.#feed, id, startedHere));
+    const started = this.#http.json<CallDocument>(toolPath(name), { method: "POST", headers, body, repeatable: true, lastTry: signal });
     try {
       return await orAbort(started, signal);
     } catch (error) {
-      started.then(abandon, () => {});
+      started.then(({ id }) => abandon(this.#callOf(id, options))).catch(() => {});
       throw error;
     }
   }

@@ -17,6 +17,10 @@ const SILENCE_MS = 10_000;
 /** The pause starts at this and doubles, so that a quick call returns quickly. */
 const FIRST_POLL_MS = 10;
 
+export function hasEnded({ status }: CallDocument): boolean {
+  return status !== "running" && status !== "input_required";
+}
+
 /** A call that runs on the bridge, whether or not anyone waits for it. */
 export class BackgroundCall<Data = unknown> {
   readonly id: string;
@@ -25,14 +29,17 @@ export class BackgroundCall<Data = unknown> {
   readonly #feed: Feed;
   /** Only a call that this client started reports to its stream. */
   readonly #startedHere: boolean;
+  /** The reply that began the call, which saves the first wait a read. */
+  #first: CallDocument | undefined;
 
   /** Use `Bridge.start` or `Bridge.resume`. */
-  constructor(http: Http, feed: Feed, id: string, startedHere: boolean) {
+  constructor(http: Http, feed: Feed, id: string, startedHere: boolean, first?: CallDocument) {
     this.id = id;
     this.#path = `/calls/${segment(id)}`;
     this.#http = http;
     this.#feed = feed;
     this.#startedHere = startedHere;
+    this.#first = first;
   }
 
   status({ signal }: Abortable = {}): Promise<CallDocument> {
@@ -67,6 +74,9 @@ export class BackgroundCall<Data = unknown> {
 
   /** The document is the truth. The stream only adds the steps in between, and says when to look. */
   async #follow({ onProgress, onInput, onConnection, signal }: WaitOptions): Promise<CallDocument> {
+    let first = this.#first;
+    this.#first = undefined;
+    if (first && hasEnded(first) && !(onProgress && first.progress)) return first;
     const bell = new Bell();
     const steps = new Steps(onProgress);
     const questions = new Questions(onInput, bell);
@@ -84,11 +94,14 @@ export class BackgroundCall<Data = unknown> {
         bell.ring();
       },
     });
+    // Only a document that is read once the listening has begun is sure to miss no event.
+    if (streamed && first && !hasEnded(first)) first = undefined;
     try {
       for (let after: number | undefined, pause = FIRST_POLL_MS; ; pause *= 2) {
         known.stale = false;
-        const call = await this.#read(after, { onConnection, signal });
-        if (call.status !== "running" && call.status !== "input_required") {
+        const call = first ?? (await this.#read(after, { onConnection, signal }));
+        first = undefined;
+        if (hasEnded(call)) {
           questions.withdraw();
           for (let lag; (lag = steps.compare(call.progress, streamed)) > 0; ) await bell.wait(lag, signal);
           return call;

@@ -29,6 +29,11 @@ export class Feed {
     this.id = id;
   }
 
+  /** Whether the next listener is sure of every event from now on. Until the stream has been read, another reader can take them. */
+  get hasPosition(): boolean {
+    return this.#lastEventId !== undefined;
+  }
+
   /** Gives the function that ends the listening. */
   listen(listener: Listener): () => void {
     this.#listeners.add(listener);

@@ -12,6 +12,9 @@ export interface Media {
   url: string;
 }
 
+/** Most text is not JSON, and a parser's exception costs more than all the rest of a result. */
+const MAY_BE_JSON = /^\s*([-\d"[{]|true|false|null)/;
+
 /** What a tool gave. */
 export class Result<Data = unknown> {
   readonly content: ContentBlock[];
@@ -33,7 +36,7 @@ export class Result<Data = unknown> {
     this.media = media;
     this.content = Array.isArray(raw.content) ? raw.content : [];
     this.text = this.content.flatMap((block) => (block?.type === "text" ? [block.text] : [])).join("\n");
-    this.data = (raw.structuredContent ?? (this.content.length === 1 ? parseJson(this.text) : undefined)) as Data;
+    this.data = (raw.structuredContent ?? (this.content.length === 1 && MAY_BE_JSON.test(this.text) ? parseJson(this.text) : undefined)) as Data;
   }
 
   /** `raw` as JSON, with every digit and key as the server wrote it. */

@@ -78,6 +78,50 @@ test("parallel calls each see every step in order, over one stream", async () =>
   assert.equal(streams, 1);
 });
 
+/** A client that notes each request's method and first segment. The bridge waits long, so that a slow machine changes nothing. */
+function noting(requests) {
+  return connect({
+    fetch(to, init) {
+      requests.push(`${init.method} ${to.slice(url.length).split("/")[0]}`);
+      if (init.headers.get("Prefer")?.includes("wait=")) init.headers.set("Prefer", "respond-async, wait=50");
+      return fetch(to, init);
+    },
+  });
+}
+
+test("a quick call takes one request, even if it fails or might have reported progress", async () => {
+  const requests = [];
+  const noted = noting(requests);
+  await noted.call("fault__echo", {}, { onProgress() {} });
+  assert.deepEqual(requests.splice(0), ["GET events", "POST tools"]);
+  assert.equal((await noted.call("fault__echo", { text: "a" })).text, "a");
+  assert.equal((await noted.call("fault__echo", { text: "b" }, { onProgress() {} })).text, "b");
+  await assert.rejects(noted.call("fault__fail"), client.ToolError);
+  assert.equal((await noted.call("draw_image")).media.length, 1);
+  assert.deepEqual(requests, Array(4).fill("POST tools"));
+});
+
+test("a later call gets every step, though another reader of its stream has had them first", async () => {
+  const connectionId = `shared-${Date.now()}`;
+  let taken;
+  const late = connect({ connectionId, fetch: async (to, init) => (isStream(to) && (await taken), fetch(to, init)) });
+  await late.call("fault__echo", {}, { onProgress() {} });
+  taken = (async () => {
+    for await (const { type, data } of connect({ connectionId }).events()) if (type === "progress" && data.current === 5) return;
+  })();
+  assert.deepEqual(await stepsOf(late, { steps: 5 }), upTo(5));
+});
+
+test("in a browser on HTTP/1, at most two first replies are held at once", async (t) => {
+  globalThis.document = {};
+  t.after(() => delete globalThis.document);
+  const held = [];
+  const inPage = connect({ fetch: (to, init) => (init.method === "POST" && held.push(init.headers.get("Prefer")), fetch(to, init)) });
+  const results = await Promise.all(upTo(8).map((n) => inPage.call("fault__echo", { text: `${n}` })));
+  assert.deepEqual(results.map(({ data }) => data), upTo(8));
+  assert.equal(held.filter((prefer) => prefer.includes("wait=")).length, 2);
+});
+
 test("at most two calls hold a connection to wait on", async () => {
   let [open, most] = [0, 0];
   const counting = connect({
@@ -297,7 +341,7 @@ test("a list is a plain array that names the unavailable servers", async () => {
 });
 
 test("a result or an error names the server that has restarted", async () => {
-  const restarted = connect({ fetch: adding(/\/calls\//, { server_restarted: "fault" }) });
+  const restarted = connect({ fetch: adding(/\/(calls|tools)\//, { server_restarted: "fault" }) });
   assert.equal((await restarted.call("fault__echo")).serverRestarted, "fault");
   await assert.rejects(restarted.call("fault__fail"), { serverRestarted: "fault" });
   assert.equal((await bridge.call("fault__echo")).serverRestarted, undefined);

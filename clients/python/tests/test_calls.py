@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import httpx
@@ -31,6 +32,28 @@ def test_text_and_data(bridge):
         result = bridge.call("echo", {"text": text})
         assert (result.text, result.data) == (text, data)
     assert bridge.call("raw", {"result": {"content": [], "structuredContent": {}}}).data == {}
+
+
+def test_a_quick_call_takes_one_request(connect):
+    methods = []
+
+    def note(request, forward):
+        methods.append(request.method)
+        assert "wait=" in request.headers["Prefer"]
+        request.headers["Prefer"] = "respond-async, wait=50"  # So that a slow machine changes nothing.
+        return forward(request)
+
+    bridge = connect(meddle=note)
+    assert bridge.call("echo", {"text": "hi"}).text == "hi"
+    with pytest.raises(mb.ToolError):
+        bridge.call("fail")
+    assert methods == ["POST", "POST"]
+
+
+def test_a_call_works_outside_the_main_thread():
+    with mb.Bridge(URL, token=TOKEN) as bridge, ThreadPoolExecutor() as pool:
+        results = pool.map(lambda text: bridge.call("work", {"steps": 2, "text": text}).text, "abc")
+        assert list(results) == ["a", "b", "c"]
 
 
 def test_each_failure_has_its_type(connect, bridge):

@@ -93,11 +93,14 @@ class Api(Http):
         schema = (await self.request("GET", f"/tools/{segment(name)}"))["inputSchema"]
         return dict(await Encoder(schema, upload).encode(args, [schema]))
 
-    async def start(self, name: str, args: Arguments, key: str | None, undo: Undo[Json] | None = None) -> Json:
+    async def start(
+        self, name: str, args: Arguments, key: str | None, undo: Undo[Json] | None = None, wait: float = 0
+    ) -> Json:
         if name == "call":  # That route would take a tool's name from the arguments.
             raise NotFoundError({"code": "unknown_tool", "status": 404, "detail": 'no tool is named "call"'})
         args = await self.encode_files(name, args, key)
-        headers = {"Prefer": "respond-async", "Idempotency-Key": key or uuid.uuid4().hex}
+        prefer = f"respond-async, wait={wait}" if wait else "respond-async"
+        headers = {"Prefer": prefer, "Idempotency-Key": key or uuid.uuid4().hex}
         return await self.request("POST", f"/tools/{segment(name)}", dict(args or {}), headers, undo)
 
     async def status(self, call_id: str, after: int | None = None) -> Json:

@@ -16,6 +16,12 @@ from ._models import Answer, Arguments, AsyncOnInput, Event, Json, Media, OnProg
 MAX_ANSWERS = 5
 # How often, in seconds, an open question is checked.
 QUESTION_POLL = 1.0
+# How long the bridge may hold its first reply for a call to end. It is short, since cancelling needs that reply's id.
+QUICK_CALL = 0.1
+
+
+def has_ended(document: Json) -> bool:
+    return document["status"] not in ("running", "input_required")
 
 
 def is_open(document: Json, key: str, request: Json) -> bool:
@@ -52,7 +58,9 @@ class Follower:
                     await anext(stream)  # Opened first, it misses nothing that another reader takes.
             else:
                 await stream.aclose()
-            document = await api.start(name, args, key, undo=lambda started: api.cancel(started["id"]))
+            document = await api.start(name, args, key, lambda started: api.cancel(started["id"]), QUICK_CALL)
+            if has_ended(document) and not (self.on_progress and document["progress"]):
+                return document
             try:
                 document = await self.listen(stream, document)
                 await stream.aclose()
@@ -87,7 +95,7 @@ class Follower:
     async def poll(self, document: Json) -> Json:
         while True:
             await self.report(document["progress"])
-            if document["status"] not in ("running", "input_required"):
+            if has_ended(document):
                 return document
             if document["requests"]:
                 document = await self.ask(document)

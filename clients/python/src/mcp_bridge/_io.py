@@ -77,6 +77,8 @@ class BlockingIO:
             _in_thread(work, Future()).result(GRACE)
 
     async def undoable(self, work: Work[T], undo: Undo[T]) -> T:
+        if threading.current_thread() is not threading.main_thread():
+            return await work  # No signal can interrupt it.
         outcome: Future[T] = Future()
 
         async def finish_and_undo() -> None:
