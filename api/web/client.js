@@ -462,6 +462,9 @@ function segment(name) {
   if (typeof name !== "string" || /^\.{0,2}$/.test(name)) throw new TypeError(`${JSON.stringify(name)} is not a name or an id`);
   return encodeURIComponent(name);
 }
+function randomKey() {
+  return crypto.randomUUID?.() ?? randomId();
+}
 function randomId() {
   return Array.from(crypto.getRandomValues(new Uint8Array(16)), (byte) => byte.toString(16).padStart(2, "0")).join("");
 }
@@ -992,7 +995,7 @@ var Bridge = class {
     const stop = needsPosition ? this.#feed.listen({ event: () => opened.ring(), failed: () => opened.ring() }) : void 0;
     try {
       if (stop) await opened.wait(COURTESY_MS, options.signal);
-      const ownKey = randomId();
+      const ownKey = randomKey();
       for (let failures = 0; ; failures++) {
         const first = await this.#startAndWait(name, sent, options, ownKey);
         const call = this.#callOf(first.id, options, first);
@@ -1010,7 +1013,7 @@ var Bridge = class {
   }
   /** Starts a tool, and returns once the bridge has accepted the call. */
   async start(name, ...[args, options = {}]) {
-    const { id } = await this.#start(name, await this.#encodeFiles(name, args, options), options, randomId(), "respond-async");
+    const { id } = await this.#start(name, await this.#encodeFiles(name, args, options), options, randomKey(), "respond-async");
     return this.#callOf(id, options);
   }
   /** Picks a call up again, such as after a page reload. */

@@ -5,7 +5,7 @@ import { stringify } from "./json.js";
 import { BackgroundCall, hasEnded } from "./call.js";
 import { NotFoundError, isPassing } from "./errors.js";
 import { Feed } from "./feed.js";
-import { Http, randomId, segment } from "./http.js";
+import { Http, randomId, randomKey, segment } from "./http.js";
 import type { Abortable, BridgeOptions, CallOptions, EventOptions, StartOptions } from "./options.js";
 import type { Result } from "./result.js";
 import { readEvents } from "./stream.js";
@@ -118,7 +118,7 @@ export class Bridge<Paths = Untyped> {
     const stop = needsPosition ? this.#feed.listen({ event: () => opened.ring(), failed: () => opened.ring() }) : undefined;
     try {
       if (stop) await opened.wait(COURTESY_MS, options.signal);
-      const ownKey = randomId();
+      const ownKey = randomKey();
       for (let failures = 0; ; failures++) {
         const first = await this.#startAndWait(name, sent, options, ownKey);
         const call = this.#callOf<ToolData<Paths, Name>>(first.id, options, first);
@@ -140,7 +140,7 @@ export class Bridge<Paths = Untyped> {
   async start<Name extends ToolName<Paths>>(
     name: Name, ...[args, options = {}]: CallParameters<ToolArguments<Paths, Name>, StartOptions>
   ): Promise<BackgroundCall<ToolData<Paths, Name>>> {
-    const { id } = await this.#start(name, await this.#encodeFiles(name, args, options), options, randomId(), "respond-async");
+    const { id } = await this.#start(name, await this.#encodeFiles(name, args, options), options, randomKey(), "respond-async");
     return this.#callOf(id, options);
   }
 

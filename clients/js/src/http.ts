@@ -145,6 +145,11 @@ export function segment(name: string): string {
   return encodeURIComponent(name);
 }
 
+/** Node draws UUIDs from a pool of random bytes, which is quicker than asking for new ones at each call. */
+export function randomKey(): string {
+  return crypto.randomUUID?.() ?? randomId();
+}
+
 /** Unlike crypto.randomUUID, this works on pages without HTTPS. */
 export function randomId(): string {
   return Array.from(crypto.getRandomValues(new Uint8Array(16)), (byte) => byte.toString(16).padStart(2, "0")).join("");

@@ -104,7 +104,13 @@ test("a quick call takes one request, even if it fails or might have reported pr
 test("a later call gets every step, though another reader of its stream has had them first", async () => {
   const connectionId = `shared-${Date.now()}`;
   let taken;
-  const late = connect({ connectionId, fetch: async (to, init) => (isStream(to) && (await taken), fetch(to, init)) });
+  const late = connect({
+    connectionId,
+    async fetch(to, init) {
+      if (isStream(to)) await taken;
+      return fetch(to, init);
+    },
+  });
   await late.call("fault__echo", {}, { onProgress() {} });
   taken = (async () => {
     for await (const { type, data } of connect({ connectionId }).events()) if (type === "progress" && data.current === 5) return;

@@ -1,5 +1,6 @@
 import asyncio
 import json
+import multiprocessing
 import os
 import signal
 import subprocess
@@ -54,6 +55,19 @@ def test_a_call_works_outside_the_main_thread():
     with mb.Bridge(URL, token=TOKEN) as bridge, ThreadPoolExecutor() as pool:
         results = pool.map(lambda text: bridge.call("work", {"steps": 2, "text": text}).text, "abc")
         assert list(results) == ["a", "b", "c"]
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_call_works_after_a_fork():
+    def call():
+        with mb.Bridge(URL, token=TOKEN) as bridge:
+            assert bridge.call("echo", {"text": "hi"}).text == "hi"
+
+    call()
+    child = multiprocessing.get_context("fork").Process(target=call, daemon=True)
+    child.start()
+    child.join(60)
+    assert child.exitcode == 0
 
 
 def test_each_failure_has_its_type(connect, bridge):
@@ -231,13 +245,17 @@ def test_a_backend_mints_a_token_and_deletes_its_user(connect):
 
 
 def test_a_stream_goes_on_with_a_renewed_token(connect):
-    backend = connect(token=os.environ["TEST_ADMIN_TOKEN"])
     types = []
-    user = connect(token=lambda: backend.mint_token("brief", expires_in=60 if types else 2)["token"])
+
+    def mint():  # It blocks, since the async client calls it while the test's loop is running.
+        with mb.Bridge(URL, token=os.environ["TEST_ADMIN_TOKEN"], verify=False) as backend:
+            return backend.mint_token("brief", expires_in=60 if types else 2)["token"]
+
+    user = connect(token=mint)
     for event in user.events():
         types.append(event.type)
         if event.type == "disconnect":
-            user.call("fault__echo", {"text": "meanwhile"}, on_progress=print)
+            user.call("echo", {"text": "meanwhile"}, on_progress=print)
         if event.type == "tool_result":
             break
     assert "disconnect" in types

@@ -11,9 +11,12 @@ import time
 from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine
 from concurrent.futures import Future
 from contextlib import suppress
+from functools import partial
 from typing import Any, Protocol, TypeVar, cast
 
 import httpx
+
+from ._worker import Worker
 
 T = TypeVar("T")
 Work = Coroutine[Any, Any, T]
@@ -21,6 +24,8 @@ Undo = Callable[[T], Work[object]]
 
 # How long, in seconds, an interrupted caller waits for its call to be cancelled.
 GRACE = 5.0
+
+_main_threads_worker = Worker()
 
 
 class IO(Protocol):
@@ -73,8 +78,10 @@ class BlockingIO:
         time.sleep(seconds)
 
     async def clean_up(self, work: Work[object]) -> None:
+        outcome: Future[object] = Future()
         with suppress(Exception):
-            _in_thread(work, Future()).result(GRACE)
+            threading.Thread(target=_settle, args=(work, outcome), daemon=True).start()
+            outcome.result(GRACE)
 
     async def undoable(self, work: Work[T], undo: Undo[T]) -> T:
         if threading.current_thread() is not threading.main_thread():
@@ -86,8 +93,11 @@ class BlockingIO:
 
         try:
             # Signals reach only the main thread, so they cannot cut the work short in another.
-            return _in_thread(work, outcome).result()
+            _main_threads_worker.submit(partial(_settle, work, outcome))
+            return outcome.result()
         except BaseException:
+            if not outcome.done():
+                _main_threads_worker.retire()
             await self.clean_up(finish_and_undo())
             raise
 
@@ -96,15 +106,11 @@ class BlockingIO:
         return await work
 
 
-def _in_thread(work: Work[T], outcome: Future[T]) -> Future[T]:
-    def settle() -> None:
-        try:
-            outcome.set_result(run(work))
-        except BaseException as error:
-            outcome.set_exception(error)
-
-    threading.Thread(target=settle, daemon=True).start()
-    return outcome
+def _settle(work: Work[T], outcome: Future[T]) -> None:
+    try:
+        outcome.set_result(run(work))
+    except BaseException as error:
+        outcome.set_exception(error)
 
 
 class AsyncIO:
