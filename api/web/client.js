@@ -259,7 +259,8 @@ var Result = class {
     this.media = media;
     this.content = Array.isArray(raw.content) ? raw.content : [];
     this.text = this.content.flatMap((block) => block?.type === "text" ? [block.text] : []).join("\n");
-    this.data = raw.structuredContent ?? (this.content.length === 1 && MAY_BE_JSON.test(this.text) ? parseJson(this.text) : void 0);
+    const parsedText = () => this.content.length === 1 && MAY_BE_JSON.test(this.text) ? parseJson(this.text) : void 0;
+    this.data = raw.structuredContent ?? parsedText();
   }
   /** `raw` as JSON, with every digit and key as the server wrote it. */
   get json() {

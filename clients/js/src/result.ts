@@ -36,7 +36,8 @@ export class Result<Data = unknown> {
     this.media = media;
     this.content = Array.isArray(raw.content) ? raw.content : [];
     this.text = this.content.flatMap((block) => (block?.type === "text" ? [block.text] : [])).join("\n");
-    this.data = (raw.structuredContent ?? (this.content.length === 1 && MAY_BE_JSON.test(this.text) ? parseJson(this.text) : undefined)) as Data;
+    const parsedText = () => (this.content.length === 1 && MAY_BE_JSON.test(this.text) ? parseJson(this.text) : undefined);
+    this.data = (raw.structuredContent ?? parsedText()) as Data;
   }
 
   /** `raw` as JSON, with every digit and key as the server wrote it. */
