@@ -49,7 +49,7 @@ func newRoutes(a *app.App, id identity, nodes *redis.Cluster, forwarder *forward
 	rest.ToolCalls{Gateway: a.Gateway, Jobs: a.Jobs, Hub: a.Events, Directory: a.Directory}.Mount(e, guards, ownerNode.Process)
 	rest.Calls{Jobs: a.Jobs}.Mount(e, guards, ownerNode.Call)
 	folders := rest.Files{Folders: a.Users.Folders, Gateway: a.Gateway, Links: a.Links, PublicURL: settings.PublicURL}
-	folders.Mount(e, guards)
+	folders.Mount(e, guards, ownerNode.List)
 	rest.Me{Folders: a.Users.Folders}.Mount(e, guards)
 	rest.Content{Jobs: a.Jobs, Gateway: a.Gateway, Files: folders, LinkNode: ownerNode.Link}.Mount(e, guards, ownerNode.Call)
 	rest.Resources{Gateway: a.Gateway, Directory: a.Directory}.Mount(e, guards, ownerNode)

@@ -22,13 +22,17 @@ import (
 	"mcpbridge/bridge/wire/rawjson"
 )
 
-const fileLinkTTL = time.Hour
+const (
+	fileLinkTTL    = time.Hour
+	modifiedLayout = "2006-01-02T15:04:05.000Z"
+)
 
 // The operations on a folder, as roles, rules, rate limits and the ledger know them.
 var (
 	readFiles   = bridge.NewOperation("files.read", `{"readOnlyHint":true,"openWorldHint":false}`)
 	writeFiles  = bridge.NewOperation("files.write", `{"idempotentHint":true,"openWorldHint":false}`)
 	deleteFiles = bridge.NewOperation("files.delete", `{"idempotentHint":true,"openWorldHint":false}`)
+	eraseData   = bridge.NewOperation("files.erase", `{"idempotentHint":true,"openWorldHint":false}`)
 )
 
 // Files serves the caller's own folder.
@@ -40,7 +44,7 @@ type Files struct {
 }
 
 // Mount adds the routes.
-func (h Files) Mount(e *echo.Echo, guards *guard.Guards) {
+func (h Files) Mount(e *echo.Echo, guards *guard.Guards, ownerNode echo.MiddlewareFunc) {
 	guarded := guards.For(guard.Needs{Org: true})
 	upload := append(guards.For(guard.Needs{Org: true}), guard.Check(guard.StreamBody))
 	e.Match(getOrHead, "/files", h.listFiles, guarded...)
@@ -48,6 +52,7 @@ func (h Files) Mount(e *echo.Echo, guards *guard.Guards) {
 	e.Match(getOrHead, "/files/*", h.getFile, guards.For(guard.Needs{Org: true, Link: fileLink})...)
 	e.PUT("/files/*", h.putFile, upload...)
 	e.DELETE("/files/*", h.deleteFile, guarded...)
+	e.DELETE("/servers/:server/data", h.eraseServerData, guards.For(guard.Needs{Org: true, OwnerNode: ownerNode})...)
 }
 
 // StoredFile is a file in the caller's folder.
@@ -61,11 +66,17 @@ type StoredFile struct {
 	Path string `json:"path" validate:"required"`
 	// Signed, so it needs no credential. It works for an hour.
 	URL string `json:"url" validate:"required"`
+	// When it was last written.
+	Modified string `json:"modified" validate:"required" format:"date-time"`
 } // @name File
 
 // FileList is several of them.
 type FileList struct {
 	Files []StoredFile `json:"files" validate:"required"`
+	// With a limit, if there are more: the cursor of the next page.
+	NextCursor string `json:"nextCursor,omitempty"`
+	// If the folder is known to be over a limit: which one, and how to make room.
+	OverLimit string `json:"overLimit,omitempty"`
 } // @name FileList
 
 // do takes an operation on a file, or with "" on the whole folder, through the gates.
@@ -75,15 +86,27 @@ func (h Files) do(c echo.Context, operation bridge.Operation, name string, run f
 	return err
 }
 
-func (h Files) describe(c echo.Context, stored []files.File) (list FileList) {
+// describer signs all of a reply's links under one stored grant.
+func (h Files) describer(c echo.Context) func(files.File) StoredFile {
 	principal := guard.Caller(c).Principal
 	sign := h.Links.Signer(c.Request().Context(), principal.Owner(), principal.Grant, fileLinkTTL)
-	for _, file := range stored {
-		signature := sign(links.File(file.Name))
-		link := url.URL{Path: "/files/" + file.Name, RawQuery: "signature=" + signature}
-		list.Files = append(list.Files, StoredFile{file.Name, file.Size, typeOf(file.Name), file.Path, h.PublicURL + link.String()})
+	return func(file files.File) StoredFile {
+		link := url.URL{Path: "/files/" + file.Name, RawQuery: "signature=" + sign(links.File(file.Name))}
+		return StoredFile{
+			Name: file.Name, Size: file.Size, Type: typeOfEntry(file), Path: file.Path, URL: h.PublicURL + link.String(),
+			Modified: file.Modified.UTC().Format(modifiedLayout),
+		}
 	}
-	return list
+}
+
+func typeOfEntry(file files.File) string {
+	switch {
+	case file.Mode.IsRegular():
+		return typeOf(file.Name)
+	case file.Mode.IsDir():
+		return "inode/directory"
+	}
+	return "inode/x-special"
 }
 
 func typeOf(name string) string {
@@ -93,31 +116,6 @@ func typeOf(name string) string {
 
 func fileLink(c echo.Context) (links.Target, string) {
 	return links.File(c.Param("*")), c.QueryParam("signature")
-}
-
-// listFiles lists the caller's folder.
-//
-//	@Summary     List your files
-//	@Description You have a folder if one of your servers has `${userDir}` in its settings.
-//	@ID          bridge:listFiles
-//	@Tags        User files
-//	@Success     200 {object} FileList
-//	@Failure     403,404,413,429 {object} Problem
-//	@Router      /files [get]
-func (h Files) listFiles(c echo.Context) error {
-	folder, err := h.Folders.Of(guard.Caller(c))
-	if err != nil {
-		return err
-	}
-	var stored []files.File
-	err = h.do(c, readFiles, "", func(context.Context) (err error) {
-		stored, err = folder.List()
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	return replyFresh(c, http.StatusOK, rawjson.Marshal(h.describe(c, stored)))
 }
 
 // getFile downloads a file.
@@ -227,7 +225,27 @@ func (h Files) deleteFile(c echo.Context) error {
 		return err
 	}
 	name := c.Param("*")
-	if err := h.do(c, deleteFiles, name, func(context.Context) error { return folder.Delete(name) }); err != nil {
+	if err := h.do(c, deleteFiles, name, func(ctx context.Context) error { return folder.Delete(ctx, name) }); err != nil {
+		return err
+	}
+	return c.NoContent(http.StatusNoContent)
+}
+
+// eraseServerData makes room in a ${serverDir}.
+//
+//	@Summary     Erase your data of a server
+//	@Description It works only while that data is over the quota, and it ends your processes.
+//	@ID          bridge:eraseServerData
+//	@Tags        User files
+//	@Param       name path string true "The server's name"
+//	@Success     204 "The data is gone"
+//	@Failure     403,404,409,429 {object} Problem
+//	@Router      /servers/{name}/data [delete]
+func (h Files) eraseServerData(c echo.Context) error {
+	caller, server := guard.Caller(c), c.Param("server")
+	arguments := rawjson.Build(rawjson.Text("path", ""), rawjson.Text("server", server))
+	call := eraseData.Call(*caller, arguments, func(ctx context.Context) error { return h.Folders.EraseServerDir(ctx, caller, server) })
+	if _, err := h.Gateway.Do(c.Request().Context(), call); err != nil {
 		return err
 	}
 	return c.NoContent(http.StatusNoContent)

@@ -33,7 +33,7 @@ func (h Files) upload(c echo.Context, first incoming, next func() (incoming, err
 	var write func(incoming) error
 	write = func(file incoming) error {
 		return h.do(c, writeFiles, file.name, func(ctx context.Context) error {
-			if err := upload.Add(file.name, file.content); err != nil {
+			if err := upload.Add(ctx, file.name, file.content); err != nil {
 				return badForm(err)
 			}
 			following, err := next()
@@ -52,7 +52,12 @@ func (h Files) upload(c echo.Context, first incoming, next func() (incoming, err
 	if err := write(first); err != nil {
 		return FileList{}, err
 	}
-	return h.describe(c, stored), nil
+	var list FileList
+	describe := h.describer(c)
+	for _, file := range stored {
+		list.Files = append(list.Files, describe(file))
+	}
+	return list, nil
 }
 
 func nextFileOf(form *multipart.Reader) (incoming, error) {

@@ -111,6 +111,8 @@ func Start(settings *config.Settings, parts Parts) (*App, error) {
 		Directory: a.Directory, Asker: asker, URL: a.URL, Database: func() (accounts.Database, error) { return a.Database() },
 	})
 	gates := bridge.Gates{First: bridge.StandardGates(), Last: []bridge.Gate{approval.Gate{Asker: asker, Directory: a.Directory}}}
+	folders := a.newFolders(settings)
+	gates.First = append(gates.First, folders)
 	if a.Node != "" {
 		gates.Last = append(gates.Last, a.Affinity)
 	}
@@ -123,7 +125,7 @@ func Start(settings *config.Settings, parts Parts) (*App, error) {
 		Storage: a.Storage.Jobs, Retention: settings.MaxRetention,
 		MaxDetached: settings.MaxInflight, Budget: config.Budget(), MaxResult: settings.MaxResult,
 	})
-	if err := a.openUsers(settings); err != nil {
+	if err := a.openUsers(settings, folders); err != nil {
 		return nil, err
 	}
 	if a.Storage.Attend != nil {
@@ -200,6 +202,7 @@ func (a *App) Close() {
 		a.registry.Close()
 	}
 	a.supervisor.Close()
+	a.Users.Folders.Store.Close()
 	if a.Users.Deletions != nil {
 		a.Users.Deletions.Close()
 	}

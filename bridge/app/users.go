@@ -20,9 +20,16 @@ func (a *App) newAffinity() *cluster.Affinity {
 	})
 }
 
+func (a *App) newFolders(settings *config.Settings) *users.Folders {
+	return &users.Folders{
+		Directory: a.Directory, Store: files.NewStore(settings.UsersDir, files.Limits(settings.FileLimits)),
+		// The supervisor is made later.
+		EndProcesses: func(ctx context.Context, owner string) error { return a.supervisor.EndProcessesOf(ctx, owner) },
+	}
+}
+
 // openUsers lists all that the bridge keeps for a user.
-func (a *App) openUsers(settings *config.Settings) error {
-	folders := &users.Folders{Directory: a.Directory, Store: files.NewStore(settings.UsersDir, files.Limits(settings.FileLimits))}
+func (a *App) openUsers(settings *config.Settings, folders *users.Folders) error {
 	a.Users = &users.Users{Directory: a.Directory, Folders: folders, InCluster: a.Node != "", Holdings: []users.Holding{
 		{Kind: "accounts", Find: a.accountsOf, Remove: a.Accounts.DisconnectAll},
 		{Kind: "processes", Find: a.processesOf, Remove: a.endProcesses},

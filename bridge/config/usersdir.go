@@ -23,6 +23,19 @@ var (
 // UsesUserDir reports whether the server has ${userDir}.
 func (s *Server) UsesUserDir() bool { return slices.Contains(s.Placeholders, userDirPlaceholder) }
 
+// HasUserFolders reports whether the server's processes get a folder that belongs to their user.
+func (s *Server) HasUserFolders() bool {
+	return s.UsersDir != "" && s.Scope != ScopeShared && s.URL == ""
+}
+
+// CanWriteUserDir reports whether the server is given ${userDir}, and not only to read.
+func (s *Server) CanWriteUserDir() bool {
+	if s.Sandbox != nil {
+		return slices.ContainsFunc(s.Sandbox.Write, func(path string) bool { return strings.Contains(path, Placeholder(userDirPlaceholder)) })
+	}
+	return s.HasUserFolders() && (s.Confined || s.UsesUserDir())
+}
+
 // UserDir is the folder of a principal's owner.
 func UserDir(usersDir, owner string) string { return filepath.Join(usersDir, FolderName(owner)) }
 

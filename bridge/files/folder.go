@@ -2,8 +2,9 @@
 package files
 
 import (
-	"errors"
+	"context"
 	"io/fs"
+	"iter"
 	"math"
 	"net/url"
 	"os"
@@ -11,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 	"unicode"
@@ -24,6 +26,10 @@ const (
 	maxEntries    = 100_000
 	maxNameLength = 1024
 	maxNamePart   = 255
+	// maxLists is how many lists of one folder are sent at once. Others wait.
+	maxLists = 4
+	// budgetPerStagedFile turns the memory budget into a number of unfinished files, each of which holds a call open.
+	budgetPerStagedFile = 4 << 10
 )
 
 // Limits bound one file, and all of one folder.
@@ -34,27 +40,38 @@ type Store struct {
 	dir    string
 	limits Limits
 
-	// staged counts the bytes of each owner's unfinished uploads.
-	staged *share.Pool
-	// commits lets one upload at a time check a folder's quota and enter it.
-	commits share.FairSemaphore
+	bounds  bounds
+	tracker *tracker
+
+	// stagedBytes and stagedFiles count each owner's unfinished uploads, and names the bytes that their walks hold.
+	stagedBytes, stagedFiles, names *share.Pool
+	changes, lists, walks           share.FairSemaphore
+	lastSweep                       atomic.Pointer[time.Time]
 }
 
-// NewStore touches no disk.
+// NewStore touches no disk. Close must follow.
 func NewStore(usersDir string, limits Limits) *Store {
-	return &Store{dir: usersDir, limits: limits, staged: share.NewPool(int64(math.MaxInt64))}
+	s := &Store{
+		dir: usersDir, limits: limits, bounds: bounds{int64(limits.Quota), maxEntries},
+		stagedBytes: share.NewPool(int64(math.MaxInt64)), stagedFiles: share.NewPool(config.Budget() / budgetPerStagedFile),
+		names: share.NewPool(config.Budget()),
+	}
+	s.tracker = newTracker(s.bounds, s.measureAll)
+	return s
 }
 
 // Folder is one user's. No name and no link leads out of it.
 type Folder struct {
-	store *Store
-	dir   string
+	store      *Store
+	owner, dir string
 	// workDirs are the paths in it where servers start.
 	workDirs []string
 }
 
 // Of returns an owner's folder.
-func (s *Store) Of(owner string) Folder { return Folder{store: s, dir: config.UserDir(s.dir, owner)} }
+func (s *Store) Of(owner string) Folder {
+	return Folder{store: s, owner: owner, dir: config.UserDir(s.dir, owner)}
+}
 
 // File describes a stored file.
 type File struct {
@@ -62,10 +79,12 @@ type File struct {
 	Name, Path string
 	Size       int64
 	Modified   time.Time
+	Mode       fs.FileMode
 }
 
 func (f Folder) describe(name string, info fs.FileInfo) File {
-	return File{Name: name, Path: filepath.Join(f.dir, filepath.FromSlash(name)), Size: info.Size(), Modified: info.ModTime()}
+	size := usageOf(entry{name, info}).bytes
+	return File{Name: name, Path: filepath.Join(f.dir, filepath.FromSlash(name)), Size: size, Modified: info.ModTime(), Mode: info.Mode()}
 }
 
 // NameOf returns the name of the file that a file: URI points at, or "" if that lies elsewhere.
@@ -119,49 +138,16 @@ func (f Folder) Open(name string) (*os.File, File, error) {
 	return opened, f.describe(name, info), nil
 }
 
-// Delete removes a file, and the folders that it leaves empty.
-func (f Folder) Delete(name string) error {
-	if err := checkName(name); err != nil {
-		return err
-	}
-	root, err := os.OpenRoot(f.dir)
-	if err != nil {
-		return notFound(name)
-	}
-	defer func() { _ = root.Close() }()
-	if root.Remove(name) != nil {
-		return notFound(name)
-	}
-	for parent := path.Dir(name); parent != "."; parent = path.Dir(parent) {
-		if info, err := root.Lstat(parent); err != nil || !info.IsDir() || root.Remove(parent) != nil {
-			break
+// List gives the entries that a query selects, files or not, in the order of their names. An error is the last that it gives.
+func (f Folder) List(ctx context.Context, query Query) iter.Seq2[File, error] {
+	return func(yield func(File, error) bool) {
+		release, err := f.store.lists.Acquire(ctx, share.Resource{Name: f.dir, Limit: maxLists}, "")
+		if err == nil {
+			defer release()
+			err = f.walk(ctx, f.dir, query, func(found entry) bool { return yield(f.describe(found.name, found.info), nil) })
+		}
+		if err != nil {
+			yield(File{}, err)
 		}
 	}
-	return nil
-}
-
-// List returns the regular files, in the order of their names.
-func (f Folder) List() (all []File, _ error) {
-	root, err := os.OpenRoot(f.dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = root.Close() }()
-	entries := 0
-	err = fs.WalkDir(root.FS(), ".", func(name string, entry fs.DirEntry, unreadable error) error {
-		entries++
-		if entries > maxEntries {
-			return fault.New(fault.TooLarge, "your folder has over %d files and folders: delete some", maxEntries)
-		}
-		if unreadable == nil && entry.Type().IsRegular() {
-			if info, err := entry.Info(); err == nil { // otherwise it has just gone
-				all = append(all, f.describe(name, info))
-			}
-		}
-		return nil
-	})
-	return all, err
 }

@@ -11,74 +11,60 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"time"
+	"strings"
 
 	"mcpbridge/bridge/share"
 	"mcpbridge/bridge/storage/disk"
 	"mcpbridge/bridge/wire/fault"
 )
 
-const (
-	// stagingFolder lies beside the users' folders, so that an unfinished upload is in none of them. No user's has this name.
-	stagingFolder = ".uploads"
-	// abandonedAfter is how long a staged file must have been untouched to count as left by a crash.
-	abandonedAfter = time.Hour
-	maxPerUpload   = 1000
-)
+const maxPerUpload = 1000
 
 // Upload is files on their way into a folder. None arrives before Commit, and Close must follow in any case.
 type Upload struct {
 	folder Folder
-	// sizes are those that the folder's files had when the upload began, less the ones that it replaces.
-	sizes  sizes
-	claim  share.Claim
-	size   int64
 	staged []stagedFile
+	// size is that of the staged files, and replaced is what the folder has under their names.
+	size     int64
+	replaced usage
+	// bytes and files make it count for the owner's other uploads.
+	bytes, files share.Claim
 }
 
 type stagedFile struct{ name, path string }
 
-// sizes holds the size of each file, by name.
-type sizes map[string]int64
-
-func (s sizes) total() (total int64) {
-	for _, size := range s {
-		total += size
-	}
-	return total
-}
-
-func (f Folder) sizes() (sizes, error) {
-	files, err := f.List()
-	byName := sizes{}
-	for _, file := range files {
-		byName[file.Name] = file.Size
-	}
-	return byName, err
-}
-
 // Begin starts an upload. It touches no disk before the first file.
 func (f Folder) Begin() *Upload {
-	return &Upload{folder: f, claim: f.store.staged.Claim(share.Claimant{Name: f.dir})}
+	claimant := share.Claimant{Name: f.owner}
+	return &Upload{folder: f, bytes: f.store.stagedBytes.Claim(claimant), files: f.store.stagedFiles.Claim(claimant)}
 }
 
-// prepare makes the folders, and returns the sizes of the files so far.
-func (f Folder) prepare() (sizes, error) {
-	staging := filepath.Join(f.store.dir, stagingFolder)
-	if err := cmp.Or(os.MkdirAll(staging, 0o700), os.MkdirAll(f.dir, 0o700)); err != nil {
-		return nil, cannotWrite(err)
+// prepare makes the folders, and measures the user's unless that has been done lately.
+func (f Folder) prepare(ctx context.Context) error {
+	if err := cmp.Or(os.MkdirAll(f.store.stagingDir(), 0o700), os.MkdirAll(f.dir, 0o700)); err != nil {
+		return cannotWrite(err)
 	}
-	leftOver, _ := os.ReadDir(staging)
-	for _, entry := range leftOver {
-		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > abandonedAfter {
-			_ = os.Remove(filepath.Join(staging, entry.Name()))
-		}
+	f.store.sweepStaging(ctx)
+	_, err := f.usage(ctx, ttlPerEntry)
+	return err
+}
+
+// usageAt is what a file of this name would replace.
+func (f Folder) usageAt(name string) usage {
+	root, err := os.OpenRoot(f.dir)
+	if err != nil {
+		return usage{}
 	}
-	return f.sizes()
+	defer func() { _ = root.Close() }()
+	info, err := root.Lstat(name)
+	if err != nil {
+		return usage{}
+	}
+	return usageOf(entry{name, info})
 }
 
 // Add reads one file to its end.
-func (u *Upload) Add(name string, content io.Reader) error {
+func (u *Upload) Add(ctx context.Context, name string, content io.Reader) error {
 	if err := checkName(name); err != nil {
 		return err
 	}
@@ -91,39 +77,69 @@ func (u *Upload) Add(name string, content io.Reader) error {
 	if slices.ContainsFunc(u.staged, func(other stagedFile) bool { return other.name == name }) {
 		return fault.New(fault.BadRequest, "two of the files are named %.200q: rename one", name)
 	}
-	if u.sizes == nil {
-		sizes, err := u.folder.prepare()
-		if err != nil {
+	if len(u.staged) == 0 {
+		if err := u.folder.prepare(ctx); err != nil {
 			return err
 		}
-		u.sizes = sizes
 	}
-	file, err := os.CreateTemp(filepath.Join(u.folder.store.dir, stagingFolder), "")
+	if !u.files.ResizeOrRelease(int64(len(u.staged) + 1)) {
+		return fault.New(fault.Overloaded, "too many files are in unfinished uploads: try again when yours have ended")
+	}
+	u.replaced = u.replaced.plus(u.folder.usageAt(name))
+	if err := u.checkRoom(ctx); err != nil {
+		return err
+	}
+	file, err := os.CreateTemp(u.folder.store.stagingDir(), "")
 	if err != nil {
 		return cannotWrite(err)
 	}
 	u.staged = append(u.staged, stagedFile{name, file.Name()})
-	delete(u.sizes, name)
-	_, err = io.Copy(&meter{upload: u, file: file, stored: u.sizes.total()}, content)
+	_, err = io.Copy(&meter{upload: u, file: file, checkRoom: func() error { return u.checkRoom(ctx) }}, content)
 	return cmp.Or(err, cannotWrite(file.Sync()), cannotWrite(file.Close()))
 }
 
-// meter stops a file as soon as it passes a limit, counting the user's other uploads too.
+// checkRoom counts the owner's other unfinished uploads too. It does not refuse on an old measurement, since a tool may have made room.
+func (u *Upload) checkRoom(ctx context.Context) error {
+	store, claimant := u.folder.store, u.bytes.Claimant()
+	staged := usage{bytes: store.stagedBytes.Held(claimant), entries: store.stagedFiles.Held(claimant)}
+	if u.folder.checkChange(staged, u.replaced) == nil {
+		return nil
+	}
+	if _, err := u.folder.usage(ctx, restPerEntry); err != nil {
+		return err
+	}
+	return u.folder.checkChange(staged, u.replaced)
+}
+
+// checkChange refuses what adds to the folder and leaves it over a limit.
+func (f Folder) checkChange(added, removed usage) error {
+	after := f.store.tracker.standing(f.owner, "").usage.plus(added).minus(removed)
+	if added.minus(removed) == (usage{}) || f.store.bounds.allow(after) {
+		return nil
+	}
+	if excess := f.Excess(); excess != nil {
+		return excess.Err
+	}
+	return fault.New(fault.TooLarge, "your folder would be over %s: delete some files", f.store.bounds.passedBy(after))
+}
+
+// meter stops a file as soon as it passes a limit.
 type meter struct {
-	upload          *Upload
-	file            *os.File
-	stored, written int64
+	upload    *Upload
+	file      *os.File
+	checkRoom func() error
+	written   int64
 }
 
 func (m *meter) Write(chunk []byte) (int, error) {
 	u, store := m.upload, m.upload.folder.store
 	m.written += int64(len(chunk))
 	u.size += int64(len(chunk))
-	u.claim.Force(u.size)
+	u.bytes.Force(u.size)
 	if m.written > int64(store.limits.MaxSize) {
 		return 0, fault.New(fault.TooLarge, "the file is over the limit of %s (files.maxSize)", store.limits.MaxSize)
 	}
-	if err := store.checkQuota(m.stored + store.staged.Held(u.claim.Claimant())); err != nil {
+	if err := m.checkRoom(); err != nil {
 		return 0, err
 	}
 	if !disk.HasRoom(m.file.Name(), len(chunk)) {
@@ -133,28 +149,32 @@ func (m *meter) Write(chunk []byte) (int, error) {
 	return n, cannotWrite(err)
 }
 
-func (s *Store) checkQuota(size int64) error {
-	if size > int64(s.limits.Quota) {
-		return fault.New(fault.TooLarge, "your folder would be over its quota of %s (files.quota): delete some files", s.limits.Quota)
-	}
-	return nil
-}
-
 // Commit moves the files into the folder, each in place of any that has its name.
 func (u *Upload) Commit(ctx context.Context) (stored []File, _ error) {
-	release, err := u.folder.store.commits.Acquire(ctx, share.Resource{Name: u.folder.dir, Limit: 1}, "")
+	unlock, err := u.folder.lock(ctx)
 	if err != nil {
 		return nil, err
 	}
-	defer release()
-	defer u.claim.Release()
+	defer unlock()
 	root, err := os.OpenRoot(u.folder.dir)
 	if err != nil {
 		return nil, cannotWrite(err)
 	}
 	defer func() { _ = root.Close() }()
-	if err := u.makeRoom(root); err != nil {
+	added, removed, err := u.plan(root)
+	if err != nil {
 		return nil, err
+	}
+	if err := u.folder.checkChange(added, removed); err != nil {
+		return nil, err
+	}
+	// Should a move fail, the folder counts as fuller than it is until its next measurement.
+	u.release()
+	u.folder.store.tracker.adjust(u.folder.owner, added, removed)
+	for _, file := range u.staged {
+		if root.MkdirAll(path.Dir(file.name), 0o700) != nil {
+			return nil, inTheWay(file.name)
+		}
 	}
 	for _, file := range u.staged {
 		info, err := u.enter(root, file)
@@ -166,21 +186,35 @@ func (u *Upload) Commit(ctx context.Context) (stored []File, _ error) {
 	return stored, nil
 }
 
-// makeRoom finds, before any file has moved, what would keep one of them out.
-func (u *Upload) makeRoom(root *os.Root) error {
-	sizes, err := u.folder.sizes()
+// plan finds, before anything has changed, what the upload adds and removes, or what would keep one of its files out.
+func (u *Upload) plan(root *os.Root) (added, removed usage, _ error) {
+	newFolders := map[string]bool{}
 	for _, file := range u.staged {
-		delete(sizes, file.name)
-	}
-	if err := cmp.Or(err, u.folder.store.checkQuota(sizes.total()+u.size)); err != nil {
-		return err
-	}
-	for _, file := range u.staged {
-		if info, _ := root.Lstat(file.name); info != nil && info.IsDir() || root.MkdirAll(path.Dir(file.name), 0o700) != nil {
-			return inTheWay(file.name)
+		info, err := root.Lstat(file.name)
+		switch {
+		case err == nil && !info.IsDir():
+			removed = removed.plus(usageOf(entry{file.name, info}))
+		case !errors.Is(err, fs.ErrNotExist):
+			return usage{}, usage{}, inTheWay(file.name)
+		case int64(len(newFolders)) <= u.folder.store.bounds.entries: // beyond that, it is refused anyway
+			addMissingParents(root, file.name, newFolders)
 		}
 	}
-	return nil
+	for _, file := range u.staged {
+		if newFolders[file.name] {
+			return usage{}, usage{}, inTheWay(file.name)
+		}
+	}
+	return usage{bytes: u.size, entries: int64(len(u.staged) + len(newFolders))}, removed, nil
+}
+
+func addMissingParents(root *os.Root, name string, missing map[string]bool) {
+	existing := openParents(root, name)
+	closeRoots(existing)
+	for range strings.Count(name, "/") - len(existing) {
+		name = name[:strings.LastIndexByte(name, '/')]
+		missing[name] = true
+	}
 }
 
 // enter moves a file in two steps, since only a move within the root refuses to follow a link out of it.
@@ -197,10 +231,15 @@ func (u *Upload) enter(root *os.Root, file stagedFile) (fs.FileInfo, error) {
 
 // Close removes what has not been committed.
 func (u *Upload) Close() {
-	u.claim.Release()
+	u.release()
 	for _, file := range u.staged {
 		_ = os.Remove(file.path)
 	}
+}
+
+func (u *Upload) release() {
+	u.bytes.Release()
+	u.files.Release()
 }
 
 func inTheWay(name string) error {

@@ -16,6 +16,8 @@ import (
 type Folders struct {
 	Directory *bridge.Directory
 	Store     *files.Store
+	// EndProcesses ends all of an owner's processes.
+	EndProcesses func(ctx context.Context, owner string) error
 }
 
 // Of returns the folder that a caller may put files into.
@@ -30,10 +32,27 @@ func (f *Folders) Of(caller *bridge.Caller) (files.Folder, error) {
 			workDirs = append(workDirs, settings.WorkDirsInUserDir()...) // another of the user's credentials may start it
 		}
 	}
-	if !hasFolder {
+	folder := f.Store.Of(owner).Guarding(workDirs)
+	if !hasFolder && !mustMakeRoom(routing, caller, folder) {
 		return files.Folder{}, fault.New(fault.NotFound, "you have no folder, since none of your servers has ${userDir} in its settings")
 	}
-	return f.Store.Of(owner).Guarding(workDirs), nil
+	return folder, nil
+}
+
+// mustMakeRoom reports whether the folder is full although no server of the caller names it, since a confined one gets it anyway.
+func mustMakeRoom(routing *bridge.Routing, caller *bridge.Caller, folder files.Folder) bool {
+	if folder.Excess() == nil {
+		return false
+	}
+	var canWrite bool
+	for _, server := range routing.Servers {
+		settings := server.Config
+		if settings.UsesUserDir() && !settings.Disabled { // the folder is that server's, which the caller may not use
+			return false
+		}
+		canWrite = canWrite || settings.CanWriteUserDir() && routing.CanSeeServer(caller, settings)
+	}
+	return canWrite
 }
 
 // Holding is the folders, for a deletion.
@@ -74,5 +93,6 @@ func (f *Folders) remove(_ context.Context, owner string) error {
 	if usersDir == "" {
 		return nil
 	}
+	defer f.Store.Forget(owner)
 	return errors.Join(folders.Remove(config.UserDir(usersDir, owner)), folders.Remove(config.ServerDirs(usersDir, owner)))
 }
