@@ -1,11 +1,14 @@
 package rest_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"mcpbridge/api/apitest"
+	"mcpbridge/api/rest"
 )
 
 func postForm(client apitest.Client, names ...string) *apitest.Reply {
@@ -63,5 +66,35 @@ func TestALinkStaysShortWhateverItsTokenClaims(t *testing.T) {
 		}
 		r.restart()
 		apitest.Client{Bridge: r.Bridge}.Do("GET", link, "").Want(200, "hers")
+	})
+}
+
+func TestFilesAreListedWholeOrInPages(t *testing.T) {
+	run(t, "", "", func(r *rig) {
+		ann := r.ann("")
+		for _, name := range []string{"a", "b/1", "b/2", "c"} {
+			_, err := time.Parse(time.RFC3339, ann.Do("PUT", "/files/"+name, "").Want(201).Text("modified"))
+			equal(t, "modified", err, nil)
+		}
+		first := ann.Do("GET", "/files?limit=2", "").Want(200, `"a"`, `"b/1"`, `"modified"`)
+		r.wantNot(first.Body(), `"b/2"`, `"b"`)
+		ann.Do("DELETE", "/files/b/1", "").Want(204)
+		second := ann.Do("GET", "/files?limit=2&cursor="+first.Text("nextCursor"), "").Want(200, `"b/2"`, `"c"`)
+		r.wantNot(second.Body(), `"a"`, "nextCursor")
+		r.wantNot(ann.Do("GET", "/files?prefix=b&all=true", "").Want(200, `"b/2"`, "inode/directory").Body(), `"a"`, `"c"`)
+		for _, query := range []string{"limit=0", "limit=x", "cursor=*", "all=x"} {
+			ann.Do("GET", "/files?"+query, "").Want(400)
+		}
+
+		var long []string
+		for i := range 200 {
+			long = append(long, strings.Repeat("n", 50+i))
+		}
+		postForm(ann, long...).Want(201)
+		streamed := ann.Do("GET", "/files", "").Want(200)
+		var list rest.FileList
+		equal(t, "decoding", json.Unmarshal([]byte(streamed.Body()), &list), nil)
+		equal(t, "the files", len(list.Files), 203)
+		equal(t, "the length of a stream", streamed.Header("Content-Length"), "")
 	})
 }

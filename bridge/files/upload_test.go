@@ -19,7 +19,7 @@ func store(t *testing.T, folder Folder, name string, content io.Reader) ([]File,
 	t.Helper()
 	upload := folder.Begin()
 	defer upload.Close()
-	if err := upload.Add(name, content); err != nil {
+	if err := upload.Add(t.Context(), name, content); err != nil {
 		return nil, err
 	}
 	return upload.Commit(t.Context())
@@ -41,7 +41,7 @@ func TestARefusedOrBrokenUploadChangesNothing(t *testing.T) {
 			t.Errorf("%s was stored", name)
 		}
 	}
-	listed, _ := ann.List()
+	listed := regularFiles(t, ann)
 	escaped, _ := os.ReadDir(outside)
 	if len(listed) != 1 || listed[0].Size != 5 || len(escaped) != 0 {
 		t.Errorf("the folder has %v, and %v got out", listed, escaped)

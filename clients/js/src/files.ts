@@ -2,6 +2,25 @@ import { type Http, segment } from "./http.js";
 import type { Abortable } from "./options.js";
 import type { StoredFile } from "./wire.js";
 
+export interface FileQuery {
+  /** Only the names that start with this. */
+  prefix?: string;
+  limit?: number;
+  /** The `nextCursor` of the page before. */
+  cursor?: string;
+  /** Also folders, links and whatever else counts as an entry. */
+  all?: boolean;
+}
+
+interface FileListNotes {
+  /** Set when `limit` has left files out. */
+  readonly nextCursor?: string;
+  /** Set when the folder is known to be over a limit. It says how to make room. */
+  readonly overLimit?: string;
+}
+
+export type FileListing = StoredFile[] & FileListNotes;
+
 /** The caller's own folder on the bridge. A name may have slashes. */
 export class Files {
   readonly #http: Http;
@@ -11,8 +30,15 @@ export class Files {
     this.#http = http;
   }
 
-  async list({ signal }: Abortable = {}): Promise<StoredFile[]> {
-    return (await this.#http.json<{ files: StoredFile[] }>("/files", { signal })).files.map((file) => this.#resolved(file));
+  /** Gives every file, or with `limit` a page of them. */
+  async list({ signal, ...query }: FileQuery & Abortable = {}): Promise<FileListing> {
+    const given = Object.entries(query).filter(([, value]) => value !== undefined);
+    const search = new URLSearchParams(given.map(([name, value]) => [name, String(value)]));
+    const path = given.length > 0 ? `/files?${search}` : "/files";
+    const { files, nextCursor, overLimit } = await this.#http.json<{ files: StoredFile[] } & FileListNotes>(path, { signal });
+    // They are not enumerable, so that the list still equals a plain array.
+    const notes = { nextCursor: { value: nextCursor }, overLimit: { value: overLimit } };
+    return Object.defineProperties(files.map((file) => this.#resolved(file)), notes);
   }
 
   /** Takes the place of any file of that name. */

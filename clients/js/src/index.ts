@@ -6,7 +6,7 @@ export {
   AuthError, BridgeError, CancelledError, InputRequiredError, InvalidArgumentsError, NetworkError,
   NotFoundError, ServerError, TimeoutError, ToolError, UnavailableError,
 } from "./errors.js";
-export type { Files } from "./files.js";
+export type { FileListing, FileQuery, Files } from "./files.js";
 export { ExactNumber } from "./json.js";
 export { type Media, Result } from "./result.js";
 export type * from "./options.js";

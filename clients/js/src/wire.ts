@@ -68,6 +68,8 @@ export interface StoredFile {
   path: string;
   /** Signed, so it needs no token. It works for an hour. */
   url: string;
+  /** When it was last written, as an RFC 3339 time. */
+  modified: string;
 }
 
 export interface Identity {

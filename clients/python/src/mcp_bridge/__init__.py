@@ -14,7 +14,7 @@ from ._errors import (
     ToolError,
     UnavailableError,
 )
-from ._files import Attachment
+from ._files import Attachment, FileListing
 from ._models import Answer, Event, Listing, Media, Progress, Question, Result, UnavailableServer
 from ._sync import BackgroundCall, Bridge
 
@@ -30,6 +30,7 @@ __all__ = [
     "CallCancelledError",
     "CallTimeoutError",
     "Event",
+    "FileListing",
     "InputRequiredError",
     "InvalidArgumentsError",
     "Listing",

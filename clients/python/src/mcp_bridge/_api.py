@@ -6,7 +6,7 @@ from pathlib import Path
 from urllib.parse import quote, urlencode
 
 from ._errors import NotFoundError
-from ._files import Encoder, holds_files
+from ._files import Encoder, FileListing, holds_files
 from ._http import Http, segment
 from ._io import Undo
 from ._models import Answer, Arguments, Json, Listing, TokenTerms, UnavailableServer
@@ -62,8 +62,13 @@ class Api(Http):
     async def get_prompt(self, name: str, args: Mapping[str, str] | None) -> Json:
         return await self.request("POST", f"/prompts/{segment(name)}", dict(args or {}))
 
-    async def files(self) -> list[Json]:
-        return [{**file, "url": self.absolute(file["url"])} for file in await self.listing("files")]
+    async def files(self, prefix: str | None, limit: int | None, cursor: str | None, all_entries: bool) -> FileListing:
+        given = {"prefix": prefix, "limit": limit, "cursor": cursor, "all": all_entries or None}
+        query = urlencode({key: value for key, value in given.items() if value is not None})
+        page = await self.request("GET", f"/files?{query}".removesuffix("?"))
+        listing = FileListing({**file, "url": self.absolute(file["url"])} for file in page["files"])
+        listing.next_cursor, listing.over_limit = page.get("nextCursor"), page.get("overLimit")
+        return listing
 
     async def upload(self, name: str, content: Path | bytes) -> Json:
         stored = await self.request(

@@ -9,6 +9,7 @@ import httpx
 from ._api import Api
 from ._calls import Follower
 from ._events import resuming
+from ._files import FileListing
 from ._http import DEFAULT_URL, client_options
 from ._io import AsyncIO
 from ._models import Answer, Arguments, AsyncOnInput, AsyncToken, Event, Json, Listing, OnProgress, Result
@@ -116,9 +117,16 @@ class AsyncBridge:
     async def get_prompt(self, name: str, args: Mapping[str, str] | None = None) -> Json:
         return await self._api.get_prompt(name, args)
 
-    async def list_files(self) -> list[Json]:
-        """The files in the caller's folder on the bridge."""
-        return await self._api.files()
+    async def list_files(
+        self,
+        *,
+        prefix: str | None = None,
+        limit: int | None = None,
+        cursor: str | None = None,
+        all_entries: bool = False,
+    ) -> FileListing:
+        """The files in the caller's folder on the bridge, or with `limit` a page of them."""
+        return await self._api.files(prefix, limit, cursor, all_entries)
 
     async def upload(self, name: str, content: Path | bytes) -> Json:
         """Store a file, in place of any of that name. Its `path` is what a tool needs."""

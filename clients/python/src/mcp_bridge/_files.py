@@ -1,4 +1,4 @@
-"""Turns the files among a call's arguments into what the tool takes."""
+"""The caller's files: their list, and turning those among a call's arguments into what the tool takes."""
 
 import base64
 import mimetypes
@@ -21,6 +21,13 @@ class Attachment:
 
     file: Path
     encoding: Encoding
+
+
+class FileListing(list[Json]):
+    """Stored files. `next_cursor` is set if a limit left some out, and `over_limit` if the folder is too full."""
+
+    next_cursor: str | None = None
+    over_limit: str | None = None
 
 
 def holds_files(value: object) -> bool:
