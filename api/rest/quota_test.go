@@ -4,6 +4,8 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"runtime"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -69,5 +71,24 @@ func TestAFullServerDirStopsOnlyItsServerAndCanBeErased(t *testing.T) {
 		ann.Do("GET", "/files/a.txt", "").Want(200)
 		_, err := os.Stat(filepath.Join(serverDir, "made"))
 		equal(t, "the data is gone", os.IsNotExist(err), true)
+	})
+}
+
+func TestAFolderThatNoServerNamesOpensWhileItIsFull(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux confines servers")
+	}
+	run(t, "", "files: {quota: 1KiB}", func(r *rig) {
+		dir := filepath.Dir(r.ann("").Do("PUT", "/files/a.txt", "text").Want(201).Text("path"))
+		r.Reload(strings.Replace(r.settings, `args: ["${userDir}"]`, "sandbox: false", 1))
+		ann := r.ann("")
+		ann.Do("GET", "/files", "").Want(404)
+		ann.Do("POST", "/tools/b__echo", "{}").Want(200)
+		r.fill(dir, 2000)
+		ann.Do("POST", "/tools/b__echo", "{}").Want(413)
+		ann.Do("POST", "/tools/a__echo", "{}").Want(200) // it is not given the folder
+		ann.Do("GET", "/files", "").Want(200, `"made"`)
+		ann.Do("DELETE", "/files/made", "").Want(204)
+		ann.Do("POST", "/tools/b__echo", "{}").Want(200)
 	})
 }

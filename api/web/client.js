@@ -510,8 +510,14 @@ var Files = class {
   constructor(http) {
     this.#http = http;
   }
-  async list({ signal } = {}) {
-    return (await this.#http.json("/files", { signal })).files.map((file) => this.#resolved(file));
+  /** Gives every file, or with `limit` a page of them. */
+  async list({ signal, ...query } = {}) {
+    const given = Object.entries(query).filter(([, value]) => value !== void 0);
+    const search = new URLSearchParams(given.map(([name, value]) => [name, String(value)]));
+    const path = given.length > 0 ? `/files?${search}` : "/files";
+    const { files, nextCursor, overLimit } = await this.#http.json(path, { signal });
+    const notes = { nextCursor: { value: nextCursor }, overLimit: { value: overLimit } };
+    return Object.defineProperties(files.map((file) => this.#resolved(file)), notes);
   }
   /** Takes the place of any file of that name. */
   async upload(name, content, { signal } = {}) {

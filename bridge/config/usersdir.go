@@ -31,7 +31,8 @@ func (s *Server) HasUserFolders() bool {
 // CanWriteUserDir reports whether the server is given ${userDir}, and not only to read.
 func (s *Server) CanWriteUserDir() bool {
 	if s.Sandbox != nil {
-		return slices.ContainsFunc(s.Sandbox.Write, func(path string) bool { return strings.Contains(path, Placeholder(userDirPlaceholder)) })
+		inUserDir := func(path string) bool { return strings.Contains(path, Placeholder(userDirPlaceholder)) }
+		return slices.ContainsFunc(s.Sandbox.Write, inUserDir)
 	}
 	return s.HasUserFolders() && (s.Confined || s.UsesUserDir())
 }

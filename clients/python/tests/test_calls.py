@@ -228,6 +228,10 @@ def test_a_path_goes_as_its_name_or_the_caller_says(bridge, tmp_path):
     assert (sent["content"], sent["inline"]) == ("hi", "data:text/plain;base64,aGk=")
     [name] = [stored["name"] for stored in bridge.list_files() if stored["path"] == sent["nested"][0]["filePath"]]
     assert bridge.download(name) == b"hi"
+    bridge.upload(f"{name}.2", b"")
+    page = bridge.list_files(prefix=name, limit=1)
+    [second] = bridge.list_files(prefix=name, cursor=page.next_cursor)
+    assert (page[0]["name"], second["name"], "modified" in second) == (name, f"{name}.2", True)
     bridge.delete_file(name)
     with pytest.raises(mb.NotFoundError):
         bridge.download(name)
