@@ -268,9 +268,11 @@ test("a file goes as the caller says, and the folder can be managed", async () =
   const stored = (await bridge.files.list()).find(({ path }) => path === sent.nested[0].filePath);
   assert.equal(await (await fetch(stored.url)).text(), "é");
   assert.equal(await (await bridge.files.download(stored.name)).text(), "é");
-  const page = await bridge.files.list({ limit: 1 });
-  assert.equal(1 + (await bridge.files.list({ cursor: page.nextCursor })).length, (await bridge.files.list()).length);
-  assert.equal((await bridge.files.list({ prefix: stored.name }))[0].modified, stored.modified);
+  const second = await bridge.files.upload(`${stored.name}.2`, file);
+  const page = await bridge.files.list({ prefix: stored.name, limit: 1 });
+  const rest = await bridge.files.list({ prefix: stored.name, cursor: page.nextCursor });
+  assert.deepEqual([...page, ...rest].map(({ name }) => name), [stored.name, second.name]);
+  assert.equal(rest[0].modified, second.modified);
   await bridge.files.delete(stored.name);
   await assert.rejects(bridge.files.download(stored.name), client.NotFoundError);
   await assert.rejects(bridge.call("fault__request", { what: file }), /Attachment/);
