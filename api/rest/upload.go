@@ -33,8 +33,13 @@ func (h Files) upload(c echo.Context, first incoming, next func() (incoming, err
 	// Each file's operation lasts until all are stored, so that its line in the ledger has the outcome of the whole.
 	var write func(incoming) error
 	write = func(file incoming) error {
+<<<<<<< HEAD
 		return h.do(c, users.WriteFiles, file.name, func(ctx context.Context) error {
 			if err := upload.Add(file.name, file.content); err != nil {
+=======
+		return h.do(c, writeFiles, file.name, func(ctx context.Context) error {
+			if err := upload.Add(ctx, file.name, file.content); err != nil {
+>>>>>>> cfiles
 				return badForm(err)
 			}
 			following, err := next()
@@ -53,7 +58,12 @@ func (h Files) upload(c echo.Context, first incoming, next func() (incoming, err
 	if err := write(first); err != nil {
 		return FileList{}, err
 	}
-	return h.describe(c, stored), nil
+	var list FileList
+	describe := h.describer(c)
+	for _, file := range stored {
+		list.Files = append(list.Files, describe(file))
+	}
+	return list, nil
 }
 
 func nextFileOf(form *multipart.Reader) (incoming, error) {
