@@ -12,6 +12,7 @@ import (
 	"mcpbridge/api/guard"
 	"mcpbridge/api/httpio"
 	"mcpbridge/bridge/files"
+	"mcpbridge/bridge/users"
 	"mcpbridge/bridge/wire/fault"
 	"mcpbridge/bridge/wire/rawjson"
 )
@@ -42,7 +43,7 @@ func (h Files) listFiles(c echo.Context) error {
 		return err
 	}
 	list := &listWriter{c: c, limit: request.limit, pending: []byte(`{"files":[`)}
-	err = h.do(c, readFiles, "", func(ctx context.Context) error {
+	err = h.do(c, users.ReadFiles, "", func(ctx context.Context) error {
 		describe := h.describer(c)
 		for file, err := range folder.List(ctx, request.query) {
 			if err != nil {

@@ -27,17 +27,6 @@ const (
 	modifiedLayout = "2006-01-02T15:04:05.000Z"
 )
 
-<<<<<<< HEAD
-=======
-// The operations on a folder, as roles, rules, rate limits and the ledger know them.
-var (
-	readFiles   = bridge.NewOperation("files.read", `{"readOnlyHint":true,"openWorldHint":false}`)
-	writeFiles  = bridge.NewOperation("files.write", `{"idempotentHint":true,"openWorldHint":false}`)
-	deleteFiles = bridge.NewOperation("files.delete", `{"idempotentHint":true,"openWorldHint":false}`)
-	eraseData   = bridge.NewOperation("files.erase", `{"idempotentHint":true,"openWorldHint":false}`)
-)
-
->>>>>>> cfiles
 // Files serves the caller's own folder.
 type Files struct {
 	Folders   *users.Folders
@@ -121,34 +110,6 @@ func fileLink(c echo.Context) (links.Target, string) {
 	return links.File(c.Param("*")), c.QueryParam("signature")
 }
 
-<<<<<<< HEAD
-// listFiles lists the caller's folder.
-//
-//	@Summary     List your files
-//	@Description You have a folder if one of your servers has `${userDir}` in its settings.
-//	@ID          bridge:listFiles
-//	@Tags        User files
-//	@Success     200 {object} FileList
-//	@Failure     403,404,413,429 {object} Problem
-//	@Router      /files [get]
-func (h Files) listFiles(c echo.Context) error {
-	folder, err := h.Folders.Of(guard.Caller(c))
-	if err != nil {
-		return err
-	}
-	var stored []files.File
-	err = h.do(c, users.ReadFiles, "", func(context.Context) (err error) {
-		stored, err = folder.List()
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	return replyFresh(c, http.StatusOK, rawjson.Marshal(h.describe(c, stored)))
-}
-
-=======
->>>>>>> cfiles
 // getFile downloads a file.
 //
 //	@Summary     Download a file
@@ -256,10 +217,7 @@ func (h Files) deleteFile(c echo.Context) error {
 		return err
 	}
 	name := c.Param("*")
-<<<<<<< HEAD
-	if err := h.do(c, users.DeleteFiles, name, func(context.Context) error { return folder.Delete(name) }); err != nil {
-=======
-	if err := h.do(c, deleteFiles, name, func(ctx context.Context) error { return folder.Delete(ctx, name) }); err != nil {
+	if err := h.do(c, users.DeleteFiles, name, func(ctx context.Context) error { return folder.Delete(ctx, name) }); err != nil {
 		return err
 	}
 	return c.NoContent(http.StatusNoContent)
@@ -278,9 +236,9 @@ func (h Files) deleteFile(c echo.Context) error {
 func (h Files) eraseServerData(c echo.Context) error {
 	caller, server := guard.Caller(c), c.Param("server")
 	arguments := rawjson.Build(rawjson.Text("path", ""), rawjson.Text("server", server))
-	call := eraseData.Call(*caller, arguments, func(ctx context.Context) error { return h.Folders.EraseServerDir(ctx, caller, server) })
+	call := users.EraseData.Call(*caller, arguments,
+		func(ctx context.Context) error { return h.Folders.EraseServerDir(ctx, caller, server) })
 	if _, err := h.Gateway.Do(c.Request().Context(), call); err != nil {
->>>>>>> cfiles
 		return err
 	}
 	return c.NoContent(http.StatusNoContent)

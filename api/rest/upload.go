@@ -33,13 +33,8 @@ func (h Files) upload(c echo.Context, first incoming, next func() (incoming, err
 	// Each file's operation lasts until all are stored, so that its line in the ledger has the outcome of the whole.
 	var write func(incoming) error
 	write = func(file incoming) error {
-<<<<<<< HEAD
 		return h.do(c, users.WriteFiles, file.name, func(ctx context.Context) error {
-			if err := upload.Add(file.name, file.content); err != nil {
-=======
-		return h.do(c, writeFiles, file.name, func(ctx context.Context) error {
 			if err := upload.Add(ctx, file.name, file.content); err != nil {
->>>>>>> cfiles
 				return badForm(err)
 			}
 			following, err := next()

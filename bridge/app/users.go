@@ -31,15 +31,9 @@ func (a *App) newFolders(settings *config.Settings) *users.Folders {
 }
 
 // openUsers lists all that the bridge keeps for a user.
-<<<<<<< HEAD
-func (a *App) openUsers(settings *config.Settings) error {
-	folders := &users.Folders{Directory: a.Directory, Store: files.NewStore(settings.UsersDir, files.Limits(settings.FileLimits))}
+func (a *App) openUsers(settings *config.Settings, folders *users.Folders) error {
 	a.Users = &users.Users{Directory: a.Directory, Folders: folders, InCluster: a.Node != "", Record: a.recordDeletion}
 	a.Users.Holdings = []users.Holding{
-=======
-func (a *App) openUsers(settings *config.Settings, folders *users.Folders) error {
-	a.Users = &users.Users{Directory: a.Directory, Folders: folders, InCluster: a.Node != "", Holdings: []users.Holding{
->>>>>>> cfiles
 		{Kind: "accounts", Find: a.accountsOf, Remove: a.Accounts.DisconnectAll},
 		{Kind: "processes", Find: a.processesOf, Remove: a.endProcesses},
 		{Remove: a.Links.Erase},

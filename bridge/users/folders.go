@@ -17,6 +17,7 @@ var (
 	ReadFiles   = bridge.NewOperation("files.read", `{"readOnlyHint":true,"openWorldHint":false}`)
 	WriteFiles  = bridge.NewOperation("files.write", `{"idempotentHint":true,"openWorldHint":false}`)
 	DeleteFiles = bridge.NewOperation("files.delete", `{"idempotentHint":true,"openWorldHint":false}`)
+	EraseData   = bridge.NewOperation("files.erase", `{"idempotentHint":true,"openWorldHint":false}`)
 )
 
 const foldersKind = "folders"
