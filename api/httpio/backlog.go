@@ -40,6 +40,10 @@ func (b *Backlog) CheckRoom(by share.Claimant) error {
 	return fault.New(fault.Overloaded, "replies that wait to be read have filled the caller's share of %s: read them first", maxSpooled)
 }
 
+func (b *Backlog) warnOfNoSpool(err error) {
+	b.log.Warn("a reply waits in memory, beyond its budget: make room in the temporary folder", "error", err)
+}
+
 // Watch makes what Reply and EndStream write to w count. SendSpooled must follow.
 func (b *Backlog) Watch(w http.ResponseWriter, by share.Claimant) *Watched {
 	return &Watched{ResponseWriter: w, backlog: b, by: by}
@@ -82,7 +86,7 @@ func writeLast(w http.ResponseWriter, parts ...[]byte) {
 			if err == nil {
 				return
 			}
-			watched.backlog.log.Warn("a reply waits in memory, beyond its budget: make room in the temporary folder", "error", err)
+			watched.backlog.warnOfNoSpool(err)
 			claim.Force(size)
 		}
 	}
@@ -90,19 +94,24 @@ func writeLast(w http.ResponseWriter, parts ...[]byte) {
 }
 
 func (w *Watched) spoolUp(parts [][]byte) error {
+	file, size, err := spool(parts)
+	w.spool, w.spoolSize = file, size
+	return err
+}
+
+func spool(parts [][]byte) (*os.File, int64, error) {
 	file, err := os.CreateTemp("", "mcp-bridge-reply-")
 	if err != nil {
-		return err
+		return nil, 0, err
 	}
 	_ = os.Remove(file.Name()) // a crash then leaves nothing. Windows refuses, and discard makes up for it
 	buffers := net.Buffers(slices.Clone(parts))
 	size, err := buffers.WriteTo(file)
 	if err != nil {
 		discard(file)
-		return err
+		return nil, 0, err
 	}
-	w.spool, w.spoolSize = file, size
-	return nil
+	return file, size, nil
 }
 
 // SendSpooled sends the part of the reply that waits in a file, if there is one.

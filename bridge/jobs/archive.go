@@ -44,6 +44,7 @@ type archiver struct {
 	baseURL string
 	// unsaved holds, by id, the jobs whose latest change the storage lacks.
 	unsaved sync.Map
+	loads   loads
 }
 
 // add saves a job before it runs.
@@ -141,7 +142,7 @@ func (a *archiver) list(ctx context.Context, owner string) (map[string]*Record, 
 
 // restore returns another node's job as it was last saved, or nil. If that node is dead, a job that had not ended is failed.
 func (a *archiver) restore(ctx context.Context, id string, isDead bool) (*Job, error) {
-	record, err := a.archive.Load(ctx, id)
+	record, err := a.loads.load(ctx, a.archive, id)
 	if err != nil || record == nil {
 		return nil, err
 	}
@@ -162,7 +163,7 @@ func (a *archiver) restore(ctx context.Context, id string, isDead bool) (*Job, e
 func (a *archiver) follow(ctx context.Context, job *Job) {
 	defer fault.Recover(nil)
 	for !job.record().Status.Ended() && wait.Sleep(ctx, followEvery) == nil {
-		record, err := a.archive.Load(ctx, job.ID)
+		record, err := a.loads.load(ctx, a.archive, job.ID)
 		if err != nil {
 			continue
 		}

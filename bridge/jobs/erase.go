@@ -43,5 +43,6 @@ func (r *Runner) Erase(ctx context.Context, owner string) error {
 	if r.options.Archive == nil {
 		return err
 	}
+	defer r.archiver.loads.forget()
 	return errors.Join(err, r.options.Archive.Erase(ctx, owner))
 }

@@ -29,6 +29,8 @@ func (s Status) Ended() bool { return s != Running && s != InputRequired }
 // Origin says whose a job is, and how it was made.
 type Origin struct {
 	Owner string
+	// Group is that of the owner's share.Claimant.
+	Group string `json:",omitzero"`
 	// Grant lets a media URL stand for the owner's credential. It is empty in a Record.
 	Grant      string
 	Connection string
@@ -49,7 +51,7 @@ func (o *Origin) terms() bridge.Terms {
 
 func originOf(call *bridge.Call, terms bridge.Terms, detached bool) Origin {
 	return Origin{
-		Owner: call.Principal.Owner(), Grant: call.Principal.Grant, Connection: call.Connection,
+		Owner: call.Principal.Owner(), Group: call.Principal.Claimant().Group, Grant: call.Principal.Grant, Connection: call.Connection,
 		Tool:  strings.Clone(call.Name[:min(len(call.Name), bridge.MaxNameLength)]),
 		Terms: terms, Detached: detached, Bytes: call.Params.Size(),
 	}

@@ -16,14 +16,18 @@ type results struct {
 
 	mu    sync.Mutex
 	queue share.Queue[*keptResult]
+	// evicted are the inherited results that the archive has yet to delete.
+	evicted []*Stored
 }
 
 // keptResult is a job's place in the results.
 type keptResult struct {
 	results *results
-	job     *Job
-	place   *share.Place[*keptResult]
-	expiry  *time.Timer
+	// job is nil for an inherited result, which is only in the archive.
+	job    *Job
+	stored *Stored
+	place  *share.Place[*keptResult]
+	expiry *time.Timer
 }
 
 func (r *results) keep(job *Job, ending *Record) {
@@ -31,11 +35,16 @@ func (r *results) keep(job *Job, ending *Record) {
 	defer r.mu.Unlock()
 	size := len(ending.Result) + len(ending.Problem) + len(ending.Progress) + len(ending.Media)
 	kept := &keptResult{results: r, job: job}
+	r.add(kept, ending.Group, ending.Owner, size, r.life)
+	job.kept.Store(kept)
+}
+
+// add needs r.mu held.
+func (r *results) add(kept *keptResult, group, owner string, size int, ttl time.Duration) {
 	// With a least weight, whoever has very many small results counts as having much.
 	weight := max(size, r.maxBytes/r.maxCount, 1)
-	kept.place = r.queue.Push(ending.Owner, kept, weight)
-	kept.expiry = time.AfterFunc(r.life, kept.forget)
-	job.kept.Store(kept)
+	kept.place = r.queue.PushInGroup(group, owner, kept, weight)
+	kept.expiry = time.AfterFunc(ttl, kept.forget)
 	for r.queue.Len() > r.maxCount || r.queue.Weight() > max(r.maxBytes, weight) {
 		r.drop(r.queue.Next())
 	}
@@ -43,12 +52,17 @@ func (r *results) keep(job *Job, ending *Record) {
 
 // drop needs r.mu held.
 func (r *results) drop(kept *keptResult) {
-	if kept.place.IsQueued() {
-		r.queue.Remove(kept.place)
-		r.index.remove(kept.job)
-		kept.expiry.Stop()
-		go r.archiver.update(kept.job) // which deletes its record
+	if !kept.place.IsQueued() {
+		return
 	}
+	r.queue.Remove(kept.place)
+	kept.expiry.Stop()
+	if kept.job == nil {
+		r.evicted = append(r.evicted, kept.stored)
+		return
+	}
+	r.index.remove(kept.job)
+	go r.archiver.update(kept.job) // which deletes its record
 }
 
 // markRead makes the job go before those whose outcome nobody has had. It does nothing for a job that is not kept.

@@ -4,12 +4,18 @@ package share
 
 import "sync"
 
-// maxShare is how many times what it leaves free one claimant may hold. A lone claimant thus gets four fifths of a pool.
-const maxShare = 4
+const (
+	// maxShare is how many times what it leaves free one claimant may hold. A lone claimant thus gets four fifths of a pool.
+	maxShare = 4
+	// groupReserve is the part, one in so many, that a group must leave of what all others have left it.
+	groupReserve = 16
+)
 
 // Claimant is who draws on a pool.
 type Claimant struct {
 	Name string
+	// Group is shared by the claimants of one organisation or minting key, who can be any number. It is empty for none.
+	Group string
 	// Sole is set where callers cannot be told apart, so there is nobody to leave room for.
 	Sole bool
 	// Admin claimants are bounded by their own holding alone, so they get into a pool that others have filled.
@@ -20,14 +26,15 @@ type Claimant struct {
 type Pool struct {
 	limit int64
 
-	mu   sync.Mutex
-	used int64
-	held map[string]int64
+	mu          sync.Mutex
+	used        int64
+	held        map[string]int64
+	heldByGroup map[string]int64
 }
 
 // NewPool makes a pool of which nothing is held.
 func NewPool[N ~int | ~int64](limit N) *Pool {
-	return &Pool{limit: int64(limit), held: map[string]int64{}}
+	return &Pool{limit: int64(limit), held: map[string]int64{}, heldByGroup: map[string]int64{}}
 }
 
 // Limit is the size of the pool.
@@ -56,12 +63,19 @@ func (p *Pool) Fits(by Claimant, size int64) bool {
 
 // MayDisplace reports whether a claimant who was refused may end something that another holds but is not using.
 func (p *Pool) MayDisplace(refused, holder Claimant) bool {
-	return refused.Sole || p.Held(holder) >= p.Held(refused)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if refused.Group == holder.Group {
+		return refused.Sole || p.held[holder.Name] >= p.held[refused.Name]
+	}
+	return refused.Sole || p.heldWithGroup(holder) >= p.heldWithGroup(refused)
 }
+
+func (p *Pool) heldWithGroup(by Claimant) int64 { return max(p.held[by.Name], p.heldByGroup[by.Group]) }
 
 func (p *Pool) grants(c *Claim, size int64) bool {
 	besides := p.held[c.by.Name] - c.size
-	left := p.limit - (p.used - c.size) - size
+	left := p.limit - (p.used - c.size) - size - p.reserveAgainst(c.by)
 	switch {
 	case c.by.Admin:
 		return besides+size <= p.limit
@@ -69,6 +83,15 @@ func (p *Pool) grants(c *Claim, size int64) bool {
 		return left >= 0
 	}
 	return besides+size <= maxShare*left
+}
+
+// reserveAgainst is what a claimant must leave to those outside its group. One who is alone in it is bounded by maxShare.
+func (p *Pool) reserveAgainst(by Claimant) int64 {
+	ofGroup := p.heldByGroup[by.Group]
+	if ofGroup <= p.held[by.Name] {
+		return 0
+	}
+	return max(p.limit-p.used+ofGroup, 0) / groupReserve
 }
 
 // Claim starts a claim of nothing.
@@ -123,11 +146,20 @@ func (c *Claim) Release() {
 }
 
 func (c *Claim) set(size int64) {
-	p, name := c.pool, c.by.Name
-	p.used += size - c.size
-	p.held[name] += size - c.size
+	p, change := c.pool, size-c.size
 	c.size = size
-	if p.held[name] == 0 {
-		delete(p.held, name)
+	p.used += change
+	add(p.held, c.by.Name, change)
+	if c.by.Group != "" {
+		add(p.heldByGroup, c.by.Group, change)
 	}
+}
+
+func add(held map[string]int64, name string, change int64) {
+	total := held[name] + change
+	if total == 0 {
+		delete(held, name)
+		return
+	}
+	held[name] = total
 }

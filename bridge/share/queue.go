@@ -7,23 +7,58 @@ import (
 	"slices"
 )
 
-// Queue orders what its user keeps for several owners. The next item to drop is the oldest of the owner who has most.
-// The zero Queue is empty. It is not safe for concurrent use.
+// Queue orders what its user keeps for several owners. The next item to drop is the oldest of the owner who has most,
+// in the group that has most. The zero Queue is empty. It is not safe for concurrent use.
 type Queue[T any] struct {
-	holdings      map[string]*holding
-	largest       byWeight
-	count, weight int
-	clock         uint64
+	all   holding
+	count int
+	clock uint64
 }
 
-// holding is one owner's places, oldest first. The spare ones go before the rest.
+// holding is what the whole queue, a group or an owner holds.
 type holding struct {
-	owner       string
+	key    holdingKey
+	parent *holding
+	// members and largest are the holdings within it. An owner has none.
+	members map[holdingKey]*holding
+	largest byWeight
+	// spare and rest are an owner's places, oldest first. The spare ones go before the rest.
 	spare, rest list.List
 	weight      int
-	// touched settles a tie between owners: the one who added longest ago gives way.
+	// touched settles a tie: the one who added longest ago gives way.
 	touched uint64
 	index   int
+}
+
+type holdingKey struct{ group, owner string }
+
+// member returns a holding within h, which it adds if need be.
+func (h *holding) member(key holdingKey) *holding {
+	if known := h.members[key]; known != nil {
+		return known
+	}
+	if h.members == nil {
+		h.members = map[holdingKey]*holding{}
+	}
+	added := &holding{key: key, parent: h}
+	h.members[key] = added
+	heap.Push(&h.largest, added)
+	return added
+}
+
+// reweigh changes the weight of h and of all that it is within, and removes those of them that are empty.
+func (h *holding) reweigh(change int) {
+	h.weight += change
+	if h.parent == nil {
+		return
+	}
+	if len(h.members)+h.spare.Len()+h.rest.Len() == 0 {
+		delete(h.parent.members, h.key)
+		heap.Remove(&h.parent.largest, h.index)
+	} else {
+		heap.Fix(&h.parent.largest, h.index)
+	}
+	h.parent.reweigh(change)
 }
 
 // Place is an item's place in a Queue.
@@ -39,25 +74,26 @@ type Place[T any] struct {
 func (q *Queue[T]) Len() int { return q.count }
 
 // Weight is that of all items together.
-func (q *Queue[T]) Weight() int { return q.weight }
+func (q *Queue[T]) Weight() int { return q.all.weight }
 
-// Push adds an item as its owner's newest.
+// Push adds an item as its owner's newest. The owner's group is their organisation, if they have one.
 func (q *Queue[T]) Push(owner string, item T, weight int) *Place[T] {
-	h := q.holdings[owner]
-	if h == nil {
-		if q.holdings == nil {
-			q.holdings = map[string]*holding{}
-		}
-		h = &holding{owner: owner}
-		q.holdings[owner] = h
-		heap.Push(&q.largest, h)
+	return q.PushInGroup(orgOf(owner), owner, item, weight)
+}
+
+// PushInGroup is Push with a Claimant's Group.
+func (q *Queue[T]) PushInGroup(group, owner string, item T, weight int) *Place[T] {
+	h := &q.all
+	if group != "" {
+		h = h.member(holdingKey{group: group})
 	}
+	h = h.member(holdingKey{owner: owner})
 	place := &Place[T]{item: item, weight: weight, holding: h, list: &h.rest}
 	place.element = h.rest.PushBack(place)
 	q.count++
 	q.clock++
-	h.touched = q.clock
-	q.reweigh(h, weight)
+	h.touched, h.parent.touched = q.clock, q.clock
+	h.reweigh(weight)
 	return place
 }
 
@@ -66,27 +102,19 @@ func (q *Queue[T]) Remove(place *Place[T]) {
 	if !place.IsQueued() {
 		return
 	}
-	h := place.holding
 	place.list.Remove(place.element)
 	place.list = nil
 	q.count--
-	q.reweigh(h, -place.weight)
-	if h.spare.Len()+h.rest.Len() == 0 {
-		delete(q.holdings, h.owner)
-		heap.Remove(&q.largest, h.index)
-	}
+	place.holding.reweigh(-place.weight)
 }
 
 // Next returns the item to drop. The queue must not be empty.
 func (q *Queue[T]) Next() T {
-	h := q.largest[0]
+	h := &q.all
+	for len(h.largest) > 0 {
+		h = h.largest[0]
+	}
 	return cmp.Or(h.spare.Front(), h.rest.Front()).Value.(*Place[T]).item
-}
-
-func (q *Queue[T]) reweigh(h *holding, change int) {
-	h.weight += change
-	q.weight += change
-	heap.Fix(&q.largest, h.index)
 }
 
 // IsQueued reports whether the item is still in its queue. p may be nil.

@@ -2,7 +2,7 @@ package share
 
 import "slices"
 
-// Rotation orders those who wait. Owners take turns, however many items each has waiting.
+// Rotation orders those who wait. Organisations take turns, and so do the owners in each, however many items those have waiting.
 // The zero Rotation is empty. It is not safe for concurrent use.
 type Rotation[T comparable] struct {
 	// owners has the next to be served first.
@@ -29,7 +29,7 @@ func (r *Rotation[T]) Next() (owner string, item T) {
 	return r.owners[0], r.waiting[r.owners[0]][0]
 }
 
-// All returns the items in the order of their turns.
+// All returns the items, with every owner's first before any owner's second.
 func (r *Rotation[T]) All() (items []T) {
 	owners := slices.Clone(r.owners)
 	for round := 0; len(owners) > 0; round++ {
@@ -41,12 +41,28 @@ func (r *Rotation[T]) All() (items []T) {
 	return items
 }
 
-// Serve takes an item out, and sends its owner to the back.
+// Serve takes an item out, and sends its owner to the back, behind the rest of their organisation.
 func (r *Rotation[T]) Serve(owner string, item T) {
 	r.Remove(owner, item)
+	if org := orgOf(owner); org != "" {
+		r.sendBack(org)
+	}
 	if len(r.waiting[owner]) > 0 {
 		r.owners = append(without(r.owners, owner), owner)
 	}
+}
+
+func (r *Rotation[T]) sendBack(org string) {
+	var members []string
+	others := r.owners[:0]
+	for _, owner := range r.owners {
+		if orgOf(owner) == org {
+			members = append(members, owner)
+		} else {
+			others = append(others, owner)
+		}
+	}
+	r.owners = append(others, members...)
 }
 
 // Remove takes an item out, if it is still there. Its owner keeps their position.

@@ -10,6 +10,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"mcpbridge/api/guard"
+	"mcpbridge/api/httpio"
 	"mcpbridge/api/mcp/methods"
 	"mcpbridge/bridge/app"
 	"mcpbridge/bridge/wire/fault"
@@ -46,7 +47,7 @@ func (h *Handler) Mount(e *echo.Echo, guards *guard.Guards, ownerNode echo.Middl
 }
 
 func (h *Handler) get(c echo.Context) error {
-	id, s := h.app.Node.NewID(), newStream(h.open, guard.Caller(c))
+	id, s := h.app.Node.NewID(), newStream(h.open, guard.Caller(c), httpio.OutboxOf(c.Response()))
 	h.streams.Store(id, s)
 	defer h.streams.Delete(id)
 	public, _ := url.Parse(h.app.Directory.Settings().PublicURL) // the settings have checked it
@@ -113,9 +114,7 @@ func (h *Handler) postBatch(c echo.Context, s *stream, body []byte) error {
 		return err
 	}
 	acceptEarly(c)
-	for _, response := range h.server.HandleBatch(s.life, batch) {
-		s.Send(response)
-	}
+	s.sendAll(h.server.HandleBatch(s.life, batch))
 	return nil
 }
 

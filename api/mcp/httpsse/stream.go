@@ -20,38 +20,55 @@ type stream struct {
 	session atomic.Pointer[methods.Session]
 	life    context.Context
 	end     context.CancelFunc
+	outbox  httpio.Outbox
 	// replies has no buffer, so that what waits for a slow client is still counted against its requests.
-	replies, notices chan []byte
+	replies, notices chan *httpio.Pending
 }
 
-func newStream(open context.Context, caller *bridge.Caller) *stream {
+func newStream(open context.Context, caller *bridge.Caller, outbox httpio.Outbox) *stream {
 	life, end := context.WithCancel(open)
-	return &stream{caller: caller, life: life, end: end, replies: make(chan []byte), notices: make(chan []byte, maxNotices)}
+	return &stream{
+		caller: caller, life: life, end: end, outbox: outbox,
+		replies: make(chan *httpio.Pending), notices: make(chan *httpio.Pending, maxNotices),
+	}
 }
 
 // serve tells the client where to post, and then writes its messages until either side is done.
 func (s *stream) serve(w http.ResponseWriter, r *http.Request, endpoint string) {
+	defer s.discardNotices()
 	defer s.replaceSession(nil)
 	defer s.end()
 	httpio.BeginStream(w)
 	expired := s.caller.Principal.Expiry()
-	for next := event("endpoint", []byte(endpoint)); httpio.Flush(w, next...) == nil; {
+	err := httpio.Flush(w, event("endpoint", []byte(endpoint))...)
+	for err == nil {
 		select {
 		case message := <-s.replies:
-			next = event("message", message)
-			continue
+			err = message.Flush(w)
 		case message := <-s.notices:
-			next = event("message", message)
-			continue
+			err = message.Flush(w)
 		case <-time.After(httpio.KeepaliveAfter):
-			next = [][]byte{[]byte(httpio.Keepalive)}
-			continue
+			err = httpio.Flush(w, []byte(httpio.Keepalive))
 		case <-r.Context().Done():
+			return
 		case <-s.life.Done():
+			return
 		case <-s.caller.Principal.Ended():
+			return
 		case <-expired:
+			return
 		}
-		return
+	}
+}
+
+func (s *stream) discardNotices() {
+	for {
+		select {
+		case notice := <-s.notices:
+			notice.Discard()
+		default:
+			return
+		}
 	}
 }
 
@@ -67,13 +84,23 @@ func (s *stream) replaceSession(next *methods.Session) {
 }
 
 // Send implements methods.Outlet. It waits for a client that reads slowly.
-func (s *stream) Send(message []byte) {
-	if len(message) == 0 { // a cancelled request gets no response
-		return
+func (s *stream) Send(message []byte) { s.sendAll([][]byte{message}) }
+
+// sendAll empties messages into the outbox before it waits, so that none of them waits uncounted.
+func (s *stream) sendAll(messages [][]byte) {
+	var held []*httpio.Pending
+	for _, message := range messages {
+		if len(message) > 0 { // a cancelled request gets no response
+			held = append(held, s.outbox.Hold(event("message", message)...))
+		}
 	}
-	select {
-	case s.replies <- message:
-	case <-s.life.Done():
+	clear(messages)
+	for _, pending := range held {
+		select {
+		case s.replies <- pending:
+		case <-s.life.Done():
+			pending.Discard()
+		}
 	}
 }
 
@@ -81,8 +108,16 @@ func (s *stream) Send(message []byte) {
 type unasked struct{ *stream }
 
 func (u unasked) Send(message []byte) {
+	notice := u.outbox.Offer(event("message", message)...)
+	if notice == nil {
+		return
+	}
 	select {
-	case u.notices <- message:
+	case u.notices <- notice:
 	default:
+		notice.Discard()
+	}
+	if u.life.Err() != nil { // serve may have returned
+		u.discardNotices()
 	}
 }

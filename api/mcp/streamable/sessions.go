@@ -10,6 +10,7 @@ import (
 
 	"mcpbridge/api/mcp/methods"
 	"mcpbridge/bridge"
+	"mcpbridge/bridge/access/auth"
 	"mcpbridge/bridge/config"
 	"mcpbridge/bridge/share"
 	"mcpbridge/bridge/wire/fault"
@@ -107,17 +108,17 @@ func (t *sessions) add(opened *methods.Session, caller *bridge.Caller, offered s
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.byID[s.ID] = s
-	go t.expire(s, caller.Principal.Ended())
+	go t.expire(s, caller.Principal)
 	return nil
 }
 
 // expire ends a session when it has been unused for the timeout, or when its credential ends.
-func (t *sessions) expire(s *session, credentialEnded <-chan struct{}) {
+func (t *sessions) expire(s *session, principal *auth.Principal) {
 	for idle := time.Duration(0); idle < t.timeout; idle = s.idleFor() {
 		select {
 		case <-time.After(t.timeout - idle):
 			continue
-		case <-credentialEnded:
+		case <-principal.Ended():
 		case <-s.ended:
 		}
 		break

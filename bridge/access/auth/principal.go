@@ -52,7 +52,15 @@ func (p *Principal) Claimant() share.Claimant {
 	if p == nil {
 		return share.Claimant{}
 	}
-	return share.Claimant{Name: p.Owner(), Sole: p.Sole, Admin: p.Admin}
+	return share.Claimant{Name: p.Owner(), Group: p.group(), Sole: p.Sole, Admin: p.Admin}
+}
+
+// group is the principal's organisation, or else the credential that minted its token or acts for it.
+func (p *Principal) group() string {
+	if p.Org != "" && p.Org != AnyOrg {
+		return p.Org
+	}
+	return p.Actor
 }
 
 // DataOwner is whose folder and accounts the principal uses. With no auth there is one user, who is also the command line's.
@@ -64,6 +72,7 @@ func (p *Principal) DataOwner() string {
 }
 
 // Ended is closed when the credential is revoked, which ends its sessions and streams. It is nil if that cannot happen.
+// Whoever waits on it must keep p, since a user's Life is released once nothing refers to it.
 func (p *Principal) Ended() <-chan struct{} {
 	if p.Life == nil {
 		return nil

@@ -21,7 +21,17 @@ type Limit struct {
 	// Name is global, principal or tool, and Subject tells the buckets of one name apart.
 	Name, Subject string
 	Rate          config.Rate
+	// Reserve is how many of the bucket's calls must be left after this one. It is the same bucket whatever that is.
+	Reserve int
 }
+
+func (l Limit) bucket() Limit {
+	l.Reserve = 0
+	return l
+}
+
+// cost is how long one call takes to come back.
+func (l Limit) cost() time.Duration { return l.Rate.Period / time.Duration(l.Rate.Calls) }
 
 // Refusal names a limit that is used up.
 type Refusal struct {
@@ -57,10 +67,11 @@ func (m *memoryLimiter) Take(_ context.Context, limits []Limit) (refusal *Refusa
 	defer m.mu.Unlock()
 	now := time.Since(m.epoch)
 	after := func(limit Limit) time.Duration {
-		return max(now, m.refilled[limit]) + limit.Rate.Period/time.Duration(limit.Rate.Calls)
+		return max(now, m.refilled[limit.bucket()]) + limit.cost()
 	}
 	for _, limit := range limits {
-		if wait := after(limit) - now - limit.Rate.Period; wait > 0 && (refusal == nil || wait > refusal.RetryAfter) {
+		wait := after(limit) + time.Duration(limit.Reserve)*limit.cost() - now - limit.Rate.Period
+		if wait > 0 && (refusal == nil || wait > refusal.RetryAfter) {
 			refusal = &Refusal{Limit: limit, RetryAfter: wait}
 		}
 	}
@@ -68,7 +79,7 @@ func (m *memoryLimiter) Take(_ context.Context, limits []Limit) (refusal *Refusa
 		return refusal, nil
 	}
 	for _, limit := range limits {
-		m.refilled[limit] = after(limit)
+		m.refilled[limit.bucket()] = after(limit)
 	}
 	if len(m.refilled) > m.sweepAt {
 		m.sweep(now)
@@ -80,8 +91,8 @@ func (m *memoryLimiter) Refund(_ context.Context, limits []Limit) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, limit := range limits {
-		if full, isKnown := m.refilled[limit]; isKnown {
-			m.refilled[limit] = full - limit.Rate.Period/time.Duration(limit.Rate.Calls)
+		if full, isKnown := m.refilled[limit.bucket()]; isKnown {
+			m.refilled[limit.bucket()] = full - limit.cost()
 		}
 	}
 }

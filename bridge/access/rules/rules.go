@@ -137,7 +137,7 @@ func (r *Rules) Charge(ctx context.Context, p *auth.Principal, tools ...*catalog
 	if len(limits) == 0 {
 		return nil
 	}
-	refusal, err := r.limiter.Take(ctx, limits)
+	refusal, err := r.take(ctx, p.Claimant(), limits)
 	if refusal == nil {
 		return err
 	}
@@ -149,14 +149,14 @@ func (r *Rules) Charge(ctx context.Context, p *auth.Principal, tools ...*catalog
 // Refund undoes Charge, for a call that did not run after all.
 func (r *Rules) Refund(ctx context.Context, p *auth.Principal, tools ...*catalog.Item) {
 	if limits := r.limitsFor(p, tools); len(limits) > 0 {
-		r.limiter.Refund(ctx, limits)
+		r.refund(ctx, p.Claimant(), limits)
 	}
 }
 
 func (r *Rules) limitsFor(p *auth.Principal, tools []*catalog.Item) (limits []Limit) {
 	rates := &r.settings.RateLimits
 	if rates.Global.Calls > 0 {
-		limits = append(limits, Limit{Name: "global", Rate: rates.Global})
+		limits = append(limits, Limit{Name: globalLimit, Rate: rates.Global})
 	}
 	if rates.Principal.Calls > 0 {
 		limits = append(limits, Limit{Name: "principal", Subject: p.Owner(), Rate: rates.Principal})

@@ -132,7 +132,7 @@ func TestACallThatOneLimitRefusesUsesNoneOfTheOthers(t *testing.T) {
 			{"a", "rare", ""}, {"b", "rare", "tool"}, {"b", "rare2", ""},
 			{"a", "x", ""}, {"a", "x", "principal"}, {"b", "x", ""}, {"c", "x", "global"},
 		} {
-			err := rules.Charge(t.Context(), &auth.Principal{ID: c[0]}, tool("s", c[1]))
+			err := rules.Charge(t.Context(), &auth.Principal{ID: c[0], Admin: true}, tool("s", c[1]))
 			if (err == nil) != (c[2] == "") || err != nil && !strings.Contains(err.Error(), c[2]) {
 				t.Fatalf("call %d gave %v, want the %q limit", i, err, c[2])
 			}

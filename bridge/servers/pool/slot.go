@@ -132,7 +132,7 @@ func (s *slot) Assign(claimant share.Claimant, occupant launch.Occupant) (assign
 	s.gate.admission.update(func() {
 		assigned = s.claims != nil
 		for l := range s.claims {
-			assigned = assigned && (l.isModest(claimant) || l.Fits(share.Claimant{Name: claimant.Name}, s.gate.need(l)))
+			assigned = assigned && (l.isModest(claimant) || l.Fits(share.Claimant{Name: claimant.Name, Group: claimant.Group}, s.gate.need(l)))
 		}
 		if !assigned {
 			return

@@ -11,7 +11,7 @@ import (
 )
 
 // takeCallLua keeps, for each bucket, the microsecond of Redis's clock at which it will be full again.
-// It takes each bucket's cost of one call and its period,
+// It takes each bucket's cost of one call and its period, less the cost of its reserve,
 // and returns the bucket with the longest wait (0 for none) and that wait.
 const takeCallLua = `
 local time = redis.call('TIME')
@@ -66,7 +66,8 @@ func (l limiter) bucketsOf(limits []rules.Limit) (buckets []string, arguments []
 	for _, limit := range limits {
 		period := limit.Rate.Period.Microseconds()
 		buckets = append(buckets, l.cluster.key(fmt.Sprintf("limit:%s:%d/%d:%s", limit.Name, limit.Rate.Calls, period, limit.Subject)))
-		arguments = append(arguments, period/int64(limit.Rate.Calls), period)
+		cost := period / int64(limit.Rate.Calls)
+		arguments = append(arguments, cost, period-int64(limit.Reserve)*cost)
 	}
 	return buckets, arguments
 }

@@ -52,3 +52,13 @@ func TestACallPassesAfterRetryAfter(t *testing.T) {
 		equal(t, take(t, there, brief) == nil, true)
 	})
 }
+
+func TestAReserveIsLeftInTheSameBucket(t *testing.T) {
+	limiterForms().run(t, func(t *testing.T, here, there rules.Limiter) {
+		whole := limit("global", "", 20, 24*time.Hour)
+		most := whole
+		most.Reserve = 3
+		equal(t, winners(40, here, there, func(l rules.Limiter) bool { return take(t, l, most) == nil }), 17)
+		equal(t, winners(40, here, there, func(l rules.Limiter) bool { return take(t, l, whole) == nil }), 3)
+	})
+}

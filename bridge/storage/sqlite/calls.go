@@ -66,14 +66,18 @@ func (db *DB) reserveForLargestResult() {
 	})
 }
 
-// Attend fails the calls of the bridges that have stopped, now and until Close, and saves again what could not be saved.
+// Attend fails the calls of the bridges that have stopped, now and until Close, and hands their results to the runner.
+// It also saves again what could not be saved.
 func (c *Calls) Attend(runner *jobs.Runner) {
 	c.failOrphans(runner)
 	c.attending.Go(func() {
 		var expired time.Time
+		inherited := inheritance{calls: c, runner: runner}
 		for ticks := time.Tick(attendEvery); wait.For(c.open, ticks) == nil; {
 			c.failOrphans(runner)
 			runner.CatchUp(c.open, false)
+			inherited.update()
+			runner.DeleteEvicted(c.open)
 			_, err := c.reader.Exec("PRAGMA wal_checkpoint(PASSIVE)") // beside the writer, which need not wait for the disk
 			_ = c.writer.failed(err)
 			if time.Since(expired) > expireEvery {
@@ -141,14 +145,18 @@ func (c *Calls) Load(ctx context.Context, id string) (*jobs.Record, error) {
 	return cmp.Or(records...), err
 }
 
+const (
+	othersCalls = `SELECT record, NULL FROM calls WHERE expires_ms > ? AND running != ` + adopted + `
+		AND (id < ?2 || '.' OR id > ?2 || '/')`
+	ownersCalls = othersCalls + ` AND owner = ?3`
+)
+
 // List implements jobs.Archive. It leaves out this bridge's own jobs, which the runner has in memory.
 func (c *Calls) List(ctx context.Context, owner string) ([]*jobs.Record, error) {
-	const others = `SELECT record, NULL FROM calls WHERE expires_ms > ? AND running != ` + adopted + `
-		AND (id < ?2 || '.' OR id > ?2 || '/')`
 	if owner == jobs.Everybody {
-		return c.records(ctx, others, string(c.Run))
+		return c.records(ctx, othersCalls, string(c.Run))
 	}
-	return c.records(ctx, others+` AND owner = ?3`, string(c.Run), []byte(owner))
+	return c.records(ctx, ownersCalls, string(c.Run), []byte(owner))
 }
 
 // Running implements jobs.Archive.

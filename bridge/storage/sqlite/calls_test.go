@@ -45,3 +45,19 @@ func BenchmarkErase(b *testing.B) {
 		})
 	}
 }
+
+// BenchmarkOwnerIndex is what calls_by_owner adds to the writes of one call, among 100 users.
+func BenchmarkOwnerIndex(b *testing.B) {
+	for name, change := range map[string]string{"with": "SELECT 1", "without": "DROP INDEX calls_by_owner"} {
+		b.Run(name, func(b *testing.B) {
+			calls, ctx := openedCalls(b, b.TempDir()), b.Context()
+			must(calls.writer.pool.Exec(change))
+			for n := 0; b.Loop(); n++ {
+				id, owner := fmt.Sprint("a.", n), fmt.Sprint("user", n%100)
+				must(0, calls.Save(ctx, result(id, owner, 0), time.Hour))
+				must(0, calls.Save(ctx, result(id, owner, 200), time.Hour))
+				must(0, calls.Delete(ctx, owner, fmt.Sprint("a.", n-1000)))
+			}
+		})
+	}
+}

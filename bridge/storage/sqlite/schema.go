@@ -68,6 +68,8 @@ CREATE TABLE calls (
 	record     BLOB NOT NULL,
 	result     BLOB
 ) STRICT;
+`, `
+CREATE INDEX calls_by_owner ON calls (owner);
 `}
 }
 

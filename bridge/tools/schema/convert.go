@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"bytes"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -35,7 +36,11 @@ func (s *Schema) Convert(arguments []byte) []byte {
 		return arguments
 	}
 	c := converter{allowed: map[*jsonschema.Schema]kinds{}, steps: maxSteps}
-	return c.convert(arguments, []*jsonschema.Schema{s.root}, 0)
+	converted := c.convert(make([]byte, 0, len(arguments)), arguments, []*jsonschema.Schema{s.root}, 0)
+	if bytes.Equal(converted, arguments) { // the call then holds one copy, not two
+		return arguments
+	}
+	return converted
 }
 
 type converter struct {
@@ -43,42 +48,52 @@ type converter struct {
 	steps   int
 }
 
-// convert fits a value to any of some schemas.
-func (c *converter) convert(value []byte, schemas []*jsonschema.Schema, depth int) []byte {
+// convert appends a value, fitted to any of some schemas. It keeps nothing for each item, of which there may be millions.
+func (c *converter) convert(dst, value []byte, schemas []*jsonschema.Schema, depth int) []byte {
 	if len(schemas) == 0 || depth > maxDepth || c.steps < 0 {
-		return value
+		return append(dst, value...)
 	}
 	if wanted := c.anyAllows(schemas); wanted&kindOf(value) == 0 {
 		value = retype(value, wanted)
 	}
 	switch kindOf(value) {
 	case kindObject:
-		return c.convertObject(value, c.applied(schemas), depth)
+		return c.convertObject(dst, value, c.applied(schemas), depth)
 	case kindArray:
-		applied, items := c.applied(schemas), slices.Collect(rawjson.Elements(value))
-		for i, item := range items {
-			items[i] = c.convert(item, c.within(applied, func(s *jsonschema.Schema) any { return itemSchema(s, i) }), depth+1)
-		}
-		return rawjson.Array(items)
+		return c.convertArray(dst, value, c.applied(schemas), depth)
 	}
-	return value
+	return append(dst, value...)
 }
 
-func (c *converter) convertObject(value []byte, applied []*jsonschema.Schema, depth int) []byte {
-	members := rawjson.Split(value)
-	for i, member := range members {
+func (c *converter) convertArray(dst, value []byte, applied []*jsonschema.Schema, depth int) []byte {
+	dst = append(dst, '[')
+	index := 0
+	for item := range rawjson.Elements(value) {
+		if index > 0 {
+			dst = append(dst, ',')
+		}
+		schemas := c.within(applied, func(s *jsonschema.Schema) any { return itemSchema(s, index) })
+		dst = c.convert(dst, item, schemas, depth+1)
+		index++
+	}
+	return append(dst, ']')
+}
+
+func (c *converter) convertObject(dst, value []byte, applied []*jsonschema.Schema, depth int) []byte {
+	dst = append(dst, '{')
+	for name, member := range rawjson.Members(value) {
 		schemas := c.within(applied, func(s *jsonschema.Schema) any {
-			if declared := s.Properties[member.Name]; declared != nil {
+			if declared := s.Properties[name]; declared != nil {
 				return declared
 			}
 			return s.AdditionalProperties
 		})
-		members[i].Value = c.convert(member.Value, schemas, depth+1)
-		if rawjson.Absent(member.Value) && len(schemas) > 0 && c.anyAllows(schemas)&kindNull == 0 {
-			members[i].Value = nil
+		isLeftOut := rawjson.Absent(member) && c.anyAllows(schemas)&kindNull == 0
+		if !isLeftOut {
+			dst = c.convert(rawjson.AppendName(dst, name), member, schemas, depth+1)
 		}
 	}
-	return members.Bytes()
+	return append(dst, '}')
 }
 
 func retype(value []byte, wanted kinds) []byte {

@@ -1,6 +1,9 @@
 package schema
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func TestConvertMendsOnlyWhatTheSchemaRefuses(t *testing.T) {
 	s := New([]byte(`{"$defs":{"n":{"type":"integer"}},"properties":{"n":{"$ref":"#/$defs/n"},"b":{"type":"boolean"},"s":{"type":"string"},
@@ -28,5 +31,22 @@ func TestNullableAllowsNull(t *testing.T) {
 		if got := s.Check([]byte(given)); len(got) != faults {
 			t.Errorf("%s gives %v", given, got)
 		}
+	}
+}
+
+func BenchmarkConvertNumbers(b *testing.B) {
+	s := New([]byte(`{"properties":{"list":{"type":"array","items":{"type":"number"}}}}`))
+	arguments := []byte(`{"list":[` + strings.Repeat("1,", 15<<19) + `1]}`)
+	b.ReportAllocs()
+	for b.Loop() {
+		s.Convert(arguments)
+	}
+}
+
+func TestConvertPassesOnWhatIsBeyondItsSteps(t *testing.T) {
+	s := New([]byte(`{"properties":{"list":{"type":"array","items":{"type":"number"}}}}`))
+	rest := strings.Repeat(",1", maxSteps) + `,"2"],"z":null}`
+	if got := s.Convert([]byte(`{"list":["1"` + rest)); string(got) != `{"list":[1`+rest {
+		t.Errorf("got %s…%s", got[:20], got[len(got)-20:])
 	}
 }
