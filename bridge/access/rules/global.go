@@ -13,9 +13,9 @@ import (
 const (
 	globalLimit = "global"
 	// Each is a part of the global limit, one in so many. The reserve against a group lies within that against a user.
-	userReserve  = 10
-	groupReserve = 20
-	allowance    = 100
+	userReserve  = 5
+	groupReserve = 10
+	allowance    = 25
 	// minReserve leaves a call after the least allowance, which is one.
 	minReserve = 2
 )

@@ -23,7 +23,7 @@ func useUp(t *testing.T, rules *Rules, p *auth.Principal) (calls int) {
 }
 
 func TestTheGlobalLimitIsSharedByGroupAndThenByUser(t *testing.T) {
-	for calls, want := range map[int]string{1: "1 0 0 0", 5: "4 0 1 0", 1000: "910 50 10 30"} {
+	for calls, want := range map[int]string{1: "1 0 0 0", 5: "4 0 1 0", 1000: "840 100 40 20"} {
 		synctest.Test(t, func(t *testing.T) {
 			rules := withGlobal(t, calls)
 			first := useUp(t, rules, &auth.Principal{ID: "ann", Actor: "key"})
@@ -53,7 +53,7 @@ func TestABusyUserGetsTheWholeRateAndATrueRetryAfter(t *testing.T) {
 				}
 			}
 		}
-		if took := time.Since(began); took > 2*time.Hour {
+		if took := time.Since(began); took > 2*time.Hour+3*time.Minute { // the first burst borrowed 40 calls
 			t.Errorf("two hours' calls took %s", took)
 		}
 		if useUp(t, rules, &auth.Principal{ID: "bob"}) == 0 {
