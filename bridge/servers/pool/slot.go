@@ -131,8 +131,9 @@ func (s *slot) release() {
 func (s *slot) Assign(claimant share.Claimant, occupant launch.Occupant) (assigned bool) {
 	s.gate.admission.update(func() {
 		assigned = s.claims != nil
+		ordinary := share.Claimant{Name: claimant.Name, Group: claimant.Group}
 		for l := range s.claims {
-			assigned = assigned && (l.isModest(claimant) || l.Fits(share.Claimant{Name: claimant.Name, Group: claimant.Group}, s.gate.need(l)))
+			assigned = assigned && (l.isModest(claimant) || l.Fits(ordinary, s.gate.need(l)))
 		}
 		if !assigned {
 			return
