@@ -3,6 +3,8 @@ package auth
 import (
 	"context"
 	"errors"
+	"strconv"
+	"strings"
 	"testing"
 
 	"mcpbridge/bridge/config"
@@ -80,5 +82,16 @@ func TestAGrantToActEndsWithItsUsersGeneration(t *testing.T) {
 	_, current := a.Resume(t.Context(), next.Grant)
 	if old == nil || current != nil {
 		t.Errorf("the old grant gives %v, and the current one %v", old, current)
+	}
+}
+
+func TestACacheStaysWithinItsBytes(t *testing.T) {
+	var cache Cache[int]
+	long := strings.Repeat("x", cacheBytes/10)
+	for n := range 30 {
+		cache.Put(long+strconv.Itoa(n), &n)
+	}
+	if len(cache.entries) != 9 || cache.size > cacheBytes || cache.Get("other") != nil {
+		t.Errorf("it holds %d tokens of %d bytes", len(cache.entries), cache.size)
 	}
 }

@@ -139,16 +139,6 @@ func TestKeysOutlastAnOutageOnlyForAWhile(t *testing.T) {
 	})
 }
 
-func TestTheCacheIsBounded(t *testing.T) {
-	set, padding := newKeySet(nil), strings.Repeat("x", 16<<10)
-	for i := range 2 * cacheBytes / len(padding) {
-		set.remember(fmt.Sprint(i, padding), &auth.Principal{})
-	}
-	if held := len(set.verified) * len(padding); held > cacheBytes || held < cacheBytes/2 {
-		t.Fatalf("it holds tokens of %d bytes", held)
-	}
-}
-
 func BenchmarkRepeatedToken(b *testing.B) {
 	f := startIssuer(b)
 	token := f.token("k", jwt.MapClaims{})
