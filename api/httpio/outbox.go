@@ -8,6 +8,9 @@ import (
 	"mcpbridge/bridge/share"
 )
 
+// shortNotice covers the news that a list has changed, which nothing repeats. A stream bounds how many of them wait.
+const shortNotice = 256
+
 // Outbox counts the messages that wait for one stream in its Backlog. It is safe for concurrent use.
 type Outbox struct {
 	backlog *Backlog
@@ -28,9 +31,13 @@ type Pending struct {
 	claim share.Claim
 }
 
-// Offer holds a message that may be dropped, and returns nil if memory has no room for it.
+// Offer holds a message that may be dropped, and returns nil if memory has no room for it. A short one is always held.
 func (o Outbox) Offer(parts ...[]byte) *Pending {
 	pending := &Pending{parts: parts, size: int64(sizeOf(parts)), claim: o.backlog.memory.Claim(o.by)}
+	if pending.size <= shortNotice {
+		pending.claim.Force(pending.size)
+		return pending
+	}
 	if !pending.claim.Resize(pending.size) {
 		return nil
 	}

@@ -22,7 +22,7 @@ func TestAnOutboxKeepsWithinMemoryAndLosesNoReply(t *testing.T) {
 	if backlog.memory.Used() != 2*size || backlog.disk.Used() != 3*size {
 		t.Errorf("%d bytes wait in memory, and %d on disk", backlog.memory.Used(), backlog.disk.Used())
 	}
-	if outbox.Offer([]byte("notice")) != nil {
+	if outbox.Offer(make([]byte, shortNotice+1)) != nil {
 		t.Error("a notice was held beyond the budget")
 	}
 	outbox.Hold(make([]byte, size)).Discard()
@@ -36,5 +36,20 @@ func TestAnOutboxKeepsWithinMemoryAndLosesNoReply(t *testing.T) {
 	}
 	if left := backlog.memory.Used() + backlog.disk.Used(); left != 0 {
 		t.Errorf("%d bytes are still counted", left)
+	}
+}
+
+func TestALargeReplyCrowdsOutNoShortNotice(t *testing.T) {
+	const size = 2 * largeReply
+	backlog := NewBacklog(size+size/8, slog.New(slog.DiscardHandler))
+	outbox := OutboxOf(backlog.Watch(httptest.NewRecorder(), share.Claimant{Name: "ann"}))
+	defer outbox.Hold(make([]byte, size)).Discard()
+	notice := outbox.Offer(Event("", "message", []byte(`{"jsonrpc":"2.0","method":"notifications/tools/list_changed"}`))...)
+	if notice == nil {
+		t.Fatal("the client will never learn that the tools have changed")
+	}
+	notice.Discard()
+	if used := backlog.memory.Used(); used != size {
+		t.Errorf("%d bytes are counted, want %d", used, size)
 	}
 }
