@@ -34,7 +34,7 @@ const listChunk = 64 << 10
 //	@Failure     400,403,404,429 {object} Problem
 //	@Router      /files [get]
 func (h Files) listFiles(c echo.Context) error {
-	folder, err := h.Folders.Of(guard.Caller(c))
+	folder, err := h.Folders.Of(c.Request().Context(), guard.Caller(c))
 	if err != nil {
 		return err
 	}

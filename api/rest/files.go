@@ -125,7 +125,7 @@ func fileLink(c echo.Context) (links.Target, string) {
 //	@Failure     416 {string} string "Range is malformed, or lies outside the file"
 //	@Router      /files/{path} [get]
 func (h Files) getFile(c echo.Context) error {
-	folder, err := h.Folders.Of(guard.Caller(c))
+	folder, err := h.Folders.Of(c.Request().Context(), guard.Caller(c))
 	if err != nil {
 		return err
 	}
@@ -212,7 +212,7 @@ func (h Files) postFiles(c echo.Context) error {
 //	@Failure     403,404,429 {object} Problem
 //	@Router      /files/{path} [delete]
 func (h Files) deleteFile(c echo.Context) error {
-	folder, err := h.Folders.Of(guard.Caller(c))
+	folder, err := h.Folders.Of(c.Request().Context(), guard.Caller(c))
 	if err != nil {
 		return err
 	}

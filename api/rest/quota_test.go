@@ -92,3 +92,52 @@ func TestAFolderThatNoServerNamesOpensWhileItIsFull(t *testing.T) {
 		ann.Do("POST", "/tools/b__echo", "{}").Want(200)
 	})
 }
+
+// empty makes room as a tool or another node would, and waits for less than the next measurement.
+func (r *rig) empty(dir string) {
+	if err := os.Remove(filepath.Join(dir, "made")); err != nil {
+		r.t.Fatal(err)
+	}
+	<-time.After(10 * time.Millisecond)
+}
+
+func serverDirOf(userDir string) string {
+	return filepath.Join(filepath.Dir(userDir), ".servers", filepath.Base(userDir), "a")
+}
+
+func TestRoomThatAToolOrAnotherNodeMakesCountsForTheNextCall(t *testing.T) {
+	run(t, `env: {DATA: "${serverDir}"}`, "files: {quota: 1KiB}", func(r *rig) {
+		ann := r.ann("")
+		userDir := filepath.Dir(ann.Do("PUT", "/files/a.txt", "text").Want(201).Text("path"))
+		ann.Do("POST", "/tools/a__echo", "{}").Want(200)
+		for _, dir := range []string{userDir, serverDirOf(userDir)} {
+			r.fill(dir, 2000)
+			ann.Do("POST", "/tools/a__echo", "{}").Want(413)
+			r.empty(dir)
+			ann.Do("POST", "/tools/a__echo", "{}").Want(200)
+		}
+	})
+}
+
+func TestAFullServerDirCanBeErasedAfterARestart(t *testing.T) {
+	run(t, `env: {DATA: "${serverDir}"}`, "files: {quota: 1KiB}", func(r *rig) {
+		userDir := filepath.Dir(r.ann("").Do("PUT", "/files/a.txt", "text").Want(201).Text("path"))
+		r.fill(serverDirOf(userDir), 2000)
+		r.restart()
+		r.ann("").Do("DELETE", "/servers/a/data", "").Want(204)
+	})
+}
+
+func TestAFullFolderThatNoServerNamesOpensOnABridgeThatHasSeenNoCall(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux confines servers")
+	}
+	run(t, "", "files: {quota: 1KiB}", func(r *rig) {
+		r.fill(filepath.Dir(r.ann("").Do("PUT", "/files/a.txt", "text").Want(201).Text("path")), 2000)
+		r.restart()
+		r.Reload(strings.Replace(r.settings, `args: ["${userDir}"]`, "sandbox: false", 1))
+		ann := r.ann("")
+		ann.Do("GET", "/files", "").Want(200, `"made"`, `"overLimit"`)
+		ann.Do("DELETE", "/files/made", "").Want(204)
+	})
+}

@@ -32,6 +32,8 @@ type tracked struct {
 	// overServers has the ${serverDir}s that are over a limit, by path. serverEntries counts the entries of all of them.
 	overServers   map[string]standing
 	serverEntries int64
+	// serversMeasured is when they were, and is zero before that.
+	serversMeasured time.Time
 
 	timer *time.Timer
 	delay time.Duration
@@ -127,6 +129,17 @@ func (t *tracker) usage(owner string, perEntry time.Duration) (known usage, isFr
 	return folders.own.usage, time.Since(folders.measured) < time.Duration(folders.own.usage.entries)*perEntry
 }
 
+// areServersFresh reports whether an owner's ${serverDir}s were measured less than perEntry for each entry ago.
+func (t *tracker) areServersFresh(owner string, perEntry time.Duration) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	folders := t.owners[owner]
+	if folders == nil {
+		return false
+	}
+	return time.Since(folders.serversMeasured) < time.Duration(folders.serverEntries)*perEntry
+}
+
 // standing is that of a ${serverDir}, or with "" of the owner's own folder.
 func (t *tracker) standing(owner, serverDir string) standing {
 	t.mu.Lock()
@@ -155,6 +168,7 @@ func (t *tracker) setServerUsage(owner string, byDir map[string]usage) {
 	folders := t.trackLocked(owner)
 	before := folders.overServers
 	folders.overServers, folders.serverEntries = map[string]standing{}, 0
+	folders.serversMeasured = time.Now()
 	for dir, measured := range byDir {
 		folders.serverEntries += measured.entries
 		if !t.bounds.allow(measured) {

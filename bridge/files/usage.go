@@ -108,7 +108,21 @@ func (f Folder) usage(ctx context.Context, perEntry time.Duration) (usage, error
 func (s *Store) measureAll(ctx context.Context, owner string) {
 	folder := s.Of(owner)
 	_, _ = folder.usage(ctx, 0)
-	serverDirs := config.ServerDirs(s.dir, owner)
+	folder.measureServers(ctx, 0)
+}
+
+// measureServers walks the owner's ${serverDir}s, unless the last walk is newer than perEntry for each entry.
+func (f Folder) measureServers(ctx context.Context, perEntry time.Duration) {
+	serverDirs := config.ServerDirs(f.store.dir, f.owner)
+	// With one walk at a time, parallel calls share its result, and an older one cannot overwrite it.
+	unlock, err := f.store.changes.Acquire(ctx, share.Resource{Name: serverDirs, Limit: 1}, "")
+	if err != nil {
+		return
+	}
+	defer unlock()
+	if f.store.tracker.areServersFresh(f.owner, perEntry) {
+		return
+	}
 	servers, err := os.ReadDir(serverDirs)
 	if err != nil && !isGone(err) {
 		return
@@ -116,12 +130,12 @@ func (s *Store) measureAll(ctx context.Context, owner string) {
 	byDir := map[string]usage{}
 	for _, server := range servers {
 		dir := filepath.Join(serverDirs, server.Name())
-		byDir[dir], err = folder.measure(ctx, dir)
+		byDir[dir], err = f.measure(ctx, dir)
 		if err != nil {
 			return
 		}
 	}
-	s.tracker.setServerUsage(owner, byDir)
+	f.store.tracker.setServerUsage(f.owner, byDir)
 }
 
 // Excess says that a folder is over a limit.
@@ -159,6 +173,14 @@ func (s *Store) excess(known standing, folder, wayOut string) *Excess {
 		IsGrowing: !slack.allow(known.usage.minus(known.whenOver)),
 	}
 }
+
+// Refresh measures the folder, unless that has only just been done. It finds what no call here has led to, such as another node's changes.
+func (f Folder) Refresh(ctx context.Context) {
+	_, _ = f.usage(ctx, restPerEntry) // after a failure, the last measurement stands
+}
+
+// RefreshServers is Refresh for the owner's ${serverDir}s.
+func (f Folder) RefreshServers(ctx context.Context) { f.measureServers(ctx, restPerEntry) }
 
 // Remeasure measures all of the owner's folders now.
 func (f Folder) Remeasure(ctx context.Context) { f.store.measureAll(ctx, f.owner) }

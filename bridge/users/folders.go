@@ -31,7 +31,7 @@ type Folders struct {
 }
 
 // Of returns the folder that a caller may put files into.
-func (f *Folders) Of(caller *bridge.Caller) (files.Folder, error) {
+func (f *Folders) Of(ctx context.Context, caller *bridge.Caller) (files.Folder, error) {
 	routing := f.Directory.Routing()
 	owner := caller.Principal.DataOwner()
 	var hasFolder bool
@@ -43,17 +43,14 @@ func (f *Folders) Of(caller *bridge.Caller) (files.Folder, error) {
 		}
 	}
 	folder := f.Store.Of(owner).Guarding(workDirs)
-	if !hasFolder && !mustMakeRoom(routing, caller, folder) {
+	if !hasFolder && !mustMakeRoom(ctx, routing, caller, folder) {
 		return files.Folder{}, fault.New(fault.NotFound, "you have no folder, since none of your servers has ${userDir} in its settings")
 	}
 	return folder, nil
 }
 
 // mustMakeRoom reports whether the folder is full although no server of the caller names it, since a confined one gets it anyway.
-func mustMakeRoom(routing *bridge.Routing, caller *bridge.Caller, folder files.Folder) bool {
-	if folder.Excess() == nil {
-		return false
-	}
+func mustMakeRoom(ctx context.Context, routing *bridge.Routing, caller *bridge.Caller, folder files.Folder) bool {
 	var canWrite bool
 	for _, server := range routing.Servers {
 		settings := server.Config
@@ -62,7 +59,11 @@ func mustMakeRoom(routing *bridge.Routing, caller *bridge.Caller, folder files.F
 		}
 		canWrite = canWrite || settings.CanWriteUserDir() && routing.CanSeeServer(caller, settings)
 	}
-	return canWrite
+	if !canWrite {
+		return false
+	}
+	folder.Refresh(ctx) // it may have been filled before a restart, or on another node
+	return folder.Excess() != nil
 }
 
 // Holding is the folders, for a deletion.

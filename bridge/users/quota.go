@@ -22,8 +22,8 @@ func isRemoval(tool string) bool {
 	return removalWord.MatchString(wordStart.ReplaceAllString(tool, "$1 $2"))
 }
 
-// Admit is the gate that refuses a tool which could add to a folder that is over a limit. It goes by the last measurement.
-func (f *Folders) Admit(_ context.Context, call *bridge.Call, route bridge.Route) error {
+// Admit is the gate that refuses a tool which could add to a folder that is over a limit. It admits on the last measurement.
+func (f *Folders) Admit(ctx context.Context, call *bridge.Call, route bridge.Route) error {
 	if route.Server == nil || !route.Server.Config.HasUserFolders() {
 		return nil
 	}
@@ -32,7 +32,18 @@ func (f *Folders) Admit(_ context.Context, call *bridge.Call, route bridge.Route
 	if !isAnyOver || call.Method != mcp.CallTool || route.Item.ReadOnly || route.Resumes() {
 		return nil
 	}
-	server, folder := route.Server.Config, f.Store.Of(owner)
+	folder := f.Store.Of(owner)
+	if checkRoom(folder, route) == nil {
+		return nil
+	}
+	// A tool or another node may have made room since.
+	folder.Refresh(ctx)
+	folder.RefreshServers(ctx)
+	return checkRoom(folder, route)
+}
+
+func checkRoom(folder files.Folder, route bridge.Route) error {
+	server := route.Server.Config
 	excesses := []*files.Excess{folder.ServerExcess(server.Name)}
 	if server.CanWriteUserDir() {
 		excesses = append(excesses, folder.Excess())
@@ -59,9 +70,11 @@ func (f *Folders) EraseServerDir(ctx context.Context, caller *bridge.Caller, ser
 	folder := f.Store.Of(owner)
 	if folder.ServerExcess(server) != nil {
 		folder.Remeasure(ctx) // a tool may have made room since
+	} else {
+		folder.RefreshServers(ctx) // it may have been filled before a restart, or on another node
 	}
 	if folder.ServerExcess(server) == nil {
-		return fault.New(fault.Conflict, "your data of server %q is not known to be over a limit, so nothing was erased", server)
+		return fault.New(fault.Conflict, "your data of server %q is not over a limit, so nothing was erased", server)
 	}
 	// A running process would write back what it holds, and its confinement names the folder that goes.
 	if err := f.EndProcesses(ctx, caller.Principal.Owner()); err != nil {
