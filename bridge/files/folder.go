@@ -64,13 +64,22 @@ func NewStore(usersDir string, limits Limits) *Store {
 type Folder struct {
 	store      *Store
 	owner, dir string
+	// claimant is who its uploads and walks count against. It is named after the owner.
+	claimant share.Claimant
 	// workDirs are the paths in it where servers start.
 	workDirs []string
 }
 
 // Of returns an owner's folder.
 func (s *Store) Of(owner string) Folder {
-	return Folder{store: s, owner: owner, dir: config.UserDir(s.dir, owner)}
+	return Folder{store: s, owner: owner, dir: config.UserDir(s.dir, owner), claimant: share.Claimant{Name: owner}}
+}
+
+// CountedAs returns the folder with a caller's group and standing, so that one key's many users cannot take all of a pool.
+func (f Folder) CountedAs(caller share.Claimant) Folder {
+	f.claimant = caller
+	f.claimant.Name = f.owner
+	return f
 }
 
 // File describes a stored file.

@@ -35,8 +35,7 @@ type stagedFile struct{ name, path string }
 
 // Begin starts an upload. It touches no disk before the first file.
 func (f Folder) Begin() *Upload {
-	claimant := share.Claimant{Name: f.owner}
-	return &Upload{folder: f, bytes: f.store.stagedBytes.Claim(claimant), files: f.store.stagedFiles.Claim(claimant)}
+	return &Upload{folder: f, bytes: f.store.stagedBytes.Claim(f.claimant), files: f.store.stagedFiles.Claim(f.claimant)}
 }
 
 // prepare makes the folders, and measures the user's unless that has been done lately.

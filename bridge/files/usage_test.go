@@ -107,3 +107,25 @@ func TestAWriteLongAfterItsCallIsFoundAndIdleOwnersAreForgotten(t *testing.T) {
 		}
 	})
 }
+
+func TestOneGroupsUnfinishedUploadsLeaveRoomForAnother(t *testing.T) {
+	store := withEntries(t, 100)
+	store.stagedFiles = share.NewPool(32)
+	fill := func(owner, group string) (staged int) {
+		for {
+			upload := store.Of(owner).CountedAs(share.Claimant{Group: group}).Begin()
+			t.Cleanup(upload.Close)
+			if upload.Add(t.Context(), fmt.Sprint(staged), sized(0)) != nil {
+				return staged
+			}
+			staged++
+		}
+	}
+	taken := 0
+	for user := range 7 {
+		taken += fill(fmt.Sprint(user), "key")
+	}
+	if other := fill("bob", "other"); taken != 30 || other != 1 {
+		t.Errorf("the key's users staged %d files and another group %d, want 30 and 1", taken, other)
+	}
+}

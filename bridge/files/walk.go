@@ -47,7 +47,7 @@ func isTooDeep(dir string) bool {
 // Users take turns, and visit runs outside a turn with nothing open, so a slow reader holds up nobody.
 func (f Folder) walk(ctx context.Context, dir string, query Query, visit func(entry) bool) error {
 	top := &level{prefix: strings.Split(query.Prefix, "/"), after: strings.Split(query.After, "/"), hasMore: true}
-	w := &walker{dir: dir, levels: []*level{top}, claim: f.store.names.Claim(share.Claimant{Name: f.owner})}
+	w := &walker{dir: dir, levels: []*level{top}, claim: f.store.names.Claim(f.claimant)}
 	defer w.claim.Release()
 	for len(w.levels) > 0 {
 		entries, err := f.takeTurn(ctx, w)

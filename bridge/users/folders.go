@@ -42,7 +42,7 @@ func (f *Folders) Of(ctx context.Context, caller *bridge.Caller) (files.Folder, 
 			workDirs = append(workDirs, settings.WorkDirsInUserDir()...) // another of the user's credentials may start it
 		}
 	}
-	folder := f.Store.Of(owner).Guarding(workDirs)
+	folder := f.Store.Of(owner).Guarding(workDirs).CountedAs(caller.Principal.Claimant())
 	if !hasFolder && !mustMakeRoom(ctx, routing, caller, folder) {
 		return files.Folder{}, fault.New(fault.NotFound, "you have no folder, since none of your servers has ${userDir} in its settings")
 	}
