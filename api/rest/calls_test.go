@@ -42,7 +42,7 @@ func TestACredentialReachesOnlyTheCallsThatItCouldHaveMade(t *testing.T) {
 		r.wantNot(narrow.Do("GET", "/events/tab?once=true", "").Want(200, "hers", "approval").Body(), "label")
 		approve(narrow, ann, pending).Want(200)
 		synctest.Wait()
-		equal(t, "runs", r.runs("a"), 2)
+		equal(t, "runs", r.runsOfA(), 2)
 
 		r.restart()
 		r.ann(`, "toolsets": []`).Do("GET", done, "").Want(404)
@@ -64,7 +64,7 @@ func TestACallUnderOneClaimIsNotAnothersToReadOrRepeat(t *testing.T) {
 			second.Do("GET", call, "").Want(404)
 			second.Do("GET", unrelated, "").Want(200)
 			r.ann(`, "claims": {"tenant": "A", "other": 1}`).Do("POST", "/tools/a__find", `{"of": "A"}`, sameKey).Want(200)
-			equal(t, "runs", r.runs("a"), 1)
+			equal(t, "runs", r.runsOfA(), 1)
 		})
 	}
 }
@@ -99,7 +99,7 @@ func TestACallThatReachedNoServerLeavesItsKeyUnused(t *testing.T) {
 				end(r, call)
 				r.wantNot(r.ann("").Do("GET", call, "").Want(200).Body(), "may have run")
 				r.ann("").Do("POST", "/tools/a__echo", "{}", sameKey).Want(200)
-				equal(t, "runs", r.runs("a"), 1)
+				equal(t, "runs", r.runsOfA(), 1)
 			})
 		})
 	}
@@ -110,6 +110,6 @@ func TestACallThatWasCancelledOnItsServerUsesUpItsKey(t *testing.T) {
 		ann := r.ann("")
 		ann.Do("DELETE", start(ann, "a__blocks", "{}", sameKey), "").Want(200)
 		ann.Do("POST", "/tools/a__blocks", "{}", sameKey).Want(499)
-		equal(t, "runs", r.runs("a"), 1)
+		equal(t, "runs", r.runsOfA(), 1)
 	})
 }

@@ -190,7 +190,7 @@ func (h Files) postFiles(c echo.Context) error {
 	}
 	first, err := nextFileOf(form)
 	if err == nil && first.content == nil {
-		err = http.ErrMissingFile
+		return fault.New(fault.BadRequest, "the form holds no file: give each file's part a filename")
 	}
 	if err != nil {
 		return badForm(err)

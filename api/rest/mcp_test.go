@@ -49,7 +49,7 @@ func TestASessionIsClosedToACredentialThatCouldNotHaveMadeItsCalls(t *testing.T)
 				resumed := other.Open("GET", "/mcp", "", acceptsBoth, session, "Last-Event-ID: "+firstMatch(`id: (\S+)`, call))
 				equal(t, "resuming", resumed.Status(), 404)
 				equal(t, "answering", other.Open("POST", "/mcp", answer, acceptsBoth, session).Status(), 404)
-				equal(t, "runs", r.runs("a"), 0)
+				equal(t, "runs", r.runsOfA(), 0)
 
 				r.ann(`, "claims": {"tenant": "A", "renewed": 1}`).Open("POST", "/mcp", answer, acceptsBoth, session).Want(202)
 				call.Want(200, `tenant`)
@@ -77,7 +77,7 @@ func TestAnSSESessionTakesNoAnswerFromANarrowerCredential(t *testing.T) {
 		answer := fmt.Sprintf(accepts, firstMatch(questionID, stream))
 		r.ann(`, "toolsets": []`).Open("POST", path, answer).Want(404)
 		r.ann("").Open("POST", path, answer).Want(202)
-		equal(t, "runs", r.runs("a"), 1)
+		equal(t, "runs", r.runsOfA(), 1)
 	})
 }
 

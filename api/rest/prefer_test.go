@@ -44,7 +44,7 @@ func TestARepeatThatWaitsRunsNothing(t *testing.T) {
 		first := ann.Do("POST", "/tools/a__echo", `{"text": "once"}`, waitsTenSeconds, sameKey).Want(202, "once")
 		again := ann.Do("POST", "/tools/a__echo", `{"text": "once"}`, waitsTenSeconds, sameKey).Want(202, "once")
 		equal(t, "id", again.Text("id"), first.Text("id"))
-		equal(t, "runs", r.runs("a"), 1)
+		equal(t, "runs", r.runsOfA(), 1)
 	})
 }
 

@@ -75,7 +75,7 @@ func start(client apitest.Client, tool, arguments string, headers ...string) str
 	return path
 }
 
-func (r *rig) runs(server string) int { return len(r.servers[server].Requests(mcp.CallTool)) }
+func (r *rig) runsOfA() int { return len(r.servers["a"].Requests(mcp.CallTool)) }
 
 func (r *rig) read(name string) string {
 	text, _ := os.ReadFile(filepath.Join(r.Dir, name))

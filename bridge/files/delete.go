@@ -3,11 +3,15 @@ package files
 import (
 	"cmp"
 	"context"
+	"errors"
+	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"mcpbridge/bridge/wire/fault"
 )
 
 // Delete removes a file or an empty folder, and the folders that it leaves empty. A folder that is too deep to list goes with all in it.
@@ -36,8 +40,13 @@ func (f Folder) Delete(ctx context.Context, name string) error {
 	if removed.tooDeep > 0 {
 		remove = root.RemoveAll
 	}
-	if remove(name) != nil {
+	switch err := remove(name); {
+	case errors.Is(err, fs.ErrNotExist):
 		return missing
+	case errors.Is(err, fs.ErrExist):
+		return fault.New(fault.Conflict, "the folder %.200q is not empty: delete what is in it first", name)
+	case err != nil:
+		return fault.New(fault.Conflict, "%.200q cannot be deleted: %v", name, cmp.Or(errors.Unwrap(err), err))
 	}
 	removed.entries += removeEmptyParents(root, name)
 	f.store.tracker.adjust(f.owner, usage{}, removed)

@@ -119,14 +119,14 @@ func (t *tracker) endMeasuring(folders *tracked) {
 	folders.timer.Reset(folders.delay)
 }
 
-func (t *tracker) usage(owner string, perEntry time.Duration) (known usage, isFresh bool) {
+func (t *tracker) isFresh(owner string, perEntry time.Duration) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	folders := t.owners[owner]
 	if folders == nil || folders.measured.IsZero() {
-		return usage{}, false
+		return false
 	}
-	return folders.own.usage, time.Since(folders.measured) < time.Duration(folders.own.usage.entries)*perEntry
+	return time.Since(folders.measured) < time.Duration(folders.own.usage.entries)*perEntry
 }
 
 // areServersFresh reports whether an owner's ${serverDir}s were measured less than perEntry for each entry ago.

@@ -44,8 +44,7 @@ func (f Folder) prepare(ctx context.Context) error {
 		return cannotWrite(err)
 	}
 	f.store.sweepStaging(ctx)
-	_, err := f.usage(ctx, ttlPerEntry)
-	return err
+	return f.refresh(ctx, ttlPerEntry)
 }
 
 // usageAt is what a file of this name would replace.
@@ -104,7 +103,7 @@ func (u *Upload) checkRoom(ctx context.Context) error {
 	if u.folder.checkChange(staged, u.replaced) == nil {
 		return nil
 	}
-	if _, err := u.folder.usage(ctx, restPerEntry); err != nil {
+	if err := u.folder.refresh(ctx, restPerEntry); err != nil {
 		return err
 	}
 	return u.folder.checkChange(staged, u.replaced)

@@ -81,33 +81,31 @@ func (f Folder) measure(ctx context.Context, dir string) (total usage, _ error) 
 	return total, err
 }
 
-// usage returns what the folder holds. It walks the folder only if the last walk is older than perEntry for each entry.
-func (f Folder) usage(ctx context.Context, perEntry time.Duration) (usage, error) {
-	known, isFresh := f.store.tracker.usage(f.owner, perEntry)
-	if isFresh {
-		return known, nil
+// refresh measures the folder, unless the last measurement is younger than perEntry for each entry.
+func (f Folder) refresh(ctx context.Context, perEntry time.Duration) error {
+	if f.store.tracker.isFresh(f.owner, perEntry) {
+		return nil
 	}
 	unlock, err := f.lock(ctx)
 	if err != nil {
-		return usage{}, err
+		return err
 	}
 	defer unlock()
-	known, isFresh = f.store.tracker.usage(f.owner, perEntry)
-	if isFresh {
-		return known, nil
+	if f.store.tracker.isFresh(f.owner, perEntry) {
+		return nil
 	}
 	measured, err := f.measure(ctx, f.dir)
 	if err != nil {
-		return usage{}, err
+		return err
 	}
 	f.store.tracker.setUsage(f.owner, measured)
-	return measured, nil
+	return nil
 }
 
 // measureAll finds out what an owner's servers have written. After a failure, the last measurement stands.
 func (s *Store) measureAll(ctx context.Context, owner string) {
 	folder := s.Of(owner)
-	_, _ = folder.usage(ctx, 0)
+	_ = folder.refresh(ctx, 0)
 	folder.measureServers(ctx, 0)
 }
 
@@ -176,7 +174,7 @@ func (s *Store) excess(known standing, folder, wayOut string) *Excess {
 
 // Refresh measures the folder, unless that has only just been done. It finds what no call here has led to, such as another node's changes.
 func (f Folder) Refresh(ctx context.Context) {
-	_, _ = f.usage(ctx, restPerEntry) // after a failure, the last measurement stands
+	_ = f.refresh(ctx, restPerEntry) // after a failure, the last measurement stands
 }
 
 // RefreshServers is Refresh for the owner's ${serverDir}s.

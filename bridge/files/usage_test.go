@@ -30,6 +30,7 @@ func TestUploadsAndDeletionsKeepTheTallyWithoutAWalk(t *testing.T) {
 		for _, name := range []string{"a", "b/c/d", "b/c/e", "a", "b/f"} {
 			want(t, name, put(t, ann, name, sized(len(name)/2+1)), "")
 		}
+		want(t, "deleting a folder with files", ann.Delete(t.Context(), "b/c"), fault.Conflict)
 		want(t, "deleting", ann.Delete(t.Context(), "b/c/d"), "")
 		want(t, "deleting", ann.Delete(t.Context(), "b/c/e"), "")
 		measured, _ := ann.measure(t.Context(), ann.dir)

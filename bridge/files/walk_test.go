@@ -91,7 +91,8 @@ func TestListGivesEveryNameWhenTheyDoNotFitInMemory(t *testing.T) {
 		write(t, ann, wanted[i], 0)
 	}
 	var got []string
-	for file := range ann.List(t.Context(), Query{}) {
+	for file, err := range ann.List(t.Context(), Query{}) {
+		want(t, "listing", err, "")
 		got = append(got, file.Name)
 		if held := store.names.Used(); held > minBatch {
 			t.Fatalf("it holds %d bytes of names", held)
@@ -123,7 +124,8 @@ func TestStalledListsHoldUpNoOtherUserAndEndWithTheirClient(t *testing.T) {
 		for range maxLists {
 			next, stop := iter.Pull2(ann.List(t.Context(), Query{}))
 			defer stop()
-			next()
+			_, err, _ := next()
+			want(t, "listing", err, "")
 		}
 		if got := names(t, bob, Query{}); len(got) != 1 {
 			t.Errorf("another user gets %q", got)

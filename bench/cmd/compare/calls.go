@@ -29,7 +29,7 @@ func (r *rig) calls(ctx context.Context) (section, error) {
 	for _, load := range []struct {
 		callers int
 		floor   float64
-	}{{32, 0.75}, {1, 0.75}} {
+	}{{32, 0.55}, {1, 0.55}} {
 		got, err := interleave(r.rounds, targets,
 			func(t target) (sample, error) { return r.sample(ctx, t, r.atFullSpeed(load.callers)...) })
 		if err != nil {

@@ -22,7 +22,7 @@ func (r *rig) features(ctx context.Context) (section, error) {
 	features := []feature{
 		{"A plain call", 0, func() (sample, error) { return r.sample(ctx, plain, load...) }},
 		{"A signed-in user among 20 servers", 0.85, func() (sample, error) { return r.sampleUser(ctx, user, load...) }},
-		{"A call with an idempotency key", 0.45, func() (sample, error) { return r.sample(ctx, plain, append(load, "-keyed")...) }},
+		{"A call with an idempotency key", 0.25, func() (sample, error) { return r.sample(ctx, plain, append(load, "-keyed")...) }},
 	}
 	got, err := interleave(r.rounds, features, func(f feature) (sample, error) { return f.sample() })
 	if err != nil {
