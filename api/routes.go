@@ -51,7 +51,7 @@ func newRoutes(a *app.App, id identity, nodes *redis.Cluster, forwarder *forward
 	rest.Tools{Directory: a.Directory, Expect: a.Expect}.Mount(e, guards, ownerNode.List)
 	rest.ToolCalls{Gateway: a.Gateway, Jobs: a.Jobs, Hub: a.Events, Directory: a.Directory}.Mount(e, guards, ownerNode.Process)
 	rest.Calls{Jobs: a.Jobs}.Mount(e, guards, ownerNode.Call)
-	folders := rest.Files{Folders: a.Users.Folders, Gateway: a.Gateway, Links: a.Links, PublicURL: settings.PublicURL}
+	folders := rest.Files{FileLinks: a.FileLinks, Gateway: a.Gateway}
 	folders.Mount(e, guards, ownerNode.List)
 	rest.Me{Folders: a.Users.Folders}.Mount(e, guards)
 	rest.Content{Jobs: a.Jobs, Gateway: a.Gateway, Files: folders, LinkNode: ownerNode.Link}.Mount(e, guards, ownerNode.Call)
@@ -70,7 +70,8 @@ func newRoutes(a *app.App, id identity, nodes *redis.Cluster, forwarder *forward
 	rest.Metrics{Directory: a.Directory, Counters: a.Metrics, Servers: servers, Hub: a.Events, Tenancy: tenancy}.Mount(e, guards)
 	rest.OpenAPI{Directory: a.Directory, Auth: id.auth, PublicURL: settings.PublicURL, Tenancy: tenancy}.Mount(e, guards, ownerNode.List)
 	forModels := functions.Handler{
-		Gateway: a.Gateway, Directory: a.Directory, Auth: id.auth, PublicURL: settings.PublicURL, Expect: a.Expect,
+		Gateway: a.Gateway, Directory: a.Directory, Jobs: a.Jobs, Folders: a.Users.Folders,
+		Auth: id.auth, PublicURL: settings.PublicURL, Expect: a.Expect,
 	}
 	forModels.Mount(e, guards, ownerNode)
 	older := httpsse.NewHandler(a)

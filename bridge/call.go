@@ -120,8 +120,8 @@ func namespaceOf(method string) string {
 
 // Sink is the caller's side of a running call.
 type Sink interface {
-	// Admitted says that the call has passed the gates. It may be said more than once.
-	Admitted()
+	// Admitted says that the call has passed the gates of a route. It may be said more than once.
+	Admitted(Route)
 	// Sending says that a backend is about to see the call. With an error, none does.
 	Sending() error
 	// Progress and Log take a notification's params, on the goroutine of the call.
@@ -139,7 +139,7 @@ type Sink interface {
 type Silent struct{}
 
 // Admitted implements Sink.
-func (Silent) Admitted() {}
+func (Silent) Admitted(Route) {}
 
 // Sending implements Sink.
 func (Silent) Sending() error { return nil }

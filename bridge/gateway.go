@@ -137,7 +137,7 @@ func (g *Gateway) attempt(ctx context.Context, call *Call, record *record) (mcp.
 		return mcp.Result{}, err
 	}
 	record.admitted = true
-	call.Sink.Admitted()
+	call.Sink.Admitted(route)
 	// Run.
 	call.Meta = record.span.Propagate(call.Meta)
 	result, err := run(ctx, call, route)

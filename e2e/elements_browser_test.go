@@ -2,8 +2,11 @@ package e2e
 
 import (
 	"io"
+	"log"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -36,6 +39,7 @@ func elementsBridge(t *testing.T, bundle string) (b usersBridge, site string) {
 	servers["memory"] = h.Server(h.NPM(t, "mcp-server-memory"), M{"env": M{"MEMORY_FILE_PATH": "${userDir}/graph.jsonl"}})
 	servers["f"] = h.Server(h.Fault(t, "-tools", `[{"name":"shapes","inputSchema":`+shapesSchema+`}]`))
 	servers["demo"] = h.Server([]string{h.Binary(t), "demo-server"})
+	servers["work"] = M{"url": startHosted(t).URL + "/mcp"}
 	return serveAppUsers(t, M{
 		"mcpServers": servers, "corsOrigins": []string{pages.URL, strings.Replace(pages.URL, "127.0.0.1", "insecure.test", 1)},
 		"policy": []M{{"name": "sure", "when": `tool == "memory__delete_entities"`, "effect": "ask"}},
@@ -55,6 +59,24 @@ func TestTheElementWorksOnAnyPage(t *testing.T) {
 	for name, browser := range map[string]string{"chromium": findChromium(t), "firefox": h.Program(t, "firefox-esr", "firefox")} {
 		t.Run(name, func(t *testing.T) {
 			h.Exec(t, h.Script(t, "elements-browser.mjs", name, browser, site, b.URL, adminToken, t.TempDir())).Want(0)
+		})
+	}
+}
+
+func TestTheElementsCanBeTrusted(t *testing.T) {
+	t.Parallel()
+	b, site := elementsBridge(t, "")
+	target, err := url.Parse(b.URL)
+	h.Check(t, err)
+	proxy := httptest.NewUnstartedServer(httputil.NewSingleHostReverseProxy(target))
+	proxy.EnableHTTP2 = true
+	proxy.Config.ErrorLog = log.New(io.Discard, "", 0)
+	proxy.StartTLS()
+	t.Cleanup(proxy.Close)
+	for protocol, address := range map[string]string{"http/1.1": b.URL, "h2": proxy.URL} {
+		t.Run(protocol, func(t *testing.T) {
+			script := h.Script(t, "trust-browser.mjs", findChromium(t), site, address, protocol, b.URL, adminToken, t.TempDir())
+			h.Exec(t, script).Want(0)
 		})
 	}
 }

@@ -34,7 +34,7 @@ func jsCopy(t *testing.T) string {
 	t.Helper()
 	dir := t.TempDir()
 	h.Check(t, os.Symlink(h.Installed(t, "clients/js/node_modules"), filepath.Join(dir, "node_modules")))
-	copyFromJSClient(t, dir, "src", "test", "package.json", "tsconfig.json", "bundle.mjs", "prepare.mjs", "react.d.ts")
+	copyFromJSClient(t, dir, "src", "test", "examples", "package.json", "tsconfig.json", "bundle.mjs", "prepare.mjs", "react.d.ts")
 	return dir
 }
 
@@ -54,6 +54,7 @@ func TestJSClientFromSource(t *testing.T) {
 	t.Parallel()
 	dir := jsCopy(t)
 	runIn(t, dir, nil, h.Node(t), "node_modules/.bin/tsc")
+	runIn(t, dir, []string{fileForms}, h.Node(t), "test/call-state.test.mjs")
 	_, env := jsBridge(t)
 	runIn(t, dir, env, h.Node(t), "test/client.test.mjs")
 }

@@ -15,8 +15,10 @@ func testPythonClient(t *testing.T, folder string) {
 	b := h.Serve(t, h.M{"auth": h.M{"token": token, "adminToken": adminToken, "userTokens": true}, "mcpServers": h.M{
 		"f":   h.Server(h.Fault(t), h.M{"prefix": "", "cwd": "${userDir}"}),
 		"old": h.Server(h.Fault(t, "-library", "old")),
-	}})
-	env := []string{"PYTHONPATH=" + folder, "TEST_BRIDGE_URL=" + b.URL, "TEST_BRIDGE_TOKEN=" + token, "TEST_ADMIN_TOKEN=" + adminToken}
+	}, "policy": []M{{"name": "sure", "when": `has(args.text) && args.text == "approve"`, "effect": "ask"}}})
+	env := []string{
+		"PYTHONPATH=" + folder, "TEST_BRIDGE_URL=" + b.URL, "TEST_BRIDGE_TOKEN=" + token, "TEST_ADMIN_TOKEN=" + adminToken, fileForms,
+	}
 	imported := h.Exec(t, h.Python(t, "python", "-c", "import mcp_bridge; print(mcp_bridge.__file__)"), env...).Want(0)
 	h.Contains(t, imported.Stdout, folder)
 	suite := h.Exec(t, h.Python(t, "python", "-m", "pytest", "-q", "--tb=short", "-p", "no:cacheprovider",

@@ -14,10 +14,12 @@ import (
 	"mcpbridge/api/openapi"
 	"mcpbridge/bridge"
 	"mcpbridge/bridge/access/auth"
+	"mcpbridge/bridge/jobs"
 	"mcpbridge/bridge/tools/catalog"
+	"mcpbridge/bridge/tools/excerpt"
+	"mcpbridge/bridge/users"
 	"mcpbridge/bridge/version"
 	"mcpbridge/bridge/wire/fault"
-	"mcpbridge/bridge/wire/mcp"
 	"mcpbridge/bridge/wire/rawjson"
 )
 
@@ -25,6 +27,8 @@ import (
 type Handler struct {
 	Gateway   *bridge.Gateway
 	Directory *bridge.Directory
+	Jobs      *jobs.Runner
+	Folders   *users.Folders
 	Auth      *auth.Authenticator
 	PublicURL string
 	// Expect hears that a caller may soon call a server, or with "" any of them.
@@ -36,17 +40,23 @@ func (h Handler) Mount(e *echo.Echo, guards *guard.Guards, ownerNode forward.Aff
 	narrow := guard.NarrowToServer(h.Directory)
 	reading := append(guards.For(guard.Needs{Org: true, OwnerNode: ownerNode.List}), narrow)
 	calling := append(guards.For(guard.Needs{Org: true, Body: true, OwnerNode: ownerNode.Process}), narrow)
+	readingOn := append(guards.For(guard.Needs{Body: true}), guard.Check(nameCall))
+	if ownerNode.Call != nil {
+		readingOn = append(readingOn, ownerNode.Call)
+	}
+	e.GET("/calls/:id/excerpt", h.getExcerpt, guards.For(guard.Needs{OwnerNode: ownerNode.Call})...)
 	for _, base := range []string{"/functions", "/servers/:server/functions"} {
 		e.GET(base, h.listFunctions, reading...)
 		e.GET(base+"/openapi.json", h.openAPI, reading...)
+		e.POST(base+"/"+excerpt.Reader, h.readOn, readingOn...)
 		e.POST(base+"/:name", h.call, calling...)
 	}
 }
 
-type (
-	definitionsKey string
-	namesKey       struct{}
-)
+type definitionsKey struct {
+	format     string
+	withReader bool
+}
 
 // listFunctions gives the caller's tools as a model provider takes them.
 //
@@ -56,6 +66,7 @@ type (
 //	@ID          bridge:listFunctions
 //	@Tags        Tools
 //	@Param       format query string false "Whose form the definitions have" Enums(openai, anthropic)
+//	@Param       maxLength query int false "Give it if you cut results: the list then has the function that reads on"
 //	@Success     200 {array} map[string]any
 //	@Failure     400 {object} Problem
 //	@Router      /functions [get]
@@ -69,10 +80,13 @@ func (h Handler) listFunctions(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	return reply(c, catalog.Derive(view, definitionsKey(format), func() []byte {
+	return reply(c, catalog.Derive(view, definitionsKey{format, wantsExcerpts(c)}, func() []byte {
 		var definitions [][]byte
 		for _, tool := range view.ForModel() {
 			definitions = append(definitions, define(functionOf(tool)))
+		}
+		if wantsExcerpts(c) {
+			definitions = append(definitions, define(reader))
 		}
 		return rawjson.Array(definitions)
 	}))
@@ -112,50 +126,6 @@ func (h Handler) list(c echo.Context) (*catalog.Catalog, bridge.Omissions, error
 	}
 	c.Response().Header().Set("Cache-Control", "private, no-cache")
 	return view, omitted, err
-}
-
-func (h Handler) call(c echo.Context) error {
-	arguments, err := guard.JSONBody(c)
-	if err != nil {
-		return err
-	}
-	caller, name := guard.Caller(c), c.Param("name")
-	caller.Client.Capabilities = []byte(mcp.SilentCapabilities) // so that a tool which would ask takes its other way
-	if tool := h.find(c, name); tool != nil {
-		name, arguments = tool.Name, tool.Input.Convert(arguments)
-	}
-	call, err := bridge.NewWebCall(*caller, mcp.CallTool, name, arguments)
-	if err != nil {
-		return err
-	}
-	call.Client, call.Sink = caller.Client, guard.PlainSink(c)
-	result, err := h.Gateway.Do(c.Request().Context(), call)
-	if fault.Is(err, fault.InputRequired) {
-		return fault.New(fault.InputRequired, "the call asks a question, which a function cannot answer: call it through /tools or /mcp")
-	}
-	if err != nil {
-		return err
-	}
-	if failure := fault.OfTool(result); failure != nil {
-		return failure
-	}
-	return reply(c, valueOf(result))
-}
-
-// find returns the tool of a function's name. Where there is none, the Gateway says why and records it.
-func (h Handler) find(c echo.Context, name string) *catalog.Item {
-	tool, err := h.Directory.Tool(c.Request().Context(), guard.Caller(c), name)
-	if !fault.Is(err, fault.UnknownTool) {
-		return tool
-	}
-	view := h.Directory.Routing().View(guard.Caller(c))
-	return catalog.Derive(view, namesKey{}, func() map[string]*catalog.Item {
-		byName := map[string]*catalog.Item{}
-		for _, tool := range view.ForModel() {
-			byName[tool.FunctionName()] = tool
-		}
-		return byName
-	})[name]
 }
 
 func reply(c echo.Context, body []byte) error {

@@ -83,7 +83,7 @@ func (m *meteredBody) Read(into []byte) (int, error) {
 	if m.read > m.claimed {
 		m.claimed = min(4*m.read, m.limit) // in steps, or a crowd of bodies would fill the budget with none complete
 	}
-	return n, cmp.Or(m.claim.holdBody(m.claimed), err)
+	return n, cmp.Or(m.claim.HoldBody(m.claimed), err)
 }
 
 // StreamBody makes the request's body one that may take any time, as long as it keeps coming. Its errors name their cause.

@@ -85,7 +85,8 @@ func (c *Claim) BecomeStream() error {
 
 func (c *Claim) holdConnection() error { return c.load.connections.resize(&c.connection, 1) }
 
-func (c *Claim) holdBody(size int64) error {
+// HoldBody makes the request count as one with a body of this size.
+func (c *Claim) HoldBody(size int64) error {
 	if !c.bodyBytes.ResizeOrRelease(size) {
 		return c.load.bodyBytes.full
 	}

@@ -155,7 +155,10 @@ func (h Accounts) browsersUser(c echo.Context) *auth.Principal {
 
 // startPage sends the browser to the authorization server.
 func (h Accounts) startPage(c echo.Context) error {
-	returnTo, _, _ := strings.Cut(c.QueryParam("return"), "#")
+	returnTo := c.QueryParam("return")
+	if len(returnTo) > maxReturnURL {
+		returnTo, _, _ = strings.Cut(returnTo, "#")
+	}
 	if page, err := url.Parse(returnTo); err != nil || len(returnTo) > maxReturnURL || !h.Site.AllowsPage(page, c.Request()) {
 		returnTo = "" // the code must not reach a stranger's page
 	}
@@ -172,7 +175,12 @@ func (h Accounts) callbackPage(c echo.Context) error {
 	if err != nil {
 		return c.String(fault.From(err).Status(), fault.From(err).Detail)
 	}
-	return redirect(c, cmp.Or(page, "../sign-in")+"#mcp-sign-in="+url.QueryEscape(c.QueryString()))
+	page, route, hasRoute := strings.Cut(page, "#")
+	fragment := "#mcp-sign-in=" + url.QueryEscape(c.QueryString())
+	if hasRoute {
+		fragment += "&mcp-route=" + url.QueryEscape(route)
+	}
+	return redirect(c, cmp.Or(page, "../sign-in")+fragment)
 }
 
 func redirect(c echo.Context, location string) error {

@@ -8,18 +8,16 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"mcpbridge/api/async"
 	"mcpbridge/api/guard"
+	"mcpbridge/bridge"
 	"mcpbridge/bridge/jobs"
 	"mcpbridge/bridge/wire/fault"
 	"mcpbridge/bridge/wire/rawjson"
 )
 
-const (
-	// maxWait stays under the minute after which proxies give up on a silent reply.
-	maxWait = 55 * time.Second
-	// cancelWithin is how long DELETE waits for the call to show that it has ended.
-	cancelWithin = 5 * time.Second
-)
+// cancelWithin is how long DELETE waits for the call to show that it has ended.
+const cancelWithin = 5 * time.Second
 
 // Calls serves the state of background calls, and takes their answers.
 type Calls struct{ Jobs *jobs.Runner }
@@ -52,6 +50,12 @@ type CallDocument struct {
 	// A problem document.
 	Error map[string]any `json:"error" validate:"required" extensions:"x-nullable"`
 	Media []Media        `json:"media" validate:"required"`
+	// What appeared or changed in your folder while the call ran, apart from uploads.
+	Files []StoredFile `json:"files" validate:"required"`
+	// Set if `files` leaves some out.
+	MoreFiles bool `json:"more_files"`
+	// Only for a tool that has an MCP App, and not in a list.
+	Arguments map[string]any `json:"arguments"`
 	// The server's name, if this was the first reply since your process of it was replaced.
 	ServerRestarted string `json:"server_restarted"`
 } // @name Call
@@ -75,21 +79,28 @@ type CallInput struct {
 //	@ID          bridge:listCalls
 //	@Tags        Calls
 //	@Param       X-Connection-Id header string false "Only the calls that carried this id"
+//	@Param       key query string false "Only the call that this Idempotency-Key stands for, under any connection"
 //	@Success     200 {object} CallList
+//	@Failure     409 {object} Problem "conflict: the call of this key is no longer kept"
 //	@Router      /calls [get]
 func (h Calls) listCalls(c echo.Context) error {
-	caller := guard.Caller(c)
-	owner := caller.Principal.Owner()
-	if caller.Connection == "" && caller.Principal.Admin {
-		owner = jobs.Everybody
-	} else if caller.Connection == "" && caller.Principal.Shared {
-		return replyFresh(c, http.StatusOK, []byte(`{"calls":[]}`))
-	}
-	documents, err := h.Jobs.List(c.Request().Context(), caller, owner)
+	documents, err := h.list(c.Request().Context(), guard.Caller(c), c.QueryParam("key"))
 	if err != nil {
 		return err
 	}
 	return replyFresh(c, http.StatusOK, rawjson.Build(rawjson.Field("calls", rawjson.Array(documents))))
+}
+
+func (h Calls) list(ctx context.Context, caller *bridge.Caller, key string) ([][]byte, error) {
+	switch {
+	case key != "":
+		return h.Jobs.ListByKey(ctx, caller, key)
+	case caller.Connection == "" && caller.Principal.Admin:
+		return h.Jobs.List(ctx, caller, jobs.Everybody)
+	case caller.Connection == "" && caller.Principal.Shared:
+		return nil, nil
+	}
+	return h.Jobs.List(ctx, caller, caller.Principal.Owner())
 }
 
 func (h Calls) findCall(c echo.Context) (*jobs.Job, error) {
@@ -146,7 +157,7 @@ func readWait(waitText, afterText string) (wait time.Duration, after int64, err 
 			return 0, 0, fault.New(fault.BadRequest, "after must be the version of the call's document")
 		}
 	}
-	return min(wait, maxWait), after, nil
+	return min(wait, async.MaxWait), after, nil
 }
 
 // cancelCall cancels a call.

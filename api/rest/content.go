@@ -85,7 +85,7 @@ func (h Content) callContent(c echo.Context) error {
 
 // serveLinked gives the file of the caller's folder that a link names, or else reads the resource as the caller.
 func (h Content) serveLinked(c echo.Context, link jobs.Content) error {
-	folder, err := h.Files.Folders.Of(c.Request().Context(), guard.Caller(c))
+	folder, err := h.Files.Folders.Of(guard.Caller(c))
 	if err == nil && folder.NameOf(link.Link) != "" {
 		return h.Files.serveFile(c, folder, folder.NameOf(link.Link))
 	}

@@ -23,7 +23,7 @@ const listChunk = 64 << 10
 // listFiles lists the caller's folder.
 //
 //	@Summary     List your files
-//	@Description You have a folder if one of your servers has `${userDir}` in its settings.
+//	@Description You have a folder if one of your servers gets `${userDir}`.
 //	@ID          bridge:listFiles
 //	@Tags        User files
 //	@Param       limit query int false "The most files to give. Without it, all are given" minimum(1)
@@ -34,7 +34,7 @@ const listChunk = 64 << 10
 //	@Failure     400,403,404,429 {object} Problem
 //	@Router      /files [get]
 func (h Files) listFiles(c echo.Context) error {
-	folder, err := h.Folders.Of(c.Request().Context(), guard.Caller(c))
+	folder, err := h.Folders.Of(guard.Caller(c))
 	if err != nil {
 		return err
 	}

@@ -1,15 +1,11 @@
 package rest
 
 import (
-	"cmp"
 	"context"
-	"mime"
 	"net/http"
-	"net/url"
 	"os"
 	"path"
 	"strings"
-	"time"
 
 	"github.com/labstack/echo/v4"
 
@@ -22,17 +18,10 @@ import (
 	"mcpbridge/bridge/wire/rawjson"
 )
 
-const (
-	fileLinkTTL    = time.Hour
-	modifiedLayout = "2006-01-02T15:04:05.000Z"
-)
-
 // Files serves the caller's own folder.
 type Files struct {
-	Folders   *users.Folders
-	Gateway   *bridge.Gateway
-	Links     *links.Links
-	PublicURL string
+	users.FileLinks
+	Gateway *bridge.Gateway
 }
 
 // Mount adds the routes.
@@ -43,6 +32,7 @@ func (h Files) Mount(e *echo.Echo, guards *guard.Guards, ownerNode echo.Middlewa
 	e.POST("/files", h.postFiles, upload...)
 	e.Match(getOrHead, "/files/*", h.getFile, guards.For(guard.Needs{Org: true, Link: fileLink})...)
 	e.PUT("/files/*", h.putFile, upload...)
+	e.POST("/files/*", h.postFile, upload...)
 	e.DELETE("/files/*", h.deleteFile, guarded...)
 	e.DELETE("/servers/:server/data", h.eraseServerData, guards.For(guard.Needs{Org: true, OwnerNode: ownerNode})...)
 }
@@ -56,6 +46,8 @@ type StoredFile struct {
 	Type string `json:"type" validate:"required"`
 	// What to give to a tool.
 	Path string `json:"path" validate:"required"`
+	// What a model gives to a function, in place of the file.
+	Ref string `json:"ref" validate:"required"`
 	// Signed, so it needs no credential. It works for an hour.
 	URL string `json:"url" validate:"required"`
 	// When it was last written.
@@ -78,32 +70,9 @@ func (h Files) do(c echo.Context, operation bridge.Operation, name string, run f
 	return err
 }
 
-// describer signs all of a reply's links under one stored grant.
 func (h Files) describer(c echo.Context) func(files.File) StoredFile {
-	principal := guard.Caller(c).Principal
-	sign := h.Links.Signer(c.Request().Context(), principal.Owner(), principal.Grant, fileLinkTTL)
-	return func(file files.File) StoredFile {
-		link := url.URL{Path: "/files/" + file.Name, RawQuery: "signature=" + sign(links.File(file.Name))}
-		return StoredFile{
-			Name: file.Name, Size: file.Size, Type: typeOfEntry(file), Path: file.Path, URL: h.PublicURL + link.String(),
-			Modified: file.Modified.UTC().Format(modifiedLayout),
-		}
-	}
-}
-
-func typeOfEntry(file files.File) string {
-	switch {
-	case file.Mode.IsRegular():
-		return typeOf(file.Name)
-	case file.Mode.IsDir():
-		return "inode/directory"
-	}
-	return "inode/x-special"
-}
-
-func typeOf(name string) string {
-	mediaType, _, _ := strings.Cut(mime.TypeByExtension(path.Ext(name)), ";")
-	return cmp.Or(mediaType, "application/octet-stream")
+	link := h.Linker(c.Request().Context(), guard.Caller(c).Principal)
+	return func(file files.File) StoredFile { return StoredFile(link(file)) }
 }
 
 func fileLink(c echo.Context) (links.Target, string) {
@@ -125,7 +94,7 @@ func fileLink(c echo.Context) (links.Target, string) {
 //	@Failure     416 {string} string "Range is malformed, or lies outside the file"
 //	@Router      /files/{path} [get]
 func (h Files) getFile(c echo.Context) error {
-	folder, err := h.Folders.Of(c.Request().Context(), guard.Caller(c))
+	folder, err := h.Folders.Of(guard.Caller(c))
 	if err != nil {
 		return err
 	}
@@ -145,7 +114,7 @@ func (h Files) serveFile(c echo.Context, folder files.Folder, name string) error
 	if err != nil {
 		return err
 	}
-	download{Name: path.Base(name), MediaType: typeOf(name), Modified: file.Modified, Bytes: opened}.serve(c)
+	download{Name: path.Base(name), MediaType: users.MediaTypeOf(name), Modified: file.Modified, Bytes: opened}.serve(c)
 	return nil
 }
 
@@ -162,14 +131,52 @@ func (h Files) serveFile(c echo.Context, folder files.Folder, name string) error
 //	@Failure     403,404,409,413,429 {object} Problem
 //	@Router      /files/{path} [put]
 func (h Files) putFile(c echo.Context) error {
-	if requested, _, _ := strings.Cut(c.Request().RequestURI, "?"); strings.HasSuffix(requested, "/") { // the router has dropped it
-		return fault.New(fault.BadRequest, "a file's name cannot end in a slash: a folder is made with its first file")
+	if err := checkNoTrailingSlash(c); err != nil {
+		return err
 	}
 	list, err := h.upload(c, incoming{c.Param("*"), c.Request().Body}, func() (incoming, error) { return incoming{}, nil })
 	if err != nil {
 		return err
 	}
 	return replyFresh(c, http.StatusCreated, rawjson.Marshal(list.Files[0]))
+}
+
+func checkNoTrailingSlash(c echo.Context) error {
+	if requested, _, _ := strings.Cut(c.Request().RequestURI, "?"); strings.HasSuffix(requested, "/") { // the router has dropped it
+		return fault.New(fault.BadRequest, "a file's name cannot end in a slash: a folder is made with its first file")
+	}
+	return nil
+}
+
+// postFile stores the body once.
+//
+//	@Summary     Upload a file, and replace nothing
+//	@Description `DIR/NAME` is stored as `DIR/DIGEST/NAME`. If the same file is there already, nothing is stored again.
+//	@ID          bridge:postFile
+//	@Tags        User files
+//	@Accept      octet-stream
+//	@Param       path path string true "The file's name, which may have slashes"
+//	@Param       content body string true "The file's bytes"
+//	@Success     201 {object} StoredFile
+//	@Failure     403,404,409,413,429 {object} Problem
+//	@Router      /files/{path} [post]
+func (h Files) postFile(c echo.Context) error {
+	if err := checkNoTrailingSlash(c); err != nil {
+		return err
+	}
+	folder, err := h.Folders.Of(guard.Caller(c))
+	if err != nil {
+		return err
+	}
+	var stored files.File
+	err = h.do(c, users.WriteFiles, c.Param("*"), func(ctx context.Context) (err error) {
+		stored, err = folder.StoreOnce(ctx, c.Param("*"), c.Request().Body)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return replyFresh(c, http.StatusCreated, rawjson.Marshal(h.describer(c)(stored)))
 }
 
 // postFiles stores the files of a form.
@@ -212,7 +219,7 @@ func (h Files) postFiles(c echo.Context) error {
 //	@Failure     403,404,429 {object} Problem
 //	@Router      /files/{path} [delete]
 func (h Files) deleteFile(c echo.Context) error {
-	folder, err := h.Folders.Of(c.Request().Context(), guard.Caller(c))
+	folder, err := h.Folders.Of(guard.Caller(c))
 	if err != nil {
 		return err
 	}

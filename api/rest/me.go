@@ -33,6 +33,6 @@ type Identity struct {
 //	@Success     200 {object} Identity
 //	@Router      /v1/me [get]
 func (h Me) me(c echo.Context) error {
-	_, err := h.Folders.Of(c.Request().Context(), guard.Caller(c))
+	_, err := h.Folders.Of(guard.Caller(c))
 	return replyFresh(c, http.StatusOK, rawjson.Marshal(Identity{guard.Caller(c).Principal.Label(), err == nil}))
 }

@@ -74,7 +74,7 @@ func TestAFullServerDirStopsOnlyItsServerAndCanBeErased(t *testing.T) {
 	})
 }
 
-func TestAFolderThatNoServerNamesOpensWhileItIsFull(t *testing.T) {
+func TestAFolderThatNoServerNamesIsOpenForAConfinedOne(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("only Linux confines servers")
 	}
@@ -82,7 +82,7 @@ func TestAFolderThatNoServerNamesOpensWhileItIsFull(t *testing.T) {
 		dir := filepath.Dir(r.ann("").Do("PUT", "/files/a.txt", "text").Want(201).Text("path"))
 		r.Reload(strings.Replace(r.settings, `args: ["${userDir}"]`, "sandbox: false", 1))
 		ann := r.ann("")
-		ann.Do("GET", "/files", "").Want(404)
+		ann.Do("GET", "/files", "").Want(200, "a.txt")
 		ann.Do("POST", "/tools/b__echo", "{}").Want(200)
 		r.fill(dir, 2000)
 		ann.Do("POST", "/tools/b__echo", "{}").Want(413)
@@ -137,7 +137,7 @@ func TestAFullFolderThatNoServerNamesOpensOnABridgeThatHasSeenNoCall(t *testing.
 		r.restart()
 		r.Reload(strings.Replace(r.settings, `args: ["${userDir}"]`, "sandbox: false", 1))
 		ann := r.ann("")
-		ann.Do("GET", "/files", "").Want(200, `"made"`, `"overLimit"`)
+		ann.Do("GET", "/files", "").Want(200, `"made"`)
 		ann.Do("DELETE", "/files/made", "").Want(204)
 	})
 }

@@ -1,12 +1,11 @@
 package rest
 
 import (
-	"context"
 	"net/http"
-	"time"
 
 	"github.com/labstack/echo/v4"
 
+	"mcpbridge/api/async"
 	"mcpbridge/api/guard"
 	"mcpbridge/bridge"
 	"mcpbridge/bridge/jobs"
@@ -16,12 +15,7 @@ import (
 	"mcpbridge/sse"
 )
 
-const (
-	namedCallPath     = "/tools/call"
-	maxIdempotencyKey = 255
-	// firstVersion is that of a call's document until something happens to the call.
-	firstVersion = 1
-)
+const namedCallPath = "/tools/call"
 
 // ToolCalls runs tools.
 type ToolCalls struct {
@@ -83,8 +77,8 @@ func (h ToolCalls) runTool(c echo.Context, name string, arguments []byte, finish
 		return err
 	}
 	ctx, header := c.Request().Context(), c.Request().Header
-	preferred := readPreferences(header["Prefer"])
-	call.Background = preferred.async
+	preferred := async.ReadPreferences(header["Prefer"])
+	call.Background = preferred.Async
 	streams := !call.Background && wantsStream(header)
 	if !call.Background && !streams && header["Idempotency-Key"] == nil {
 		call.Sink = guard.PlainSink(c)
@@ -99,9 +93,9 @@ func (h ToolCalls) runTool(c echo.Context, name string, arguments []byte, finish
 		return finish(result)
 	}
 
-	key := header.Get("Idempotency-Key")
-	if len(key) > maxIdempotencyKey || key == "" && header["Idempotency-Key"] != nil {
-		return fault.New(fault.BadRequest, "an Idempotency-Key has 1 to %d characters", maxIdempotencyKey)
+	key, err := async.IdempotencyKey(header)
+	if err != nil {
+		return err
 	}
 	if streams {
 		return h.streamCall(c, call, key)
@@ -119,24 +113,7 @@ func (h ToolCalls) runTool(c echo.Context, name string, arguments []byte, finish
 		}
 		return finish(result)
 	}
-	return replyAccepted(c, started, preferred)
-}
-
-// replyAccepted answers with a background call's document.
-// A wait ends at the call's first change, so that it holds back no progress and no question.
-func replyAccepted(c echo.Context, job *jobs.Job, preferred preferences) error {
-	ctx, deadline := c.Request().Context(), time.Now().Add(preferred.wait)
-	if err := job.AwaitAdmission(ctx); err != nil {
-		return err
-	}
-	if preferred.wait > 0 {
-		ctx, cancel := context.WithDeadline(ctx, deadline)
-		defer cancel()
-		job.AwaitChange(ctx, firstVersion)
-	}
-	c.Response().Header().Set("Location", job.URL())
-	c.Response().Header().Set("Preference-Applied", preferred.applied())
-	return replyFresh(c, http.StatusAccepted, job.Document()...)
+	return async.Accept(ctx, c.Response(), started, preferred)
 }
 
 // NamedCall is the body of /tools/call.

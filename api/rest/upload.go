@@ -23,7 +23,7 @@ type incoming struct {
 
 // upload stores a first file and those that follow, or none of them.
 func (h Files) upload(c echo.Context, first incoming, next func() (incoming, error)) (FileList, error) {
-	folder, err := h.Folders.Of(c.Request().Context(), guard.Caller(c))
+	folder, err := h.Folders.Of(guard.Caller(c))
 	if err != nil {
 		return FileList{}, err
 	}

@@ -23,6 +23,9 @@ var BridgeError = class extends Error {
 var AuthError = class extends BridgeError {
   name = "AuthError";
 };
+var DeniedError = class extends BridgeError {
+  name = "DeniedError";
+};
 var NotFoundError = class extends BridgeError {
   name = "NotFoundError";
 };
@@ -69,6 +72,7 @@ var byStatus = {
   504: TimeoutError
 };
 function errorOf(problem) {
+  if (problem.code === "denied") return new DeniedError(problem);
   return new (byStatus[problem.status] ?? (problem.status >= 500 ? ServerError : BridgeError))(problem);
 }
 function networkError(url, cause) {
@@ -125,12 +129,15 @@ var Attachment = class {
     this.encoding = encoding;
   }
 };
-function suggestedEncoding(name, schema) {
+function suggestedEncoding(name, schema, toolDescription = "") {
   const words = name.replace(/([a-z])([A-Z])/g, "$1 $2").replaceAll("_", " ");
   const said = `${words} ${schema.description ?? ""}`;
+  const hasUriFormat = ["uri", "url", "data-url"].includes(schema.format);
+  const saysOfUri = (pattern) => pattern.test(said) || (hasUriFormat || /\bur[il]s?$/i.test(words)) && pattern.test(toolDescription);
   if (schema.contentEncoding === "base64" || ["byte", "binary", "base64"].includes(schema.format)) return "base64";
   if (["path", "file-path"].includes(schema.format) || /\b(file ?)?paths?$|^(file ?name|file)s?$/i.test(words) && !/base ?64/i.test(said)) return "path";
-  if (["uri", "url", "data-url"].includes(schema.format) || /\bdata[ :-]?(ur[il]|\w+\/)/i.test(said)) return "dataUri";
+  if (schema.format !== "data-url" && saysOfUri(/\bfile:(\/\/|,| or | and | ur[il])|\bfile ur[il]\b/i)) return "fileUri";
+  if (hasUriFormat || saysOfUri(/\bdata[ :-]?(ur[il]|\w+\/)|\bdata: ur[il]/i)) return "dataUri";
   if (/base ?64/i.test(said)) return "base64";
   if (/\bpath (to|of)\b/i.test(said)) return "path";
   return /^(content|text|body)s?$/i.test(words) ? "text" : void 0;
@@ -138,7 +145,8 @@ function suggestedEncoding(name, schema) {
 function holdsFiles(value) {
   return value instanceof Blob || value instanceof Attachment || (Array.isArray(value) || isObject(value)) && Object.values(value).some(holdsFiles);
 }
-function encodeFiles(args, root, upload) {
+function encodeFiles(args, tool, upload) {
+  const root = tool.inputSchema;
   async function walk(value, schemas, name, pointer) {
     if (!holdsFiles(value)) return value;
     const options = schemas.flatMap((schema) => alternatives(schema, root));
@@ -148,9 +156,11 @@ function encodeFiles(args, root, upload) {
       return Object.fromEntries(await Promise.all(Object.keys(value).map(member)));
     }
     const file = value instanceof Attachment ? value.file : value;
-    switch (value instanceof Attachment ? value.encoding : options.map((schema) => suggestedEncoding(name, schema)).find(Boolean)) {
+    switch (value instanceof Attachment ? value.encoding : options.map((schema) => suggestedEncoding(name, schema, tool.description)).find(Boolean)) {
       case "path":
-        return upload(file, pointer);
+        return upload(file);
+      case "fileUri":
+        return fileUri(await upload(file));
       case "base64":
         return base64(file);
       case "dataUri":
@@ -158,10 +168,15 @@ function encodeFiles(args, root, upload) {
       case "text":
         return text(file, pointer);
       default:
-        throw refusal(pointer, 'the schema does not say how this takes a file: pass new Attachment(file, "base64"), or "dataUri", "path" or "text"');
+        throw refusal(pointer, 'the schema does not say how this takes a file: pass new Attachment(file, "base64"), or "dataUri", "fileUri", "path" or "text"');
     }
   }
   return walk(args, [root], "", "");
+}
+function fileUri(path) {
+  const isOfWindows = !path.startsWith("/");
+  const parts = (isOfWindows ? path.replaceAll("\\", "/") : path.slice(1)).split("/");
+  return `file:///${parts.map((part) => encodeURIComponent(part).replaceAll("%3A", ":")).join("/")}`;
 }
 async function base64(file) {
   const bytes = new Uint8Array(await file.arrayBuffer());
@@ -247,12 +262,15 @@ var Result = class {
   /** The structured content, or a lone text block that is JSON. Otherwise undefined. An integer beyond 2^53 is a BigInt. */
   data;
   media;
+  /** What appeared or changed in the user's folder while the call ran, apart from uploads. */
+  files;
   raw;
   /** Names the server if this is the first reply from your new process of it, which has lost what the last held in memory. */
   serverRestarted;
   #document;
   /** `document` is the text of the call's document. */
-  constructor(raw, media = [], document = "", serverRestarted) {
+  constructor(raw, media = [], document = "", serverRestarted, files = []) {
+    this.files = files;
     this.serverRestarted = serverRestarted;
     this.#document = document;
     this.raw = raw;
@@ -289,11 +307,14 @@ var TokenSource = class {
     if (this.#kept && Date.now() < this.#kept.until) return this.#kept.token;
     return this.#renewing ??= this.#renew(this.#option).finally(() => this.#renewing = void 0);
   }
-  /** Gives another token than one that the bridge has refused, if there is another. */
   async replace(refused) {
-    if (this.#kept?.token === refused) this.#kept = void 0;
+    this.discard(refused);
     const token = await this.get();
     return token === refused ? void 0 : token;
+  }
+  /** Has the next request ask for a token, if this one is kept. */
+  discard(refused) {
+    if (this.#kept?.token === refused) this.#kept = void 0;
   }
   async #renew(ask) {
     const given = await ask();
@@ -367,7 +388,7 @@ var Http = class {
     if (!/^https?:$/.test(url.protocol)) throw new TypeError(`the bridge's url must start with http:// or https://, unlike ${given}`);
     this.url = url.origin + url.pathname.replace(/\/+$/, "");
     this.#options = options;
-    this.#tokens = new TokenSource(options.token);
+    this.#tokens = isProvider(options.token) ? options.token : new TokenSource(options.token);
   }
   /** Without --public-url, the bridge gives paths that lack a proxy's prefix. */
   resolve(url) {
@@ -450,6 +471,9 @@ var Http = class {
     }
   }
 };
+function isProvider(token) {
+  return typeof token === "object" && token !== null && "get" in token;
+}
 function secondsUntil(retryAfter) {
   if (!retryAfter) return void 0;
   const seconds = /^\d+$/.test(retryAfter) ? Number(retryAfter) : (Date.parse(retryAfter) - Date.now()) / 1e3;
@@ -470,8 +494,45 @@ function randomId() {
   return Array.from(crypto.getRandomValues(new Uint8Array(16)), (byte) => byte.toString(16).padStart(2, "0")).join("");
 }
 
-// src/accounts.ts
+// src/sign-in.ts
 var ANSWER = "mcp-sign-in";
+var ROUTE = "mcp-route";
+var returned;
+function returnedAnswer() {
+  const fragment = new URLSearchParams(globalThis.location?.hash.slice(1));
+  const answer = fragment.get(ANSWER);
+  if (answer === null) return returned;
+  returned = answer;
+  const oldURL = location.href;
+  const route = fragment.has(ROUTE) ? `#${fragment.get(ROUTE)}` : "";
+  history.replaceState(history.state, "", location.pathname + location.search + route);
+  dispatchEvent(new HashChangeEvent("hashchange", { oldURL, newURL: location.href }));
+  offer(answer);
+  return answer;
+}
+function settleAnswer() {
+  returned = void 0;
+}
+function offer(answer) {
+  const channel = new BroadcastChannel(ANSWER);
+  channel.addEventListener("message", ({ data }) => {
+    if ("finished" in data && data.finished === answer) close();
+  });
+  channel.postMessage({ answer });
+}
+var finisher;
+function takeOffers(finish) {
+  finisher?.close();
+  const channel = finisher = new BroadcastChannel(ANSWER);
+  channel.addEventListener("message", ({ data }) => {
+    if (!("answer" in data)) return;
+    const tell = () => channel.postMessage({ finished: data.answer });
+    finish(data.answer).then(tell).catch(() => {
+    });
+  });
+}
+
+// src/accounts.ts
 var Accounts = class {
   #http;
   /** Use `Bridge.accounts`. */
@@ -493,18 +554,31 @@ var Accounts = class {
     const url = new URL(link);
     if (!/^https?:$/.test(url.protocol)) throw new TypeError("a sign-in link must start with http:// or https://");
     url.searchParams.set("return", location.href);
+    takeOffers((answer) => this.#connect(answer));
     const opened = open("", "_blank");
     if (opened) opened.opener = null;
     (opened ?? window).location.href = url.href;
   }
-  /** Call it as the page loads. If a sign-in has come back to the page, it connects the account and closes the window. */
+  /**
+   * Call it as the page loads. If a sign-in has come back to the page, it connects the account and closes the window.
+   * After a failure for lack of a token or a connection, it can be called again.
+   */
   async finish() {
-    const answer = new URLSearchParams(location.hash.slice(1)).get(ANSWER);
-    if (answer === null) return void 0;
-    history.replaceState(history.state, "", location.pathname + location.search);
-    const account = await this.#http.json("/sign-in/finish", { method: "POST", body: JSON.stringify({ answer }) });
-    close();
-    return account;
+    const answer = returnedAnswer();
+    if (answer === void 0) return void 0;
+    try {
+      const account = await this.#connect(answer);
+      settleAnswer();
+      close();
+      return account;
+    } catch (error) {
+      const mayWorkLater = !(error instanceof BridgeError) || error.status === 401 || isPassing(error);
+      if (!mayWorkLater) settleAnswer();
+      throw error;
+    }
+  }
+  #connect(answer) {
+    return this.#http.json("/sign-in/finish", { method: "POST", body: JSON.stringify({ answer }), repeatable: true });
   }
 };
 
@@ -528,6 +602,10 @@ var Files = class {
   async upload(name, content, { signal } = {}) {
     return this.#resolved(await this.#http.json(pathOf(name), { method: "PUT", body: content, signal }));
   }
+  /** Stores a file under `uploads/`. It replaces nothing, and the same file is stored only once. */
+  async add(file, { name = file.name || "file", signal } = {}) {
+    return this.#resolved(await this.#http.json(pathOf(`uploads/${name}`), { method: "POST", body: file, repeatable: true, signal }));
+  }
   async download(name, { signal } = {}) {
     const response = await this.#http.send(pathOf(name), { signal });
     return response.ok ? response.blob() : this.#http.read(response, { signal });
@@ -547,21 +625,26 @@ function pathOf(name) {
 var MOST_REFUSALS = 5;
 var Questions = class {
   #onInput;
+  #isLeftToOthers;
   #bell;
   #key = "";
   #asked;
-  constructor(onInput, bell) {
+  constructor({ onInput, answeredElsewhere }, bell) {
     this.#onInput = onInput;
+    this.#isLeftToOthers = answeredElsewhere === true;
     this.#bell = bell;
+  }
+  get isAsking() {
+    return this.#asked !== void 0;
   }
   /** Takes the questions that are open now. */
   update(requests) {
     if (stringify(requests?.[this.#key]) !== stringify(this.#asked?.request)) this.withdraw();
     const [first] = Object.entries(requests ?? {});
-    if (this.#asked || !first) return;
+    if (this.#asked || !first || this.#isLeftToOthers) return;
     const [key, request] = first;
     if (!this.#onInput || request.method !== "elicitation/create") {
-      const detail = this.#onInput ? `the tool asks for ${request.method}, which only an MCP client can give` : "the tool asks a question: pass onInput to answer it";
+      const detail = this.#onInput ? `the tool asks for ${request.method}, which only an MCP client can give` : "the tool asks a question: pass onInput to answer it, or answeredElsewhere to wait";
       throw new InputRequiredError({ code: "input_required", status: 424, detail, requests: requests ?? {} });
     }
     this.#key = key;
@@ -684,28 +767,39 @@ var BackgroundCall = class {
   }
   /** Waits for the outcome. Aborting stops the wait, and not the call. */
   async result(options = {}) {
+    const { result, error } = this.outcomeOf(await this.ending(options));
+    if (error) throw error;
+    return result;
+  }
+  /** Waits for the call's last document. It throws only if that cannot be read, and the call may then go on. */
+  async ending(options = {}) {
     try {
-      const call = await this.#follow(options);
-      const { error } = call;
-      const media = call.media.map(({ index, type, name, mime_type, url }) => ({ index, type, name, mimeType: mime_type, url: this.#http.resolve(url) }));
-      const result = new Result(call.result ?? {}, media, this.#http.textOf(call), call.server_restarted);
-      if (!error) return result;
-      const failure = error.code === "tool_error" ? new ToolError(error, result) : errorOf(error);
-      failure.serverRestarted = call.server_restarted;
-      throw failure;
+      return await this.#follow(options);
     } catch (error) {
       if (error instanceof BridgeError) error.callId ??= this.id;
       throw error;
     }
   }
+  /** What `result` returns or throws for a document that `ending` has given. */
+  outcomeOf(call) {
+    const media = call.media.map(({ index, type, name, mime_type, url }) => ({ index, type, name, mimeType: mime_type, url: this.#http.resolve(url) }));
+    const files = (call.files ?? []).map((file) => ({ ...file, url: this.#http.resolve(file.url) }));
+    const result = new Result(call.result ?? {}, media, this.#http.textOf(call), call.server_restarted, files);
+    if (!call.error) return { result };
+    const error = call.error.code === "tool_error" ? new ToolError(call.error, result) : errorOf(call.error);
+    error.serverRestarted = call.server_restarted;
+    error.callId = this.id;
+    return { result, error };
+  }
   /** The document is the truth. The stream only adds the steps in between, and says when to look. */
-  async #follow({ onProgress, onInput, onConnection, signal }) {
+  async #follow(options) {
+    const { onProgress, onConnection, onDocument, signal } = options;
     let first = this.#first;
     this.#first = void 0;
     if (first && hasEnded(first) && !(onProgress && first.progress)) return first;
     const bell = new Bell();
     const steps = new Steps(onProgress);
-    const questions = new Questions(onInput, bell);
+    const questions = new Questions(options, bell);
     const streamed = this.#startedHere && (onProgress !== void 0 || this.#feed.freeLongPolls === 0);
     const longPolls = !streamed && this.#feed.freeLongPolls > 0 && this.#http.mayHoldConnections() ? 1 : 0;
     this.#feed.freeLongPolls -= longPolls;
@@ -726,6 +820,7 @@ var BackgroundCall = class {
         known.stale = false;
         const call = first ?? await this.#read(after, { onConnection, signal });
         first = void 0;
+        onDocument?.(call);
         if (hasEnded(call)) {
           questions.withdraw();
           for (let lag; (lag = steps.compare(call.progress, streamed)) > 0; ) await bell.wait(lag, signal);
@@ -733,13 +828,14 @@ var BackgroundCall = class {
         }
         steps.compare(call.progress, streamed);
         questions.update(call.requests);
-        after = longPolls > 0 && !call.requests ? call.version : void 0;
+        const isAsked = questions.isAsking;
+        after = longPolls > 0 && !isAsked ? call.version : void 0;
         if (after !== void 0) continue;
-        const due = Date.now() + Math.min(pause, streamed && !call.requests ? STREAMED_POLL_MS : POLL_MS);
+        const due = Date.now() + Math.min(pause, streamed && !isAsked ? STREAMED_POLL_MS : POLL_MS);
         do {
           await bell.wait(due - Date.now(), signal);
           steps.flush();
-        } while (!known.stale && !call.requests && Date.now() < due);
+        } while (!known.stale && !isAsked && Date.now() < due);
         await questions.deliver((responses) => this.answer(responses, { signal }));
       }
     } finally {
@@ -926,26 +1022,123 @@ var Feed = class {
   }
 };
 
-// src/bridge.ts
+// src/starter.ts
 var COURTESY_MS = 2e3;
 var QUICK_CALL_S = 0.1;
 var SCARCE_WAITS = 2;
-var uploadFolders = /* @__PURE__ */ new WeakMap();
-var Bridge = class {
+var Starter = class {
+  #http;
+  #feed;
+  #waits = 0;
+  constructor(http, feed) {
+    this.#http = http;
+    this.#feed = feed;
+  }
+  callOf(id, { idempotencyKey }, first) {
+    return new BackgroundCall(this.#http, this.#feed, id, !idempotencyKey, first);
+  }
+  /** Lets a quick call end in the request that starts it. `ownKey` serves where the caller gives no key. */
+  async start(path, args, options, ownKey = randomKey()) {
+    if (this.#waits >= SCARCE_WAITS && !this.#http.mayHoldConnections()) return this.startAtOnce(path, args, options, ownKey);
+    this.#waits++;
+    try {
+      return await this.#post(path, args, options, ownKey, `respond-async, wait=${QUICK_CALL_S}`);
+    } finally {
+      this.#waits--;
+    }
+  }
+  startAtOnce(path, args, options, ownKey = randomKey()) {
+    return this.#post(path, args, options, ownKey, "respond-async");
+  }
+  async #post(path, args, options, ownKey, prefer) {
+    const { idempotencyKey, signal } = options;
+    const headers = { Prefer: prefer, "Idempotency-Key": idempotencyKey || ownKey, "X-Connection-Id": this.#feed.id };
+    const body = stringify(args ?? {});
+    const started = this.#http.json(path, { method: "POST", headers, body, repeatable: true, lastTry: signal });
+    try {
+      return await orAbort(started, signal);
+    } catch (error) {
+      started.then(({ id }) => abandon(this.callOf(id, options))).catch(() => {
+      });
+      throw error;
+    }
+  }
+};
+function abandon(call) {
+  return orAbort(call.cancel(), AbortSignal.timeout(COURTESY_MS)).catch(() => {
+  });
+}
+
+// src/functions.ts
+var DEFAULT_LENGTH = 2e4;
+var COUNTED_ID = /(^|[_:.-])\d{1,6}$/;
+var Functions = class {
+  #http;
+  #starter;
+  /** Use `Bridge.functions`. */
+  constructor(http, starter) {
+    this.#http = http;
+    this.#starter = starter;
+  }
+  /** The list has one more function, with which the model reads on in a result that was cut. */
+  list({ format, q, signal } = {}) {
+    const query = new URLSearchParams({ maxLength: String(DEFAULT_LENGTH), ...format && { format }, ...q && { q } });
+    return this.#http.json(`/functions?${query}`, { signal });
+  }
+  /**
+   * Runs what a model has asked for. A failure that the model should hear of is an excerpt too, with `isError`.
+   * Without `onInput`, a question waits for somebody else's answer. Aborting cancels the call.
+   */
+  async call(name, args, options = {}) {
+    const { toolCallId = "", maxLength = DEFAULT_LENGTH, signal } = options;
+    const idempotencyKey = COUNTED_ID.test(toolCallId) ? void 0 : toolCallId;
+    let call;
+    try {
+      const path = `/functions/${segment(name)}?maxLength=${maxLength}`;
+      const first = await this.#starter.start(path, args, { idempotencyKey, signal });
+      if ("text" in first) return { ...excerptOf(first), callId: void 0 };
+      call = this.#starter.callOf(first.id, { idempotencyKey }, first);
+      options.onStart?.(call.id);
+      if (!hasEnded(first)) await call.ending({ ...options, answeredElsewhere: !options.onInput });
+      return await this.excerpt(call.id, { maxLength, signal });
+    } catch (error) {
+      if (call && (signal?.aborted || !isPassing(error))) await abandon(call);
+      const isForTheModel = !call && error instanceof BridgeError && error.status > 0 && !(error instanceof AuthError);
+      if (!isForTheModel) throw error;
+      return { text: error.message, images: [], isError: true };
+    }
+  }
+  /** The start of an ended call's result. */
+  async excerpt(callId, { maxLength = DEFAULT_LENGTH, signal } = {}) {
+    return excerptOf(await this.#http.json(`/calls/${segment(callId)}/excerpt?maxLength=${maxLength}`, { signal }));
+  }
+};
+function excerptOf(raw) {
+  const images = raw.images.map(({ mime_type, data }) => ({ mimeType: mime_type, data }));
+  return { callId: raw.call_id, text: raw.text, images, isError: raw.is_error };
+}
+
+// src/bridge.ts
+var Bridge = class _Bridge {
   url;
   connectionId;
   accounts;
   files;
+  functions;
+  #options;
   #http;
   #feed;
-  #waits = 0;
+  #starter;
   constructor(options = {}) {
+    this.#options = options;
     this.#http = new Http(options);
     this.url = this.#http.url;
     this.connectionId = options.connectionId ?? randomId();
     this.#feed = new Feed(this.#http, this.connectionId);
     this.accounts = new Accounts(this.#http);
     this.files = new Files(this.#http);
+    this.#starter = new Starter(this.#http, this.#feed);
+    this.functions = new Functions(this.#http, this.#starter);
   }
   /** An unhealthy bridge is an answer, and not an error. */
   health({ signal } = {}) {
@@ -963,6 +1156,11 @@ var Bridge = class {
   /** For a backend that holds the admin token or a `service` key. */
   mintToken(terms, { signal } = {}) {
     return this.#http.json("/v1/tokens", { method: "POST", body: stringify(terms), repeatable: true, signal });
+  }
+  /** A client that calls as one of your users, with tokens that this one mints. */
+  forUser(user) {
+    const terms = typeof user === "string" ? { user } : user;
+    return new _Bridge({ ...this.#options, connectionId: this.connectionId, token: () => this.mintToken(terms) });
   }
   /** Ends a user's tokens, calls, processes and accounts. `data` removes their folder and results too. */
   deleteUser(user, { org = "", data = false, signal } = {}) {
@@ -1004,8 +1202,8 @@ var Bridge = class {
       if (stop) await opened.wait(COURTESY_MS, options.signal);
       const ownKey = randomKey();
       for (let failures = 0; ; failures++) {
-        const first = await this.#startAndWait(name, sent, options, ownKey);
-        const call = this.#callOf(first.id, options, first);
+        const first = await this.#starter.start(toolPath(name), sent, options, ownKey);
+        const call = this.#starter.callOf(first.id, options, first);
         try {
           return await call.result(options);
         } catch (error) {
@@ -1020,8 +1218,8 @@ var Bridge = class {
   }
   /** Starts a tool, and returns once the bridge has accepted the call. */
   async start(name, ...[args, options = {}]) {
-    const { id } = await this.#start(name, await this.#encodeFiles(name, args, options), options, randomKey(), "respond-async");
-    return this.#callOf(id, options);
+    const { id } = await this.#starter.startAtOnce(toolPath(name), await this.#encodeFiles(name, args, options), options);
+    return this.#starter.callOf(id, options);
   }
   /** Picks a call up again, such as after a page reload. */
   resume(id) {
@@ -1030,6 +1228,10 @@ var Bridge = class {
   /** The calls that were made under this client's connection id, newest first. */
   async calls({ signal } = {}) {
     return (await this.#http.json("/calls", { headers: { "X-Connection-Id": this.connectionId }, signal })).calls;
+  }
+  /** The call that an idempotency key stands for, if the bridge has had one. It starts nothing. */
+  async findCall(key, { signal } = {}) {
+    return (await this.#http.json(`/calls?${new URLSearchParams({ key })}`, { signal })).calls[0];
   }
   /** A stream's events, each once, across lost connections. Leaving the loop closes it. */
   events({ id = this.connectionId, lastEventId, signal } = {}) {
@@ -1051,48 +1253,14 @@ var Bridge = class {
     }
     return listing(items, [...unavailable.values()]);
   }
-  async #encodeFiles(name, args, { idempotencyKey, signal }) {
+  async #encodeFiles(name, args, { signal }) {
     if (!holdsFiles(args)) return args;
-    const call = idempotencyKey ?? randomId().slice(0, 12);
-    return encodeFiles(args, (await this.getTool(name, { signal })).inputSchema, async (file, pointer) => {
-      const folder = uploadFolders.get(file) ?? encodeURIComponent(call + pointer.replaceAll("/", "-"));
-      uploadFolders.set(file, folder);
-      return (await this.files.upload(`uploads/${folder}/${file.name ?? "file"}`, file, { signal })).path;
-    });
-  }
-  #callOf(id, { idempotencyKey }, first) {
-    return new BackgroundCall(this.#http, this.#feed, id, !idempotencyKey, first);
-  }
-  /** Lets a quick call end in the request that starts it. */
-  async #startAndWait(name, args, options, ownKey) {
-    if (this.#waits >= SCARCE_WAITS && !this.#http.mayHoldConnections()) return this.#start(name, args, options, ownKey, "respond-async");
-    this.#waits++;
-    try {
-      return await this.#start(name, args, options, ownKey, `respond-async, wait=${QUICK_CALL_S}`);
-    } finally {
-      this.#waits--;
-    }
-  }
-  async #start(name, args, options, ownKey, prefer) {
-    const { idempotencyKey, signal } = options;
-    const headers = { Prefer: prefer, "Idempotency-Key": idempotencyKey || ownKey, "X-Connection-Id": this.connectionId };
-    const body = stringify(args ?? {});
-    const started = this.#http.json(toolPath(name), { method: "POST", headers, body, repeatable: true, lastTry: signal });
-    try {
-      return await orAbort(started, signal);
-    } catch (error) {
-      started.then(({ id }) => abandon(this.#callOf(id, options))).catch(() => {
-      });
-      throw error;
-    }
+    const upload = async (file) => (await this.files.add(file, { signal })).path;
+    return encodeFiles(args, await this.getTool(name, { signal }), upload);
   }
 };
 function listing(items, unavailable) {
   return Object.defineProperty(items, "unavailable", { value: unavailable });
-}
-function abandon(call) {
-  return orAbort(call.cancel(), AbortSignal.timeout(COURTESY_MS)).catch(() => {
-  });
 }
 function toolPath(name) {
   if (name === "call" || name === "list") {
@@ -1108,6 +1276,7 @@ export {
   Bridge,
   BridgeError,
   CancelledError,
+  DeniedError,
   ExactNumber,
   InputRequiredError,
   InvalidArgumentsError,
@@ -1116,10 +1285,12 @@ export {
   Result,
   ServerError,
   TimeoutError,
+  TokenSource,
   ToolError,
   UnavailableError,
   alternatives,
   backOff,
+  encodeFiles,
   holdsFiles,
   isObject,
   isPassing,
@@ -1129,6 +1300,7 @@ export {
   parseExact,
   propertyOf,
   randomId,
+  returnedAnswer,
   stringify,
   suggestedEncoding
 };

@@ -73,6 +73,7 @@ type App struct {
 	Accounts  *accounts.Accounts
 	Users     *users.Users
 	Links     *links.Links
+	FileLinks users.FileLinks
 	Tasks     *exchange.Tasks
 	Notifier  *notify.Notifier
 	Events    *sse.Hub
@@ -120,9 +121,10 @@ func Start(settings *config.Settings, parts Parts) (*App, error) {
 	a.Health = &bridge.HealthCheck{Directory: a.Directory, Gateway: a.Gateway, Stores: a.Stores}
 	a.Notifier = notify.New(a.Directory, a.Router, a.Tasks, a.Log)
 	a.Events = sse.NewHub(a.Storage.Events, EventLimits(settings))
+	a.FileLinks = users.FileLinks{Folders: folders, Links: a.Links, PublicURL: settings.PublicURL}
 	a.Jobs = jobs.NewRunner(jobs.Options{
 		Gateway: a.Gateway, Events: a.Events, BaseURL: settings.PublicURL, Links: a.Links, Routing: a.Directory.Routing,
-		Storage: a.Storage.Jobs, Retention: settings.MaxRetention,
+		Storage: a.Storage.Jobs, Retention: settings.MaxRetention, Files: a.FileLinks,
 		MaxDetached: settings.MaxInflight, Budget: config.Budget(), MaxResult: settings.MaxResult,
 	})
 	if err := a.openUsers(settings, folders); err != nil {

@@ -18,6 +18,7 @@ import (
 	"unicode"
 
 	"mcpbridge/bridge/config"
+	"mcpbridge/bridge/files/changes"
 	"mcpbridge/bridge/share"
 	"mcpbridge/bridge/wire/fault"
 )
@@ -42,10 +43,11 @@ type Store struct {
 
 	bounds  bounds
 	tracker *tracker
+	watcher *changes.Watcher
 
 	// stagedBytes and stagedFiles count each owner's unfinished uploads, and names the bytes that their walks hold.
 	stagedBytes, stagedFiles, names *share.Pool
-	changes, lists, walks           share.FairSemaphore
+	writes, lists, walks            share.FairSemaphore
 	lastSweep                       atomic.Pointer[time.Time]
 }
 
@@ -54,7 +56,7 @@ func NewStore(usersDir string, limits Limits) *Store {
 	s := &Store{
 		dir: usersDir, limits: limits, bounds: bounds{int64(limits.Quota), maxEntries},
 		stagedBytes: share.NewPool(int64(math.MaxInt64)), stagedFiles: share.NewPool(config.Budget() / budgetPerStagedFile),
-		names: share.NewPool(config.Budget()),
+		names: share.NewPool(config.Budget()), watcher: changes.NewWatcher(),
 	}
 	s.tracker = newTracker(s.bounds, s.measureAll)
 	return s

@@ -18,7 +18,11 @@ import (
 	"mcpbridge/bridge/wire/fault"
 )
 
-const maxPerUpload = 1000
+const (
+	maxPerUpload = 1000
+	// arrivalPrefix starts the name that a file has between the two steps of enter.
+	arrivalPrefix = ".upload-"
+)
 
 // Upload is files on their way into a folder. None arrives before Commit, and Close must follow in any case.
 type Upload struct {
@@ -217,7 +221,10 @@ func addMissingParents(root *os.Root, name string, missing map[string]bool) {
 
 // enter moves a file in two steps, since only a move within the root refuses to follow a link out of it.
 func (u *Upload) enter(root *os.Root, file stagedFile) (fs.FileInfo, error) {
-	arrival := ".upload-" + rand.Text()
+	if info, err := os.Lstat(file.path); err == nil {
+		u.folder.store.watcher.NoteUpload(u.folder.dir, file.name, info.ModTime())
+	}
+	arrival := arrivalPrefix + rand.Text()
 	if err := os.Rename(file.path, filepath.Join(u.folder.dir, arrival)); err != nil {
 		return nil, err
 	}
@@ -226,6 +233,8 @@ func (u *Upload) enter(root *os.Root, file stagedFile) (fs.FileInfo, error) {
 	}
 	return root.Lstat(file.name)
 }
+
+func isArrival(name string) bool { return strings.HasPrefix(name, arrivalPrefix) }
 
 // Close removes what has not been committed.
 func (u *Upload) Close() {

@@ -70,7 +70,7 @@ func (b bounds) passedBy(u usage) string {
 
 // lock keeps uploads, deletions and measurements of a folder apart, so that none is counted twice or missed.
 func (f Folder) lock(ctx context.Context) (unlock func(), err error) {
-	return f.store.changes.Acquire(ctx, share.Resource{Name: f.dir, Limit: 1}, "")
+	return f.store.writes.Acquire(ctx, share.Resource{Name: f.dir, Limit: 1}, "")
 }
 
 func (f Folder) measure(ctx context.Context, dir string) (total usage, _ error) {
@@ -113,7 +113,7 @@ func (s *Store) measureAll(ctx context.Context, owner string) {
 func (f Folder) measureServers(ctx context.Context, perEntry time.Duration) {
 	serverDirs := config.ServerDirs(f.store.dir, f.owner)
 	// With one walk at a time, parallel calls share its result, and an older one cannot overwrite it.
-	unlock, err := f.store.changes.Acquire(ctx, share.Resource{Name: serverDirs, Limit: 1}, "")
+	unlock, err := f.store.writes.Acquire(ctx, share.Resource{Name: serverDirs, Limit: 1}, "")
 	if err != nil {
 		return
 	}
@@ -186,5 +186,8 @@ func (f Folder) Remeasure(ctx context.Context) { f.store.measureAll(ctx, f.owner
 // Forget drops what is known of an owner whose folders have been removed.
 func (s *Store) Forget(owner string) { s.tracker.forget(owner) }
 
-// Close ends the measuring.
-func (s *Store) Close() { s.tracker.close() }
+// Close ends the measuring and the watching.
+func (s *Store) Close() {
+	s.tracker.close()
+	s.watcher.Close()
+}

@@ -1,6 +1,7 @@
 package jobs
 
 import (
+	"bytes"
 	"context"
 	"sync/atomic"
 
@@ -9,6 +10,9 @@ import (
 	"mcpbridge/bridge/wire/mcp"
 	"mcpbridge/bridge/wire/rawjson"
 )
+
+// maxKeptArguments bounds those that a document has for the view of its tool.
+const maxKeptArguments = 1 << 20
 
 // execution takes one job from its start to its ending, and is its call's Sink meanwhile.
 // Each step that reads a result or leaves the package recovers from its own panic, so the steps after it still run.
@@ -23,6 +27,9 @@ type execution struct {
 	admitted atomic.Bool
 	// isSent is set once a server may have seen the call. It is guarded by job.saving.
 	isSent bool
+	// route is the latest that has admitted the call. endObserving is set once the caller's folder is observed.
+	route        bridge.Route
+	endObserving func() (files []byte, hasMore bool)
 	// over is closed once the ending has been saved and published.
 	over chan struct{}
 }
@@ -89,6 +96,9 @@ func (x *execution) end(result mcp.Result, err error) {
 
 func (x *execution) describe(ending *Record, result mcp.Result, err error) (failure error) {
 	defer fault.Recover(&failure)
+	if x.endObserving != nil {
+		ending.Files, ending.MoreFiles = x.endObserving()
+	}
 	ending.end(result, err)
 	ending.Media = listMedia(x.job, result, x.runner.options.Links, x.runner.wanted.life)
 	return nil
@@ -102,7 +112,17 @@ func (x *execution) close() {
 
 func (x *execution) isFollowed() bool { return x.call.Connection != "" || x.job.watcher != nil }
 
-func (x *execution) Admitted() {
+// Admitted implements bridge.Sink.
+func (x *execution) Admitted(route bridge.Route) {
+	x.route = route
+	given := x.call.GivenArguments()
+	if tool := route.Tool(); tool != nil && tool.App.View != "" && len(given) <= maxKeptArguments {
+		x.job.change(func() { x.job.state.Arguments = bytes.Clone(given) })
+	}
+	x.admit()
+}
+
+func (x *execution) admit() {
 	x.admitted.Store(true)
 	x.job.decide(nil)
 }
@@ -142,7 +162,7 @@ func (x *execution) Ask(ctx context.Context, requests rawjson.Object) (rawjson.O
 	}
 	defer x.runner.archiver.update(x.job)
 	return x.job.ask(ctx, requests, func() {
-		x.Admitted()
+		x.admit()
 		x.runner.archiver.update(x.job)
 		x.runner.events.publish(x.job, "input_required", rawjson.Field("requests", requests.Bytes()))
 	})

@@ -69,6 +69,15 @@ func (j *Job) Content(index int) (Content, error) {
 	return contentAt(j.record().result, j.origin.Tool, index)
 }
 
+// HasEnded reports whether the job has its outcome.
+func (j *Job) HasEnded() bool { return j.record().Status.Ended() }
+
+// Attachments returns the document's media and files, as JSON. Each is nil for none.
+func (j *Job) Attachments() (media, files []byte) {
+	record := j.record()
+	return record.Media, record.Files
+}
+
 // ServerRestarted names the job's server if its reply was the first from a new process, and is otherwise empty.
 func (j *Job) ServerRestarted() string { return j.record().ServerRestarted }
 

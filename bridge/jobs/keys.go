@@ -98,6 +98,14 @@ func (k keys) holder(ctx context.Context, key *Key) string {
 	return ""
 }
 
+// find returns the id of the job that an owner's key stands for, or "".
+func (k keys) find(ctx context.Context, owner, text string) (string, error) {
+	key := newKey(text, owner, "", nil)
+	existing, err := k.table.Get(ctx, key.Name)
+	id, _, _ := key.read(existing)
+	return id, err
+}
+
 // settle starts the time for which an ended job's key is kept, or frees the key if nothing ran.
 func (k keys) settle(ctx context.Context, ending *Record) error {
 	key := ending.Key

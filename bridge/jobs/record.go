@@ -68,6 +68,11 @@ type Record struct {
 	Requests rawjson.Raw `json:",omitzero"`
 	Problem  rawjson.Raw `json:",omitzero"`
 	Media    rawjson.Raw `json:",omitzero"`
+	// Files are those that appeared or changed while it ran. MoreFiles says that there are others.
+	Files     rawjson.Raw `json:",omitzero"`
+	MoreFiles bool        `json:",omitzero"`
+	// Arguments are kept only for a tool that has a view, which is shown them.
+	Arguments rawjson.Raw `json:",omitzero"`
 	// ServerRestarted is what Sink.Restarted was told.
 	ServerRestarted string `json:",omitzero"`
 	Key             *Key   `json:",omitzero"`
@@ -136,7 +141,7 @@ func (r *Record) revive() {
 // summary is the document less the result. For an admin's list it says whose the job is, and leaves out what was said in it.
 func (r *Record) summary(forAdmin bool) []byte {
 	if !forAdmin {
-		return r.document().Without("result").Bytes()
+		return r.document().Without("result", "arguments").Bytes()
 	}
 	outline := Record{ID: r.ID, Origin: r.Origin, Status: r.Status, Version: r.Version}
 	return outline.document().Without("result").With("principal", rawjson.Quote(auth.LabelOf(r.Owner))).Bytes()
@@ -148,8 +153,15 @@ func (r *Record) document() rawjson.Object {
 		rawjson.Text("status", string(r.Status)), rawjson.Field("version", rawjson.Int(r.Version)),
 		fieldOr("progress", r.Progress, "null"), fieldOr("requests", r.Requests, "null"),
 		fieldOr("result", r.Result, "null"), fieldOr("error", r.Problem, "null"), fieldOr("media", r.Media, "[]"),
-		r.restartMember(),
+		fieldOr("files", r.Files, "[]"), r.moreFilesMember(), rawjson.Field("arguments", r.Arguments), r.restartMember(),
 	}
+}
+
+func (r *Record) moreFilesMember() rawjson.Member {
+	if !r.MoreFiles {
+		return rawjson.Member{}
+	}
+	return rawjson.Field("more_files", []byte("true"))
 }
 
 func (r *Record) restartMember() rawjson.Member {

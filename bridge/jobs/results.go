@@ -33,7 +33,7 @@ type keptResult struct {
 func (r *results) keep(job *Job, ending *Record) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	size := len(ending.Result) + len(ending.Problem) + len(ending.Progress) + len(ending.Media)
+	size := len(ending.Result) + len(ending.Problem) + len(ending.Progress) + len(ending.Media) + len(ending.Files) + len(ending.Arguments)
 	kept := &keptResult{results: r, job: job}
 	r.add(kept, ending.Group, ending.Owner, size, r.life)
 	job.kept.Store(kept)

@@ -94,7 +94,7 @@ func (r *rig) as(user string) *rig {
 type gatewayFunc func(context.Context, *bridge.Call) (mcp.Result, error)
 
 func (f gatewayFunc) Do(ctx context.Context, call *bridge.Call) (mcp.Result, error) {
-	call.Sink.Admitted()
+	call.Sink.Admitted(bridge.Route{})
 	call.ReachedBackend = true
 	return f(ctx, call)
 }

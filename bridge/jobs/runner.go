@@ -29,6 +29,12 @@ type Gateway interface {
 	Do(context.Context, *bridge.Call) (mcp.Result, error)
 }
 
+// Files finds what calls write.
+type Files interface {
+	// Observe gives nil for a call that can write to no folder. Otherwise end must be called, and gives the files as JSON.
+	Observe(*bridge.Call, bridge.Route) (end func() (files []byte, hasMore bool))
+}
+
 // Storage is where jobs outlast the process that runs them.
 type Storage struct {
 	// Node is empty, and Archive nil, if they are kept in memory only.
@@ -48,6 +54,7 @@ type Options struct {
 	// BaseURL goes before the paths that events and documents name.
 	BaseURL string
 	Links   *links.Links
+	Files   Files
 	// Routing returns the rules that are in force.
 	Routing func() *bridge.Routing
 	Storage
@@ -205,6 +212,24 @@ func (r *Runner) List(ctx context.Context, caller *bridge.Caller, owner string) 
 		documents = append(documents, record.summary(owner == Everybody))
 	}
 	return documents, nil
+}
+
+// ListByKey is List for the one job that an idempotency key of the caller stands for. It starts nothing.
+func (r *Runner) ListByKey(ctx context.Context, caller *bridge.Caller, idempotencyKey string) ([][]byte, error) {
+	owner := caller.Principal.Owner()
+	id, err := r.archiver.keys.find(ctx, owner, idempotencyKey)
+	if id == "" {
+		return nil, err
+	}
+	byID, err := r.recordsOf(ctx, owner)
+	switch record := byID[id]; {
+	case err != nil:
+		return nil, err
+	case record == nil || !r.isOpenTo(caller, &record.Origin):
+		return nil, errOutcomeGone
+	default:
+		return [][]byte{record.summary(false)}, nil
+	}
 }
 
 func (r *Runner) recordsOf(ctx context.Context, owner string) (map[string]*Record, error) {

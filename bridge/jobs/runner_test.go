@@ -35,7 +35,7 @@ func TestEachChangeGivesTheDocumentANewVersion(t *testing.T) {
 	withRig(t, func(r *rig) {
 		job := r.start("slow", `{}`, "")
 		r.want(string(bytes.Join(job.Document(), nil)), `{"id":"`+job.ID+`","tool":"s__slow","status":"running","version":1,`+
-			`"progress":null,"requests":null,"result":null,"error":null,"media":[]}`)
+			`"progress":null,"requests":null,"result":null,"error":null,"media":[],"files":[]}`)
 		began := time.Now()
 		job.AwaitChange(r.Context(), 0)
 		r.want(time.Since(began), time.Second)

@@ -27,6 +27,9 @@ func (x *execution) markUnsent() {
 
 // Sending implements bridge.Sink. The archive must stop saying that nothing ran before anything does.
 func (x *execution) Sending() error {
+	if files := x.runner.options.Files; files != nil && x.endObserving == nil {
+		x.endObserving = files.Observe(x.call, x.route)
+	}
 	job := x.job
 	job.saving.Lock()
 	defer job.saving.Unlock()

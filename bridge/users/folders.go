@@ -30,40 +30,28 @@ type Folders struct {
 	EndProcesses func(ctx context.Context, owner string) error
 }
 
-// Of returns the folder that a caller may put files into.
-func (f *Folders) Of(ctx context.Context, caller *bridge.Caller) (files.Folder, error) {
+// Of returns the folder that a caller may put files into. If any server names ${userDir}, it is for those who may use such a server.
+// Otherwise it is for those who may use a confined one, which gets the folder without naming it.
+func (f *Folders) Of(caller *bridge.Caller) (files.Folder, error) {
 	routing := f.Directory.Routing()
-	owner := caller.Principal.DataOwner()
-	var hasFolder bool
+	var isNamed, seesNaming, seesWriter bool
 	var workDirs []string
 	for _, server := range routing.Servers {
-		if settings := server.Config; settings.UsesUserDir() && !settings.Disabled {
-			hasFolder = hasFolder || routing.CanSeeServer(caller, settings)
+		switch settings := server.Config; {
+		case settings.Disabled:
+		case settings.UsesUserDir():
+			isNamed = true
+			seesNaming = seesNaming || routing.CanSeeServer(caller, settings)
 			workDirs = append(workDirs, settings.WorkDirsInUserDir()...) // another of the user's credentials may start it
+		case settings.CanWriteUserDir():
+			seesWriter = seesWriter || routing.CanSeeServer(caller, settings)
 		}
 	}
-	folder := f.Store.Of(owner).Guarding(workDirs).CountedAs(caller.Principal.Claimant())
-	if !hasFolder && !mustMakeRoom(ctx, routing, caller, folder) {
+	if !seesNaming && (isNamed || !seesWriter) {
 		return files.Folder{}, fault.New(fault.NotFound, "you have no folder, since none of your servers has ${userDir} in its settings")
 	}
-	return folder, nil
-}
-
-// mustMakeRoom reports whether the folder is full although no server of the caller names it, since a confined one gets it anyway.
-func mustMakeRoom(ctx context.Context, routing *bridge.Routing, caller *bridge.Caller, folder files.Folder) bool {
-	var canWrite bool
-	for _, server := range routing.Servers {
-		settings := server.Config
-		if settings.UsesUserDir() && !settings.Disabled { // the folder is that server's, which the caller may not use
-			return false
-		}
-		canWrite = canWrite || settings.CanWriteUserDir() && routing.CanSeeServer(caller, settings)
-	}
-	if !canWrite {
-		return false
-	}
-	folder.Refresh(ctx) // it may have been filled before a restart, or on another node
-	return folder.Excess() != nil
+	principal := caller.Principal
+	return f.Store.Of(principal.DataOwner()).Guarding(workDirs).CountedAs(principal.Claimant()), nil
 }
 
 // Holding is the folders, for a deletion.

@@ -1,14 +1,15 @@
-// Types <mcp-tool> for React 19. Use it with: import type {} from "mcp-bridge-client/react";
+// Types the elements for React 19. Use it with: import type {} from "mcp-bridge-client/react";
 import type { DetailedHTMLProps, HTMLAttributes } from "react";
-import type { McpTool, McpToolEvents } from "./dist/elements/index.js";
+import type { McpCall, McpCallEvents, McpTool, McpToolEvents } from "./dist/elements/index.js";
 
-type Listeners = { [Name in keyof McpToolEvents as `on${Name}`]?: (event: McpToolEvents[Name]) => void };
-type Settings = { name: string } & Partial<Pick<McpTool, "url" | "token" | "headers" | "args">>;
+type Listeners<Events> = { [Name in keyof Events & string as `on${Name}`]?: (event: Events[Name]) => void };
+type Common<Element> = DetailedHTMLProps<HTMLAttributes<Element>, Element> & Partial<Pick<McpTool, "url" | "token" | "headers">>;
 
 declare module "react" {
   namespace JSX {
     interface IntrinsicElements {
-      "mcp-tool": DetailedHTMLProps<HTMLAttributes<McpTool>, McpTool> & Settings & Listeners;
+      "mcp-call": Common<McpCall> & { "call-id": string } & Listeners<McpCallEvents>;
+      "mcp-tool": Common<McpTool> & { name: string; args?: McpTool["args"] } & Listeners<McpToolEvents>;
     }
   }
 }

@@ -84,7 +84,7 @@ const flows = {
     await page.keyboard.type("everything echo\n");
     await page.locator("h1:focus", { hasText: "Echo" }).waitFor();
     await field("message").waitFor();
-    for (const key of ["Tab", "Tab", "Tab", "Tab", "Tab", ..."hello", "Control+Enter"]) await page.keyboard.press(key);
+    for (const key of ["Tab", "Tab", "Tab", ..."hello", "Control+Enter"]) await page.keyboard.press(key);
     await result.getByText("Echo: hello").waitFor();
     await field("Search tools").fill("");
   },
@@ -94,6 +94,17 @@ const flows = {
     await field("message").fill(message);
     assert.ok((await runCopied("curl")).includes(JSON.stringify(`Echo: ${message}`)));
     for (const language of ["JavaScript", "Python"]) assert.equal(await runCopied(language), `Echo: ${message}\n`);
+  },
+
+  async copiesCurlWithNoCommentAndSaysWhatItLeavesOut() {
+    assert.doesNotMatch(await copied("curl"), /^\s*#/m);
+    await field("message").fill("");
+    await page.getByText("The code leaves out message").waitFor();
+    await press("JSON");
+    await field("Arguments as JSON").fill('{"message": "m", "password": "hunter2"}');
+    assert.match(await copied("curl"), /"password":"YOUR_PASSWORD"/);
+    await field("Arguments as JSON").fill('{"message": "m"}');
+    await press("Form");
   },
 
   async saysCopiedUntilTheCodeChanges() {

@@ -3,7 +3,7 @@ import { byId, fill, messageOf } from "./dom.js";
 import { keepLive } from "./live.js";
 import { chosenName, showServers, showServersUnknown, ToolList } from "./sidebar.js";
 import { actingHeaders, bridgeUrl, forgetAll, recall, remember } from "./tab.js";
-import { emptyView, titleOf, toolView } from "./tool.js";
+import { emptyView, goneView, titleOf, toolView } from "./tool.js";
 
 const list = new ToolList();
 const tokenInput = /** @type {HTMLInputElement} */ (byId("token"));
@@ -40,7 +40,7 @@ function report(error) {
   // These refusals share their codes with others, so only their words tell them apart.
   const refused = error instanceof BridgeError && (error.status === 400 || error.status === 403);
   if (refused && /organisation|for a user/.test(error.message)) return askWhoFor(recall("org") && error.message);
-  if (!(error instanceof AuthError) || error.code === "denied") {
+  if (!(error instanceof AuthError)) {
     showServersUnknown();
     return fill(byId("notice"), `${messageOf(error)} (trying again)`);
   }
@@ -84,7 +84,7 @@ function showChosen() {
   byId("app").classList.toggle("chosen", Boolean(name));
   list.revealChosen();
   if (tool) fill(byId("main"), toolView(tool));
-  else if (name) fill(byId("main"), emptyView("No such tool", `${name} is not on this bridge now. Its server may be down.`));
+  else if (name) fill(byId("main"), goneView(name));
   else if (list.entries.length > 0) fill(byId("main"), emptyView("Pick a tool", "Fill in its form, run it, and copy the call into your own code."));
   else fill(byId("main"), emptyView("No tools yet", "They appear here as soon as a server is ready."));
 }

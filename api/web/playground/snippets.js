@@ -1,7 +1,8 @@
-import { Attachment, ExactNumber, holdsFiles, isObject, stringify as quote } from "../client.js";
+import { Attachment, ExactNumber, alternatives, holdsFiles, isObject, itemOf, propertyOf, stringify as quote } from "../client.js";
 import { button, el, fill, switcher } from "./dom.js";
 import { actingHeaders, bridgeUrl, recall, remember } from "./tab.js";
 
+const PASSWORD = "YOUR_PASSWORD";
 const pythonWords = new Map([["true", "True"], ["false", "False"], ["null", "None"]]);
 
 /** @param {string} text */
@@ -35,10 +36,8 @@ function headersOption(start) {
 
 /** @type {Record<string, (name: string, args: object, auth: boolean) => (string | false)[]>} */
 const languages = {
-  curl: (name, args, auth) => holdsFiles(args) ? ["# To send a file, see the JavaScript or Python code."] : [
-    auth && "# First: export BRIDGE_TOKEN=your-token",
-    "# This prints the call's events. To answer an input_required event, from another terminal:",
-    `#   curl ${bridgeUrl}/calls/CALL_ID/input${auth ? ' -H "Authorization: Bearer $BRIDGE_TOKEN"' : ""} -d '{"responses": {"KEY": {"action": "accept", "content": {"FIELD": "VALUE"}}}}'`,
+  // It has no comment, since zsh takes one that is pasted for a command.
+  curl: (name, args, auth) => holdsFiles(args) ? [] : [
     `curl -N ${shell(`${bridgeUrl}/tools/${encodeURIComponent(name)}`)} \\`,
     auth && `  -H "Authorization: Bearer $BRIDGE_TOKEN" \\`,
     ...Object.entries(actingHeaders()).map((header) => `  -H ${shell(header.join(": "))} \\`),
@@ -81,9 +80,34 @@ const languages = {
   ],
 };
 
-/** The call as code. No snippet holds the token. @param {string} name @param {() => object} read gives the arguments */
-export function snippets(name, read) {
+/** @param {unknown} value @param {unknown[]} schemas @param {object} root @returns {unknown} */
+function withoutPasswords(value, schemas, root, name = "") {
+  const options = schemas.flatMap((schema) => alternatives(schema, root));
+  if (Array.isArray(value)) return value.map((item, i) => withoutPasswords(item, options.map((schema) => itemOf(schema, i)), root, name));
+  if (isObject(value)) {
+    return Object.fromEntries(Object.entries(value).map(([key, item]) =>
+      [key, withoutPasswords(item, options.map((schema) => propertyOf(schema, key)), root, key)]));
+  }
+  const isSecret = options.some((schema) => schema.format === "password") || /pass(word|phrase)$/i.test(name);
+  return isSecret && typeof value === "string" ? PASSWORD : value;
+}
+
+/** What a reader must know before running a snippet. @param {string} language @param {object} args @param {string} text */
+function notesOf(language, args, text) {
+  const isCurl = language === "curl";
+  if (isCurl && holdsFiles(args)) return ["To send a file, see the JavaScript or Python code."];
+  return [
+    isCurl && recall("token") && "Set BRIDGE_TOKEN to your token first.",
+    isCurl && "This prints the call's events. Answer an input_required event at /calls/CALL_ID/input.",
+    text.includes(PASSWORD) && `Put the password in place of ${PASSWORD}.`,
+  ].filter(Boolean);
+}
+
+/** The call as code. No snippet holds the token or a password. @param {import("../client.js").Tool} tool @param {import("../elements.js").McpTool} form */
+export function snippets({ name, inputSchema }, form) {
   const code = el("pre", { tabIndex: 0 });
+  const faults = el("p", { className: "error" });
+  const notes = el("p", { className: "muted" });
   const copy = button("Copy", async () => {
     try {
       await navigator.clipboard.writeText(code.textContent ?? "");
@@ -96,7 +120,10 @@ export function snippets(name, read) {
   });
   function update(language = recall("language") || "curl") {
     remember("language", language);
-    const text = languages[language](name, read(), Boolean(recall("token"))).filter(Boolean).join("\n");
+    const args = /** @type {object} */ (withoutPasswords(form.value ?? {}, [inputSchema], inputSchema));
+    const text = languages[language](name, args, Boolean(recall("token"))).filter(Boolean).join("\n");
+    fill(faults, form.faults.map(({ pointer, message }) => `The code leaves out ${pointer.slice(1) || "the arguments"}: ${message}`).join("\n"));
+    fill(notes, notesOf(language, args, text).join(" "));
     // Code that has not changed keeps its selection, and is still the code that was copied.
     if (text === code.textContent) return;
     fill(copy, "Copy");
@@ -104,5 +131,5 @@ export function snippets(name, read) {
   }
   update();
   const picker = switcher("Language", Object.keys(languages), update, recall("language"));
-  return { update, element: el("section", { className: "card code-card", ariaLabel: "Code" }, el("header", {}, picker, copy), code) };
+  return { update, element: el("section", { className: "card code-card", ariaLabel: "Code" }, el("header", {}, picker, copy), faults, notes, code) };
 }

@@ -13,10 +13,20 @@ export function titleOf(tool) {
   return String(tool.title || tool.annotations?.title || tool.name);
 }
 
+/** @param {string} name */
+function elementOf(name) {
+  return Object.assign(new McpTool(), { name, url: bridgeUrl, token: recall("token"), headers: actingHeaders() });
+}
+
+/** A call of the tool may still be running. @param {string} name */
+export function goneView(name) {
+  return el("div", { className: "gone" }, emptyView("No such tool", `${name} is not on this bridge now. Its server may be down.`), elementOf(name));
+}
+
 /** @param {Tool} tool */
 export function toolView(tool) {
-  const element = Object.assign(new McpTool(), { name: tool.name, url: bridgeUrl, token: recall("token"), headers: actingHeaders() });
-  const code = snippets(tool.name, () => element.value ?? {});
+  const element = elementOf(tool.name);
+  const code = snippets(tool, element);
   for (const event of ["mcp-load", "mcp-input"]) element.addEventListener(event, () => code.update());
   const schema = el("details", {}, el("summary", {}, "Schema"), el("pre", { tabIndex: 0 }, stringify(tool.inputSchema, 2)));
   const marks = Object.entries(hints).filter(([hint]) => Object(tool.annotations)[hint] === true);

@@ -157,7 +157,12 @@ func (a *Accounts) Finish(ctx context.Context, caller *bridge.Caller, answer url
 		return "", err
 	}
 	owner, signIn := ownerOf(server.Config, caller.Principal.DataOwner()), storage.Key(begun.Verifier)
-	// A provider takes a second use of a code for theft, and revokes the account.
+	// A provider takes a second use of a code for theft, and revokes the account. Two windows of an app may both bring the answer.
+	unlock, err := v.lock(ctx, signIn)
+	if err != nil {
+		return "", err
+	}
+	defer unlock()
 	if held, _ := v.get(ctx, owner, server.Config); held.SignIn == signIn {
 		return begun.Server, nil
 	}

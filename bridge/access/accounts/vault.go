@@ -10,6 +10,7 @@ import (
 	"mcpbridge/bridge/access/seal"
 	"mcpbridge/bridge/config"
 	"mcpbridge/bridge/storage"
+	"mcpbridge/bridge/wait"
 	"mcpbridge/bridge/wire/rawjson"
 )
 
@@ -116,6 +117,22 @@ func (v *vault) takeAll(ctx context.Context, owner string) (map[string]account, 
 	}
 	all, _ := v.openRecord(owner, record)
 	return all, v.database.Scrub(ctx)
+}
+
+// lock waits for a lock that holds across all nodes.
+func (v *vault) lock(ctx context.Context, name string) (unlock func(), _ error) {
+	for {
+		holder, err := v.locks.Add(ctx, name, []byte{}, lockLife)
+		if err != nil {
+			return nil, err
+		}
+		if holder == nil {
+			return func() { _, _ = v.locks.Take(context.WithoutCancel(ctx), name) }, nil // it expires in any case
+		}
+		if err := wait.Sleep(ctx, pollEvery); err != nil {
+			return nil, err
+		}
+	}
 }
 
 // noteRefusal tells the calls that wait for a sign-in, on any node, that the user has turned it down.

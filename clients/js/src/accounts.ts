@@ -1,8 +1,8 @@
+import { BridgeError, isPassing } from "./errors.js";
 import { type Http, segment } from "./http.js";
 import type { Abortable } from "./options.js";
+import { returnedAnswer, settleAnswer, takeOffers } from "./sign-in.js";
 import type { Account } from "./wire.js";
-
-const ANSWER = "mcp-sign-in";
 
 /** The caller's accounts at the remote servers that want a sign-in. */
 export class Accounts {
@@ -31,19 +31,33 @@ export class Accounts {
     const url = new URL(link);
     if (!/^https?:$/.test(url.protocol)) throw new TypeError("a sign-in link must start with http:// or https://");
     url.searchParams.set("return", location.href);
+    takeOffers((answer) => this.#connect(answer));
     // Unlike noopener, this gives the window a copy of the page's sessionStorage, where its token may be.
     const opened = open("", "_blank");
     if (opened) opened.opener = null;
     (opened ?? window).location.href = url.href;
   }
 
-  /** Call it as the page loads. If a sign-in has come back to the page, it connects the account and closes the window. */
+  /**
+   * Call it as the page loads. If a sign-in has come back to the page, it connects the account and closes the window.
+   * After a failure for lack of a token or a connection, it can be called again.
+   */
   async finish(): Promise<Account | undefined> {
-    const answer = new URLSearchParams(location.hash.slice(1)).get(ANSWER);
-    if (answer === null) return undefined;
-    history.replaceState(history.state, "", location.pathname + location.search);
-    const account = await this.#http.json<Account>("/sign-in/finish", { method: "POST", body: JSON.stringify({ answer }) });
-    close();
-    return account;
+    const answer = returnedAnswer();
+    if (answer === undefined) return undefined;
+    try {
+      const account = await this.#connect(answer);
+      settleAnswer();
+      close();
+      return account;
+    } catch (error) {
+      const mayWorkLater = !(error instanceof BridgeError) || error.status === 401 || isPassing(error);
+      if (!mayWorkLater) settleAnswer();
+      throw error;
+    }
+  }
+
+  #connect(answer: string): Promise<Account> {
+    return this.#http.json("/sign-in/finish", { method: "POST", body: JSON.stringify({ answer }), repeatable: true });
   }
 }

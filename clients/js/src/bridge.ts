@@ -5,12 +5,14 @@ import { stringify } from "./json.js";
 import { BackgroundCall, hasEnded } from "./call.js";
 import { NotFoundError, isPassing } from "./errors.js";
 import { Feed } from "./feed.js";
+import { Functions } from "./functions.js";
 import { Http, randomId, randomKey, segment } from "./http.js";
 import type { Abortable, BridgeOptions, CallOptions, EventOptions, StartOptions } from "./options.js";
 import type { Result } from "./result.js";
+import { COURTESY_MS, Starter, abandon } from "./starter.js";
 import { readEvents } from "./stream.js";
 import type { CallParameters, ToolArguments, ToolData, ToolName, Untyped } from "./tool-types.js";
-import { Bell, orAbort } from "./waiting.js";
+import { Bell } from "./waiting.js";
 import type {
   BridgeEvent, CallDocument, DeletedUser, Health, Identity, Listing, Metrics, MintedToken, Prompt, PromptResult, Resource, ResourceContents,
   ResourceTemplate, ServerStatus, TokenTerms, Tool, UnavailableServer,
@@ -18,33 +20,28 @@ import type {
 
 type Page<Item> = Record<string, Item[]> & { nextCursor?: string; unavailable?: UnavailableServer[] };
 
-/** How long a call waits for its stream to open, and an abandoned one for its cancelling. */
-const COURTESY_MS = 2000;
-/** How long the bridge may hold its first reply for a call to end. It is short, since an abort needs the id in that reply. */
-const QUICK_CALL_S = 0.1;
-/** Where connections are scarce, only this many replies are held at once. */
-const SCARCE_WAITS = 2;
-
-/** A file that is passed again takes the place of its earlier copy. */
-const uploadFolders = new WeakMap<Blob, string>();
-
 /** A client of one bridge. `Paths` is the `paths` type that openapi-typescript makes from /openapi.json. */
 export class Bridge<Paths = Untyped> {
   readonly url: string;
   readonly connectionId: string;
   readonly accounts: Accounts;
   readonly files: Files;
+  readonly functions: Functions;
+  readonly #options: BridgeOptions;
   readonly #http: Http;
   readonly #feed: Feed;
-  #waits = 0;
+  readonly #starter: Starter;
 
   constructor(options: BridgeOptions = {}) {
+    this.#options = options;
     this.#http = new Http(options);
     this.url = this.#http.url;
     this.connectionId = options.connectionId ?? randomId();
     this.#feed = new Feed(this.#http, this.connectionId);
     this.accounts = new Accounts(this.#http);
     this.files = new Files(this.#http);
+    this.#starter = new Starter(this.#http, this.#feed);
+    this.functions = new Functions(this.#http, this.#starter);
   }
 
   /** An unhealthy bridge is an answer, and not an error. */
@@ -67,6 +64,12 @@ export class Bridge<Paths = Untyped> {
   /** For a backend that holds the admin token or a `service` key. */
   mintToken(terms: TokenTerms, { signal }: Abortable = {}): Promise<MintedToken> {
     return this.#http.json("/v1/tokens", { method: "POST", body: stringify(terms), repeatable: true, signal });
+  }
+
+  /** A client that calls as one of your users, with tokens that this one mints. */
+  forUser(user: string | TokenTerms): Bridge<Paths> {
+    const terms = typeof user === "string" ? { user } : user;
+    return new Bridge({ ...this.#options, connectionId: this.connectionId, token: () => this.mintToken(terms) });
   }
 
   /** Ends a user's tokens, calls, processes and accounts. `data` removes their folder and results too. */
@@ -120,8 +123,8 @@ export class Bridge<Paths = Untyped> {
       if (stop) await opened.wait(COURTESY_MS, options.signal);
       const ownKey = randomKey();
       for (let failures = 0; ; failures++) {
-        const first = await this.#startAndWait(name, sent, options, ownKey);
-        const call = this.#callOf<ToolData<Paths, Name>>(first.id, options, first);
+        const first = await this.#starter.start(toolPath(name), sent, options, ownKey);
+        const call = this.#starter.callOf<ToolData<Paths, Name>>(first.id, options, first);
         try {
           return await call.result(options);
         } catch (error) {
@@ -140,8 +143,8 @@ export class Bridge<Paths = Untyped> {
   async start<Name extends ToolName<Paths>>(
     name: Name, ...[args, options = {}]: CallParameters<ToolArguments<Paths, Name>, StartOptions>
   ): Promise<BackgroundCall<ToolData<Paths, Name>>> {
-    const { id } = await this.#start(name, await this.#encodeFiles(name, args, options), options, randomKey(), "respond-async");
-    return this.#callOf(id, options);
+    const { id } = await this.#starter.startAtOnce(toolPath(name), await this.#encodeFiles(name, args, options), options);
+    return this.#starter.callOf(id, options);
   }
 
   /** Picks a call up again, such as after a page reload. */
@@ -152,6 +155,11 @@ export class Bridge<Paths = Untyped> {
   /** The calls that were made under this client's connection id, newest first. */
   async calls({ signal }: Abortable = {}): Promise<CallDocument[]> {
     return (await this.#http.json<{ calls: CallDocument[] }>("/calls", { headers: { "X-Connection-Id": this.connectionId }, signal })).calls;
+  }
+
+  /** The call that an idempotency key stands for, if the bridge has had one. It starts nothing. */
+  async findCall(key: string, { signal }: Abortable = {}): Promise<CallDocument | undefined> {
+    return (await this.#http.json<{ calls: CallDocument[] }>(`/calls?${new URLSearchParams({ key })}`, { signal })).calls[0];
   }
 
   /** A stream's events, each once, across lost connections. Leaving the loop closes it. */
@@ -177,56 +185,16 @@ export class Bridge<Paths = Untyped> {
     return listing(items, [...unavailable.values()]);
   }
 
-  async #encodeFiles(name: string, args: unknown, { idempotencyKey, signal }: StartOptions): Promise<unknown> {
+  async #encodeFiles(name: string, args: unknown, { signal }: StartOptions): Promise<unknown> {
     if (!holdsFiles(args)) return args;
-    // Each upload has a folder of its own, so it replaces nothing. A repeat with the caller's key must send the same paths.
-    const call = idempotencyKey ?? randomId().slice(0, 12);
-    return encodeFiles(args, (await this.getTool(name, { signal })).inputSchema, async (file, pointer) => {
-      const folder = uploadFolders.get(file) ?? encodeURIComponent(call + pointer.replaceAll("/", "-"));
-      uploadFolders.set(file, folder);
-      return (await this.files.upload(`uploads/${folder}/${(file as File).name ?? "file"}`, file, { signal })).path;
-    });
-  }
-
-  #callOf<Data>(id: string, { idempotencyKey }: StartOptions, first?: CallDocument): BackgroundCall<Data> {
-    // A caller's key may stand for an earlier call, whose events are not on this stream.
-    return new BackgroundCall(this.#http, this.#feed, id, !idempotencyKey, first);
-  }
-
-  /** Lets a quick call end in the request that starts it. */
-  async #startAndWait(name: string, args: unknown, options: StartOptions, ownKey: string): Promise<CallDocument> {
-    if (this.#waits >= SCARCE_WAITS && !this.#http.mayHoldConnections()) return this.#start(name, args, options, ownKey, "respond-async");
-    this.#waits++;
-    try {
-      return await this.#start(name, args, options, ownKey, `respond-async, wait=${QUICK_CALL_S}`);
-    } finally {
-      this.#waits--;
-    }
-  }
-
-  async #start(name: string, args: unknown, options: StartOptions, ownKey: string, prefer: string): Promise<CallDocument> {
-    const { idempotencyKey, signal } = options;
-    const headers = { Prefer: prefer, "Idempotency-Key": idempotencyKey || ownKey, "X-Connection-Id": this.connectionId };
-    const body = stringify(args ?? {});
-    // An abort leaves the request in flight, since only its reply tells which call to cancel.
-    const started = this.#http.json<CallDocument>(toolPath(name), { method: "POST", headers, body, repeatable: true, lastTry: signal });
-    try {
-      return await orAbort(started, signal);
-    } catch (error) {
-      started.then(({ id }) => abandon(this.#callOf(id, options))).catch(() => {});
-      throw error;
-    }
+    const upload = async (file: Blob) => (await this.files.add(file, { signal })).path;
+    return encodeFiles(args, await this.getTool(name, { signal }), upload);
   }
 }
 
 /** `unavailable` is not enumerable, so that the list compares and loops as a plain array. */
 function listing<Item>(items: Item[], unavailable: UnavailableServer[]): Listing<Item> {
   return Object.defineProperty(items, "unavailable", { value: unavailable }) as Listing<Item>;
-}
-
-/** Cancels a call that nobody waits for. A failure to do so must not hide why it was left. */
-function abandon(call: BackgroundCall): Promise<unknown> {
-  return orAbort(call.cancel(), AbortSignal.timeout(COURTESY_MS)).catch(() => {});
 }
 
 function toolPath(name: string): string {

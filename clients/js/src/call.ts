@@ -57,29 +57,42 @@ export class BackgroundCall<Data = unknown> {
 
   /** Waits for the outcome. Aborting stops the wait, and not the call. */
   async result(options: WaitOptions = {}): Promise<Result<Data>> {
+    const { result, error } = this.outcomeOf(await this.ending(options));
+    if (error) throw error;
+    return result;
+  }
+
+  /** Waits for the call's last document. It throws only if that cannot be read, and the call may then go on. */
+  async ending(options: WaitOptions = {}): Promise<CallDocument> {
     try {
-      const call = await this.#follow(options);
-      const { error } = call;
-      const media = call.media.map(({ index, type, name, mime_type, url }) => ({ index, type, name, mimeType: mime_type, url: this.#http.resolve(url) }));
-      const result = new Result<Data>(call.result ?? {}, media, this.#http.textOf(call), call.server_restarted);
-      if (!error) return result;
-      const failure = error.code === "tool_error" ? new ToolError(error, result) : errorOf(error);
-      failure.serverRestarted = call.server_restarted;
-      throw failure;
+      return await this.#follow(options);
     } catch (error) {
       if (error instanceof BridgeError) error.callId ??= this.id;
       throw error;
     }
   }
 
+  /** What `result` returns or throws for a document that `ending` has given. */
+  outcomeOf(call: CallDocument): { result: Result<Data>; error?: BridgeError } {
+    const media = call.media.map(({ index, type, name, mime_type, url }) => ({ index, type, name, mimeType: mime_type, url: this.#http.resolve(url) }));
+    const files = (call.files ?? []).map((file) => ({ ...file, url: this.#http.resolve(file.url) }));
+    const result = new Result<Data>(call.result ?? {}, media, this.#http.textOf(call), call.server_restarted, files);
+    if (!call.error) return { result };
+    const error = call.error.code === "tool_error" ? new ToolError(call.error, result) : errorOf(call.error);
+    error.serverRestarted = call.server_restarted;
+    error.callId = this.id;
+    return { result, error };
+  }
+
   /** The document is the truth. The stream only adds the steps in between, and says when to look. */
-  async #follow({ onProgress, onInput, onConnection, signal }: WaitOptions): Promise<CallDocument> {
+  async #follow(options: WaitOptions): Promise<CallDocument> {
+    const { onProgress, onConnection, onDocument, signal } = options;
     let first = this.#first;
     this.#first = undefined;
     if (first && hasEnded(first) && !(onProgress && first.progress)) return first;
     const bell = new Bell();
     const steps = new Steps(onProgress);
-    const questions = new Questions(onInput, bell);
+    const questions = new Questions(options, bell);
     const streamed = this.#startedHere && (onProgress !== undefined || this.#feed.freeLongPolls === 0);
     const longPolls = !streamed && this.#feed.freeLongPolls > 0 && this.#http.mayHoldConnections() ? 1 : 0;
     this.#feed.freeLongPolls -= longPolls;
@@ -101,6 +114,7 @@ export class BackgroundCall<Data = unknown> {
         known.stale = false;
         const call = first ?? (await this.#read(after, { onConnection, signal }));
         first = undefined;
+        onDocument?.(call);
         if (hasEnded(call)) {
           questions.withdraw();
           for (let lag; (lag = steps.compare(call.progress, streamed)) > 0; ) await bell.wait(lag, signal);
@@ -108,13 +122,14 @@ export class BackgroundCall<Data = unknown> {
         }
         steps.compare(call.progress, streamed);
         questions.update(call.requests);
-        after = longPolls > 0 && !call.requests ? call.version : undefined;
+        const isAsked = questions.isAsking;
+        after = longPolls > 0 && !isAsked ? call.version : undefined;
         if (after !== undefined) continue;
-        const due = Date.now() + Math.min(pause, streamed && !call.requests ? STREAMED_POLL_MS : POLL_MS);
+        const due = Date.now() + Math.min(pause, streamed && !isAsked ? STREAMED_POLL_MS : POLL_MS);
         do {
           await bell.wait(due - Date.now(), signal);
           steps.flush();
-        } while (!known.stale && !call.requests && Date.now() < due);
+        } while (!known.stale && !isAsked && Date.now() < due);
         await questions.deliver((responses) => this.answer(responses, { signal }));
       }
     } finally {

@@ -26,6 +26,11 @@ export class AuthError extends BridgeError {
   override name = "AuthError";
 }
 
+/** A rule has refused the call, or its user has not approved it. Nothing is wrong with the credential. */
+export class DeniedError extends BridgeError {
+  override name = "DeniedError";
+}
+
 export class NotFoundError extends BridgeError {
   override name = "NotFoundError";
 }
@@ -78,6 +83,7 @@ const byStatus: Record<number, typeof BridgeError> = {
 };
 
 export function errorOf(problem: Problem): BridgeError {
+  if (problem.code === "denied") return new DeniedError(problem);
   return new (byStatus[problem.status] ?? (problem.status >= 500 ? ServerError : BridgeError))(problem);
 }
 

@@ -46,6 +46,11 @@ export class Files {
     return this.#resolved(await this.#http.json(pathOf(name), { method: "PUT", body: content, signal }));
   }
 
+  /** Stores a file under `uploads/`. It replaces nothing, and the same file is stored only once. */
+  async add(file: Blob, { name = (file as File).name || "file", signal }: { name?: string } & Abortable = {}): Promise<StoredFile> {
+    return this.#resolved(await this.#http.json(pathOf(`uploads/${name}`), { method: "POST", body: file, repeatable: true, signal }));
+  }
+
   async download(name: string, { signal }: Abortable = {}): Promise<Blob> {
     const response = await this.#http.send(pathOf(name), { signal });
     return response.ok ? response.blob() : this.#http.read(response, { signal });

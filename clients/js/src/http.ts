@@ -1,5 +1,5 @@
 import { BridgeError, UnavailableError, errorOf, isPassing, networkError } from "./errors.js";
-import type { BridgeOptions } from "./options.js";
+import type { BridgeOptions, TokenProvider } from "./options.js";
 import { parseJson } from "./result.js";
 import { TokenSource } from "./token.js";
 import { backOff } from "./waiting.js";
@@ -25,7 +25,7 @@ export interface Request {
 export class Http {
   readonly url: string;
   readonly #options: BridgeOptions;
-  readonly #tokens: TokenSource;
+  readonly #tokens: TokenProvider;
   readonly #texts = new WeakMap<object, string>();
 
   constructor(options: BridgeOptions) {
@@ -34,7 +34,7 @@ export class Http {
     if (!/^https?:$/.test(url.protocol)) throw new TypeError(`the bridge's url must start with http:// or https://, unlike ${given}`);
     this.url = url.origin + url.pathname.replace(/\/+$/, "");
     this.#options = options;
-    this.#tokens = new TokenSource(options.token);
+    this.#tokens = isProvider(options.token) ? options.token : new TokenSource(options.token);
   }
 
   /** Without --public-url, the bridge gives paths that lack a proxy's prefix. */
@@ -126,6 +126,10 @@ export class Http {
       throw networkError(this.url, cause);
     }
   }
+}
+
+function isProvider(token: BridgeOptions["token"]): token is TokenProvider {
+  return typeof token === "object" && token !== null && "get" in token;
 }
 
 function secondsUntil(retryAfter: string | null): number | undefined {

@@ -3,10 +3,11 @@ export { Attachment, type FileEncoding } from "./attachments.js";
 export { Bridge } from "./bridge.js";
 export { BackgroundCall } from "./call.js";
 export {
-  AuthError, BridgeError, CancelledError, InputRequiredError, InvalidArgumentsError, NetworkError,
+  AuthError, BridgeError, CancelledError, DeniedError, InputRequiredError, InvalidArgumentsError, NetworkError,
   NotFoundError, ServerError, TimeoutError, ToolError, UnavailableError,
 } from "./errors.js";
 export type { FileListing, FileQuery, Files } from "./files.js";
+export type { FunctionCallOptions, FunctionQuery, Functions } from "./functions.js";
 export { ExactNumber } from "./json.js";
 export { type Media, Result } from "./result.js";
 export type * from "./options.js";

@@ -1,12 +1,21 @@
-import type { Answer, JsonObject, MintedToken, Progress, Violation } from "./wire.js";
+import type { Answer, CallDocument, JsonObject, MintedToken, Progress, Violation } from "./wire.js";
 
 type Token = string | Pick<MintedToken, "token" | "expiresAt">;
+
+/** Gives the token of each request. */
+export interface TokenProvider {
+  get(): Promise<string | undefined>;
+  /** Gives another token than one that the bridge has refused, if there is another. */
+  replace(refused: string | undefined): Promise<string | undefined>;
+}
+
+export type TokenOption = string | (() => Token | Promise<Token>);
 
 export interface BridgeOptions {
   /** With any path prefix. By default the bridge that served this module, else the page's origin, else http://127.0.0.1:7557. */
   url?: string;
   /** A function that gives a string is asked before each request. One that gives a minted token is asked when that runs out. */
-  token?: string | (() => Token | Promise<Token>);
+  token?: TokenOption | TokenProvider;
   headers?: Record<string, string>;
   fetch?: typeof fetch;
   /** Reads replies in place of the client's own JSON parser. */
@@ -42,6 +51,10 @@ export interface Question {
 
 export interface WaitOptions extends Abortable {
   onProgress?(progress: Progress): void;
+  /** Gets the call's document each time that it is read. */
+  onDocument?(call: CallDocument): void;
+  /** Waits through the call's questions, which somebody else answers, such as the user's page. */
+  answeredElsewhere?: boolean;
   /** Told when the bridge falls out of reach, and when it is back. The wait goes on meanwhile. */
   onConnection?(connected: boolean): void;
   /** The signal aborts when the question no longer needs an answer. */

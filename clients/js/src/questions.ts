@@ -16,23 +16,29 @@ interface Asked {
 /** Puts a call's questions to onInput, one at a time. */
 export class Questions {
   readonly #onInput: WaitOptions["onInput"];
+  readonly #isLeftToOthers: boolean;
   readonly #bell: Bell;
   #key = "";
   #asked: Asked | undefined;
 
-  constructor(onInput: WaitOptions["onInput"], bell: Bell) {
+  constructor({ onInput, answeredElsewhere }: WaitOptions, bell: Bell) {
     this.#onInput = onInput;
+    this.#isLeftToOthers = answeredElsewhere === true;
     this.#bell = bell;
+  }
+
+  get isAsking(): boolean {
+    return this.#asked !== undefined;
   }
 
   /** Takes the questions that are open now. */
   update(requests: InputRequests | null): void {
     if (stringify(requests?.[this.#key]) !== stringify(this.#asked?.request)) this.withdraw();
     const [first] = Object.entries(requests ?? {});
-    if (this.#asked || !first) return;
+    if (this.#asked || !first || this.#isLeftToOthers) return;
     const [key, request] = first;
     if (!this.#onInput || request.method !== "elicitation/create") {
-      const detail = this.#onInput ? `the tool asks for ${request.method}, which only an MCP client can give` : "the tool asks a question: pass onInput to answer it";
+      const detail = this.#onInput ? `the tool asks for ${request.method}, which only an MCP client can give` : "the tool asks a question: pass onInput to answer it, or answeredElsewhere to wait";
       throw new InputRequiredError({ code: "input_required", status: 424, detail, requests: requests ?? {} });
     }
     this.#key = key;

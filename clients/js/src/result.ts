@@ -1,5 +1,5 @@
 import { memberText, parse as parseWithBigInts, stringify } from "./json.js";
-import type { ContentBlock, RawMedia, RawResult } from "./wire.js";
+import type { ContentBlock, RawMedia, RawResult, StoredFile } from "./wire.js";
 
 export interface Media {
   /** Its place in the content. */
@@ -23,13 +23,16 @@ export class Result<Data = unknown> {
   /** The structured content, or a lone text block that is JSON. Otherwise undefined. An integer beyond 2^53 is a BigInt. */
   readonly data: Data;
   readonly media: Media[];
+  /** What appeared or changed in the user's folder while the call ran, apart from uploads. */
+  readonly files: StoredFile[];
   readonly raw: RawResult;
   /** Names the server if this is the first reply from your new process of it, which has lost what the last held in memory. */
   readonly serverRestarted: string | undefined;
   readonly #document: string;
 
   /** `document` is the text of the call's document. */
-  constructor(raw: RawResult, media: Media[] = [], document = "", serverRestarted?: string) {
+  constructor(raw: RawResult, media: Media[] = [], document = "", serverRestarted?: string, files: StoredFile[] = []) {
+    this.files = files;
     this.serverRestarted = serverRestarted;
     this.#document = document;
     this.raw = raw;

@@ -1,15 +1,15 @@
-import type { BridgeOptions } from "./options.js";
+import type { TokenOption, TokenProvider } from "./options.js";
 
 /** A token is renewed this long before it expires, or halfway through its life if that is shorter. */
 const RENEW_AHEAD_MS = 30_000;
 
 /** Gets the token for each request from the `token` option. One that comes with its expiry is kept until then. */
-export class TokenSource {
-  readonly #option: BridgeOptions["token"];
+export class TokenSource implements TokenProvider {
+  readonly #option: TokenOption | undefined;
   #kept: { token: string; until: number } | undefined;
   #renewing: Promise<string> | undefined;
 
-  constructor(option: BridgeOptions["token"]) {
+  constructor(option: TokenOption | undefined) {
     this.#option = option;
   }
 
@@ -19,14 +19,18 @@ export class TokenSource {
     return (this.#renewing ??= this.#renew(this.#option).finally(() => (this.#renewing = undefined)));
   }
 
-  /** Gives another token than one that the bridge has refused, if there is another. */
   async replace(refused: string | undefined): Promise<string | undefined> {
-    if (this.#kept?.token === refused) this.#kept = undefined;
+    this.discard(refused);
     const token = await this.get();
     return token === refused ? undefined : token;
   }
 
-  async #renew(ask: Exclude<BridgeOptions["token"], string | undefined>): Promise<string> {
+  /** Has the next request ask for a token, if this one is kept. */
+  discard(refused: string | undefined): void {
+    if (this.#kept?.token === refused) this.#kept = undefined;
+  }
+
+  async #renew(ask: Exclude<TokenOption, string>): Promise<string> {
     const given = await ask();
     if (typeof given !== "object" || given === null) return given;
     if (typeof given.token !== "string") throw new TypeError("the token function must give a token, or { token, expiresAt }");

@@ -66,6 +66,8 @@ export interface StoredFile {
   type: string;
   /** What to give to a tool. */
   path: string;
+  /** What to tell a model, which gives it to a function in place of the file. */
+  ref: string;
   /** Signed, so it needs no token. It works for an hour. */
   url: string;
   /** When it was last written, as an RFC 3339 time. */
@@ -134,8 +136,36 @@ export interface CallDocument {
   result?: RawResult | null;
   error: Problem | null;
   media: RawMedia[];
+  files: StoredFile[];
+  /** Set if `files` leaves some out. */
+  more_files?: boolean;
+  /** Only for a tool that has an MCP App. */
+  arguments?: JsonObject;
   /** Only on the first reply from the caller's new process of this server. */
   server_restarted?: string;
+}
+
+interface FunctionDefinition {
+  name: string;
+  description: string;
+  parameters: JsonObject;
+}
+
+/** A function's definition, as each provider's API takes it. */
+export interface FunctionFormats {
+  openai: { type: "function"; function: FunctionDefinition };
+  anthropic: { name: string; description: string; input_schema: JsonObject & { type: "object" } };
+}
+
+/** A result as a model takes it. */
+export interface Excerpt {
+  /** Absent if no call was made. */
+  callId?: string;
+  /** If it is cut, it ends with a notice that says how to read on. Files are links in it. */
+  text: string;
+  /** `data` is base64. */
+  images: { mimeType: string; data: string }[];
+  isError: boolean;
 }
 
 export interface ServerStatus {
@@ -207,7 +237,7 @@ export interface EventData {
   connected: { connection_id: string; hint: string };
   progress: OfCall & Progress & { operation: string };
   log: OfCall & { level: string; logger?: string; data: unknown };
-  tool_result: OfCall & { result?: RawResult; result_url?: string; media?: RawMedia[]; server_restarted?: string };
+  tool_result: OfCall & { result?: RawResult; result_url?: string; media?: RawMedia[]; files?: StoredFile[]; server_restarted?: string };
   input_required: OfCall & { requests: InputRequests };
   error: OfCall & Problem & { server_restarted?: string };
   tools_changed: { server: string };

@@ -42,7 +42,7 @@ class Blocking:
     def settle(self, value):
         if inspect.isawaitable(value):
             value = self.loop.run_until_complete(value)
-        wrap = isinstance(value, AsyncBackgroundCall) or inspect.isasyncgen(value)
+        wrap = isinstance(value, AsyncBackgroundCall | AsyncBridge) or inspect.isasyncgen(value)
         return Blocking(value, self.loop) if wrap else value
 
 

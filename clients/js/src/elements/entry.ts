@@ -12,6 +12,8 @@ export interface Entry {
   text: string;
   /** Set when an empty text, list or object is meant, and not a field that was left blank. */
   isSet: boolean;
+  /** Set when the user has said so with the Empty button. */
+  isPressed?: boolean;
   items: Entry[];
   members: Member[];
   file?: Attachment;
@@ -37,6 +39,14 @@ const MAX_OPEN_DEPTH = 8;
 
 export function blank(): Entry {
   return { shape: 0, text: "", isSet: false, items: [], members: [] };
+}
+
+/** Releases the Empty buttons, and reports whether any was pressed. */
+export function releaseEmpty(entry: Entry): boolean {
+  const released = [...entry.items, ...entry.members.map((member) => member.entry)].map(releaseEmpty);
+  if (!entry.isPressed) return released.includes(true);
+  entry.isSet = entry.isPressed = false;
+  return true;
 }
 
 export function shapeOf(entry: Entry, { schema, root }: Place): Shape {

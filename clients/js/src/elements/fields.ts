@@ -3,7 +3,9 @@ import { type TemplateResult, html, nothing } from "lit-html";
 import { live } from "lit-html/directives/live.js";
 import { repeat } from "lit-html/directives/repeat.js";
 import { Attachment, type FileEncoding, suggestedEncoding } from "../attachments.js";
+import type { Drawn } from "./base.js";
 import { type Entry, type Member, type Place, blank, isOpen, itemPlace, memberPlace, membersOf, shapeOf } from "./entry.js";
+import { onEnter, onOptionsKey, takesLines } from "./keys.js";
 import { type Shape, caption, namesOf, shapesOf } from "./shapes.js";
 
 /** What the fields need of their form. */
@@ -12,6 +14,7 @@ export interface FieldsHost {
   id: string;
   /** The ways in which a file can be sent. There are none for an answer. */
   encodings: FileEncoding[];
+  toolDescription?: string;
   takeFault(pointer: string): string;
   /** `focus` is the pointer of the control that is to get the cursor. */
   changed(focus?: string): void;
@@ -27,9 +30,9 @@ interface Field {
   fault: string;
 }
 
-type Drawn = TemplateResult | typeof nothing;
-
-const ENCODINGS: Record<FileEncoding, string> = { text: "as text", base64: "as base64", dataUri: "as a data URI", path: "uploaded, as its path" };
+const ENCODINGS: Record<FileEncoding, string> = {
+  text: "as text", base64: "as base64", dataUri: "as a data URI", path: "uploaded, as its path", fileUri: "uploaded, as a file URI",
+};
 
 const typed = (event: Event): string => (event.target as HTMLInputElement).value;
 
@@ -41,7 +44,7 @@ export function controlId(host: Pick<FieldsHost, "id">, pointer: string): string
 export function formFields(host: FieldsHost, entry: Entry, place: Place): TemplateResult {
   const field = { host, entry, place, shape: shapeOf(entry, place), id: host.id, label: "Arguments", fault: "" };
   const isFreeForm = namesOf(field.shape.schema).length === 0 && typeof field.shape.schema.additionalProperties === "object";
-  return html`${shapeChooser(field)}${field.shape.kind === "object" ? members(field, isFreeForm) : control(field)}`;
+  return html`${shapeChooser(field, 0)}${field.shape.kind === "object" ? members(field, isFreeForm) : control(field)}`;
 }
 
 function labelled(host: FieldsHost, entry: Entry, place: Place, name: string, extra: Drawn = nothing): TemplateResult {
@@ -49,13 +52,16 @@ function labelled(host: FieldsHost, entry: Entry, place: Place, name: string, ex
   const said = shapesOf(place.schema, place.root)[0]?.schema ?? {};
   const label = /\/\d+$/.test(place.pointer) || said.title === undefined || said.title === said.variant ? name : String(said.title);
   const field = { host, entry, place, shape, id: controlId(host, place.pointer), label, fault: host.takeFault(place.pointer) };
-  return html`<div class="field" part="field">
+  return html`<div class="field" part="field" @keydown=${onOptionsKey}>
     <div class="name">
       <label id="${field.id}:label" for=${field.id}>${label}</label>
       ${place.required && extra === nothing ? html`<span class="required">required</span>` : nothing}
-      <span class="tools">${shapeChooser(field)}${emptyToggle(field)}${filePicker(field)}${closer(field)}${extra}</span>
+      <span class="tools" role="toolbar" aria-label="Options of ${label}" aria-keyshortcuts="Alt+F10">
+        ${shapeChooser(field, -1)}${emptyToggle(field)}${filePicker(field)}${closer(field)}${extra}
+      </span>
     </div>
     ${control(field)}
+    ${hasUnseenBreak(field) ? html`<p class="warning">This text begins or ends with a line break.</p>` : nothing}
     <p id="${field.id}:fault" class="error">${field.fault}</p>
     <p id="${field.id}:help" class="muted">${String(said.description ?? "")}</p>
   </div>`;
@@ -66,11 +72,20 @@ function change({ host, entry }: Field, changes: Partial<Entry>, focus?: string)
   host.changed(focus);
 }
 
-function shapeChooser(field: Field): Drawn {
+function nameOf({ place }: Field): string {
+  return place.pointer.replace(/\/\d+$/, "").split("/").pop() ?? "";
+}
+
+function hasUnseenBreak(field: Field): boolean {
+  return field.shape.kind === "string" && /^\n|\n$/.test(field.entry.text) && !takesLines(nameOf(field));
+}
+
+function shapeChooser(field: Field, tabIndex: number): Drawn {
   const shapes = shapesOf(field.place.schema, field.place.root);
   if (shapes.length === 1 && field.entry.shape === 0) return nothing;
   const options = [...shapes.entries(), ...(field.entry.shape < 0 ? [[-1, field.shape] as const] : [])];
-  return html`<select class="small" aria-label="Kind of ${field.label}" @change=${(e: Event) => change(field, { shape: Number(typed(e)), isSet: false })}>
+  return html`<select class="small" tabindex=${tabIndex} aria-label="Kind of ${field.label}"
+    @change=${(e: Event) => change(field, { shape: Number(typed(e)), isSet: false })}>
     ${options.map(([i, { label }]) => html`<option value=${i} .selected=${live(i === field.entry.shape)}>${label}</option>`)}
   </select>`;
 }
@@ -79,8 +94,8 @@ function emptyToggle(field: Field): Drawn {
   const { entry, shape } = field;
   const isBlank = shape.kind === "string" ? !entry.text && !entry.file : shape.kind === "array" && entry.items.length === 0;
   if (!isBlank) return nothing;
-  return html`<button type="button" class="small" aria-label="Send ${field.label} empty" aria-pressed=${entry.isSet}
-    @click=${() => change(field, { isSet: !entry.isSet })}>Empty</button>`;
+  return html`<button type="button" class="small" tabindex="-1" aria-label="Send ${field.label} empty" aria-pressed=${entry.isSet}
+    @click=${() => change(field, { isSet: !entry.isSet, isPressed: !entry.isSet })}>Empty</button>`;
 }
 
 function closer(field: Field): Drawn {
@@ -88,20 +103,20 @@ function closer(field: Field): Drawn {
   return removeButton(field.label, () => change(field, { isSet: false }, field.place.pointer));
 }
 
-function removeButton(label: string, remove: () => void): TemplateResult {
-  return html`<button type="button" class="small" aria-label="Remove ${label}" @click=${remove}>Remove</button>`;
+function removeButton(label: string, remove: () => void, tabIndex = -1): TemplateResult {
+  return html`<button type="button" class="small" tabindex=${tabIndex} aria-label="Remove ${label}" @click=${remove}>Remove</button>`;
 }
 
 function filePicker(field: Field): Drawn {
   const { encodings } = field.host;
   if (field.shape.kind !== "string" || field.entry.file || encodings.length === 0) return nothing;
-  const name = field.place.pointer.replace(/\/\d+$/, "").split("/").pop() ?? "";
-  const encoding = encodings.find((offered) => offered === suggestedEncoding(name, field.shape.schema)) ?? "text";
+  const suggested = suggestedEncoding(nameOf(field), field.shape.schema, field.host.toolDescription);
+  const encoding = encodings.find((offered) => offered === suggested) ?? (suggested === "fileUri" ? "dataUri" : "text");
   function pick({ target }: Event): void {
     const [file] = (target as HTMLInputElement).files ?? [];
     if (file) change(field, { file: new Attachment(file, encoding), text: "", isSet: false }, field.place.pointer);
   }
-  return html`<label class="small button">File<input type="file" class="unseen" aria-label="File for ${field.label}" @change=${pick}></label>`;
+  return html`<label class="small button">File<input type="file" class="unseen" tabindex="-1" aria-label="File for ${field.label}" @change=${pick}></label>`;
 }
 
 function control(field: Field): TemplateResult {
@@ -139,7 +154,9 @@ function textBox(field: Field): TemplateResult {
       aria-required=${field.place.required} aria-invalid=${field.fault !== ""} aria-describedby="${id}:fault ${id}:help"
       .value=${live(entry.text)} @input=${onInput}>`;
   }
-  return html`<textarea id=${id} class=${kind === "json" ? "code" : ""} rows=${Math.min(entry.text.split("\n").length, 12)} spellcheck="false"
+  const isTall = kind === "json" || takesLines(nameOf(field));
+  return html`<textarea id=${id} class=${kind === "json" ? "code" : isTall ? "tall" : ""} rows=${Math.min(entry.text.split("\n").length, 12)}
+    spellcheck="false" @keydown=${isTall ? nothing : onEnter}
     autocapitalize="off" placeholder=${placeholder} aria-required=${field.place.required} aria-invalid=${field.fault !== ""}
     aria-describedby="${id}:fault ${id}:help" .value=${live(entry.text)} @input=${onInput}></textarea>`;
 }
@@ -150,7 +167,7 @@ function attached(field: Field, { file, encoding }: Attachment): TemplateResult 
     <select id=${field.id} class="small" @change=${(e: Event) => change(field, { file: new Attachment(file, typed(e) as FileEncoding) })}>
       ${field.host.encodings.map((offered) => html`<option value=${offered} .selected=${live(offered === encoding)}>${ENCODINGS[offered]}</option>`)}
     </select>
-    ${removeButton(`the file of ${field.label}`, () => change(field, { file: undefined }, field.place.pointer))}
+    ${removeButton(`the file of ${field.label}`, () => change(field, { file: undefined }, field.place.pointer), 0)}
   </div>`;
 }
 

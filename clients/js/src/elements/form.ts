@@ -4,7 +4,7 @@ import { type FileEncoding, holdsFiles } from "../attachments.js";
 import { parseExact, stringify } from "../json.js";
 import { type Schema, isObject } from "../schema.js";
 import type { JsonObject, Violation } from "../wire.js";
-import { type Entry, type Place, entryOf, valueOf } from "./entry.js";
+import { type Entry, type Place, entryOf, releaseEmpty, valueOf } from "./entry.js";
 import { controlId, formFields } from "./fields.js";
 
 /** All that a form holds. `json` is set while it is edited as JSON. */
@@ -20,9 +20,11 @@ export interface FormOptions {
   values?: JsonObject;
   draft?: Draft;
   encodings?: FileEncoding[];
+  toolDescription?: string;
   /** Draws the form again, and then puts the cursor in the control with this id. */
   redraw(focusId?: string): void;
-  edited(draft: Draft): void;
+  keep(draft: Draft): void;
+  edited?(): void;
 }
 
 /** The form of a schema, for a tool's arguments or for an answer. */
@@ -59,6 +61,8 @@ export class Form {
   /** The values, or nothing after showing why they cannot be sent. */
   submit(): JsonObject | undefined {
     const { values, faults } = this.read();
+    // "Empty" was meant for these values, and the next ones may name another file.
+    if (faults.length === 0 && releaseEmpty(this.#draft.entry)) this.#options.keep(this.#draft);
     this.blame(faults);
     return faults.length === 0 ? values : undefined;
   }
@@ -82,11 +86,11 @@ export class Form {
   }
 
   view(): TemplateResult {
-    const { id, encodings = [] } = this.#options;
+    const { id, encodings = [], toolDescription } = this.#options;
     const unplaced = new Set(this.#faults);
     const takeFault = (pointer: string) => this.#faults.filter((fault) => fault.pointer === pointer && unplaced.delete(fault)).map((fault) => fault.message).join("\n");
     const changed = (focus?: string) => this.#changed(focus);
-    const fields = this.isJson ? this.#jsonBox() : formFields({ id, encodings, takeFault, changed }, this.#draft.entry, this.#place);
+    const fields = this.isJson ? this.#jsonBox() : formFields({ id, encodings, toolDescription, takeFault, changed }, this.#draft.entry, this.#place);
     // The faults that no field has taken are known only once the fields are drawn, which an iterable waits for.
     function* others(): Generator<unknown> {
       const lines = [...unplaced].map(({ pointer, message }) => (pointer ? `${pointer}: ${message}` : message));
@@ -107,7 +111,8 @@ export class Form {
   #changed(focus?: string): void {
     const stillAtFault = new Set(this.#faults.length > 0 ? this.read().faults.map(({ pointer }) => pointer) : []);
     this.#faults = this.#faults.filter(({ pointer }) => stillAtFault.has(pointer));
-    this.#options.edited(this.#draft);
+    this.#options.keep(this.#draft);
+    this.#options.edited?.();
     this.#options.redraw(focus && controlId(this.#options, focus));
   }
 }

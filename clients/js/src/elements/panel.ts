@@ -1,24 +1,25 @@
-import { type TemplateResult, html, nothing } from "lit-html";
+import { html, nothing } from "lit-html";
 import { keyed } from "lit-html/directives/keyed.js";
 import type { FileEncoding } from "../attachments.js";
-import { Bridge } from "../bridge.js";
-import type { BridgeOptions, Question } from "../options.js";
-import type { Schema } from "../schema.js";
-import type { Answer, Identity, JsonObject, RawResult, Tool } from "../wire.js";
+import { BridgeError, InvalidArgumentsError } from "../errors.js";
+import { parseExact, stringify } from "../json.js";
+import type { JsonObject, Tool } from "../wire.js";
+import { type Drawn, errorView } from "./base.js";
+import { type Embedding, titleOf } from "./call-view.js";
+import { definitionsOf } from "./definition.js";
 import { type Draft, Form } from "./form.js";
-import { Memory, asksForPassword } from "./memory.js";
+import { asksForPassword } from "./memory.js";
 import { onPress, onShortcut } from "./press.js";
-import { QUESTION_ID, QuestionCard } from "./question.js";
-import { resultView } from "./result-view.js";
-import { Run } from "./run.js";
+import { Runs } from "./runs.js";
+import type { User } from "./session.js";
+
+export type Presets = JsonObject | string | undefined;
 
 export interface PanelOptions {
-  client: BridgeOptions;
-  tool: Tool;
-  identity: Identity;
-  presets: JsonObject | undefined;
-  /** Tells this element's drafts from another's. */
-  memoryKey: string[];
+  user: User;
+  name: string;
+  place: string;
+  presets: Presets;
   root: ShadowRoot;
   signal: AbortSignal;
   redraw(focusId?: string): void;
@@ -26,161 +27,170 @@ export interface PanelOptions {
   tell(event: string, detail: unknown): boolean;
 }
 
-/** The view of one call of an MCP App. */
-interface App {
-  stop: AbortController;
-  settle(result: RawResult | undefined): void;
-  failure?: string;
+/** A draft fits only the schema and the presets that it was typed over. */
+interface KeptDraft {
+  basis: string;
+  draft: Draft;
 }
 
-/** A loaded tool: its form, its latest call, and that call's questions. */
+/** One user's form for one tool, beside its latest call. */
 export class Panel {
-  form: Form;
-  readonly run: Run;
+  form: Form | undefined;
+  readonly runs: Runs;
+  /** Settles with the first try at reading the tool. */
+  readonly loaded: Promise<void>;
   readonly #options: PanelOptions;
-  readonly #bridge: Bridge;
-  #questions: QuestionCard[] = [];
-  #app: App | undefined;
+  #presets: Presets;
+  #tool: Tool | undefined;
+  #problem: Error | undefined;
 
   constructor(options: PanelOptions) {
-    const { tool, signal, tell } = options;
-    const isSecret = asksForPassword(tool.inputSchema);
+    const { user, place, signal, presets } = options;
     this.#options = options;
-    this.#bridge = new Bridge(options.client);
-    const drafts = this.#memory<Draft>(options, "arguments");
-    this.form = this.#newForm(options.presets, drafts);
-    this.run = new Run({
-      bridge: this.#bridge, tool: tool.name, memory: this.#memory(options, "call"), isSecret, signal, tell,
-      onInput: (question, withdrawn) => this.#ask(question, withdrawn),
-      changed: () => this.#runChanged(),
-      refused: (faults) => this.form.blame(faults),
-    });
+    this.#presets = presets;
+    const tell = (event: string, detail: unknown) => this.#tellOfCall(event, detail);
+    this.runs = new Runs({ user, place, signal, presets: stringify(presets), changed: () => options.redraw(), tell });
+    this.loaded = new Promise((tried) => void this.#followDefinition(tried).catch(() => {}).finally(tried));
   }
 
   /** Replaces the form, and leaves the call as it is. */
-  preset(values: JsonObject | undefined): void {
-    this.form = this.#newForm(values);
+  preset(presets: Presets): void {
+    this.#presets = presets;
+    if (!this.#tool) return;
+    this.#options.user.memory.set(this.#draftName(), undefined);
+    this.#showForm(this.#tool);
+    this.runs.compare(this.form?.read().values);
     this.#options.redraw();
   }
 
-  #newForm(values: JsonObject | undefined, drafts?: Memory<Draft>): Form {
-    const { tool, identity, redraw, tell } = this.#options;
-    const encodings: FileEncoding[] = identity.hasFolder ? ["text", "base64", "dataUri", "path"] : ["text", "base64", "dataUri"];
-    const edited = (draft: Draft) => {
-      drafts?.set(draft, asksForPassword(tool.inputSchema));
-      tell("input", this.form.read().values);
-    };
-    return new Form({ id: "argument", schema: tool.inputSchema, values, draft: drafts?.get(), encodings, redraw, edited });
+  /** Runs what the form holds, or other presets that the element had when this was asked for. */
+  async submit(presets = this.#presets): Promise<void> {
+    const tool = this.#tool;
+    if (!tool || !this.form) throw new Error(`<mcp-tool> cannot run ${this.#options.name}: ${this.#problem?.message ?? "it has not loaded"}`);
+    const isShown = stringify(presets) === stringify(this.#presets);
+    const args = (isShown ? this.form : this.#newForm(tool, presets)).submit();
+    if (!args || !this.#options.tell("call", args)) return;
+    await this.runs.run(tool, args, stringify(presets));
   }
 
-  async submit(): Promise<void> {
-    const args = this.run.isBusy ? undefined : this.form.submit();
-    if (args && this.#options.tell("call", args)) await this.run.start(args);
+  view(): Drawn {
+    const tool = this.#tool;
+    const heading = tool && html`<header part="heading">
+      <h2>${titleOf(tool)}</h2>
+      <p class="description">${String(tool.description ?? "")}</p>
+    </header>`;
+    return html`${this.#noticeView()}${heading}<div class="panes">${this.form && this.#formView(this.form)}${this.#callView()}</div>`;
   }
 
-  view(): TemplateResult {
+  #formView(form: Form): Drawn {
     const mode = (label: string, asJson: boolean) =>
-      html`<button type="button" aria-pressed=${this.form.isJson === asJson} @click=${() => this.form.editAsJson(asJson)}>${label}</button>`;
-    return html`<div class="panes">
-      <section class="card" part="form" aria-label="Arguments" @keydown=${onShortcut(() => void this.submit())}>
-        <header><h3>Arguments</h3><div class="switcher" role="group" aria-label="Edit as">${mode("Form", false)}${mode("JSON", true)}</div></header>
-        ${keyed(this.form, this.form.view())}
-        <div class="actions">
-          <button type="button" id="run" class="primary" part="run" aria-disabled=${this.run.isBusy} @click=${onPress(() => void this.submit())}>Run</button>
-          <span class="keys muted"><kbd>Ctrl</kbd> <kbd>Enter</kbd></span>
-        </div>
-      </section>
-      ${this.#outcomeView()}
-    </div>`;
-  }
-
-  #outcomeView(): TemplateResult {
-    const { status, progress, result, note, isBusy, canCancel, key } = this.run;
-    const [question] = this.#questions;
-    const state = question && status === "running" ? "waiting" : status;
-    const cancel = () => {
-      this.#options.redraw("run");
-      void this.run.cancel();
-    };
-    const steps = progress && [progress.total ? `${progress.current} of ${progress.total}` : `${progress.current} so far`, progress.message];
-    const shown = result && keyed(key, resultView(result));
-    return html`<section class="card outcome ${status}" part="result" aria-label="Result">
-      <header>
-        <h3>Result</h3>
-        <span role="status">${state === "idle" ? nothing : html`<span class="badge ${state}">${state}</span>`}</span>
-        ${canCancel ? html`<button type="button" part="cancel" @click=${onPress(cancel)}>Cancel</button>` : nothing}
-      </header>
-      ${state === "running" ? html`<progress part="progress" aria-label="Progress" value=${progress?.progress ?? nothing}></progress>` : nothing}
-      ${isBusy && steps ? html`<p class="muted">${steps.filter(Boolean).join(" · ")}</p>` : nothing}
-      ${question ? keyed(question, question.view()) : nothing}
-      ${note ? html`<p class=${status === "failed" ? "error" : "muted"} role="alert">${note}</p>` : nothing}
-      ${status === "idle" && !note ? html`<p class="empty">Run the tool to see its result here.</p>` : nothing}
-      ${this.#app ? keyed(this.#app, this.#appView(this.#app)) : nothing}
-      ${this.#app && !this.#app.failure && status === "completed" ? html`<details><summary>The result without its view</summary>${shown}</details>` : shown}
+      html`<button type="button" aria-pressed=${form.isJson === asJson} @click=${() => form.editAsJson(asJson)}>${label}</button>`;
+    return html`<section class="card" part="form" aria-label="Arguments" @keydown=${onShortcut(() => this.#press())}>
+      <header><h3>Arguments</h3><div class="switcher" role="group" aria-label="Edit as">${mode("Form", false)}${mode("JSON", true)}</div></header>
+      ${keyed(form, form.view())}
+      <div class="actions">
+        <button type="button" id="run" class="primary" part="run" aria-disabled=${this.runs.isBusy} @click=${onPress(() => this.#press())}>Run</button>
+        <span class="keys muted"><kbd>Ctrl</kbd> <kbd>Enter</kbd></span>
+      </div>
     </section>`;
   }
 
-  #appView({ failure }: App): TemplateResult {
-    if (failure) return html`<p class="error">The tool's view cannot be shown: ${failure}</p>`;
-    return html`<iframe part="app" title="The tool's view" sandbox="allow-scripts allow-forms" allow="clipboard-write *"></iframe>`;
-  }
-
-  #memory<Value>({ memoryKey, identity }: PanelOptions, what: string): Memory<Value> {
-    return new Memory([what, ...memoryKey], identity.principal);
-  }
-
-  #ask(question: Question, withdrawn: AbortSignal): Promise<Answer> {
-    const { redraw, root, tell } = this.#options;
-    return new Promise((resolve) => {
-      const close = () => {
-        const hadCursor = root.getElementById(QUESTION_ID)?.contains(root.activeElement);
-        this.#questions = this.#questions.filter((other) => other !== card);
-        redraw(hadCursor ? "run" : undefined);
-      };
-      const answer = (given: Answer) => {
-        close();
-        resolve(given);
-      };
-      const card = new QuestionCard({ bridge: this.#bridge, question, call: this.run.key, memory: this.#memory(this.#options, "answer"), redraw, answer });
-      withdrawn.addEventListener("abort", close);
-      this.#questions.push(card);
-      redraw(root.activeElement?.id === "run" ? QUESTION_ID : undefined); // it takes no cursor from someone who is typing
-      card.showRefusal();
-      tell("question", question);
-    });
-  }
-
-  #runChanged(): void {
-    const { status, isBusy, result } = this.run;
-    const meta: Schema = this.#options.tool._meta ?? {};
-    const uri: unknown = meta.ui?.resourceUri ?? meta["ui/resourceUri"];
-    if (status === "starting" || status === "idle") {
-      this.#app?.stop.abort();
-      this.#app = undefined;
+  #callView(): Drawn {
+    const { user, root, redraw } = this.#options;
+    const { tracker, isOutdated } = this.runs;
+    if (!tracker) {
+      return !this.form ? nothing : html`<section class="card outcome" part="result" aria-label="Result">
+        <header><h3>Result</h3></header>
+        <p class="empty">Run the tool to see its result here.</p>
+      </section>`;
     }
-    if (status === "running" && !this.#app && typeof uri === "string") void this.#openApp(uri);
-    if (!isBusy) this.#app?.settle(result?.raw);
+    const embedding: Embedding = { user, tracker, isOutdated, isRunFocused: () => root.activeElement?.id === "run", focusRun: () => redraw("run") };
+    return html`<mcp-call exportparts="result, cancel, progress, question, field, app, files" .embedding=${embedding}></mcp-call>`;
+  }
+
+  /** A remote server may list its tools only to those who have signed in. */
+  #noticeView(): Drawn {
+    const problem = this.#problem;
+    if (!problem) return this.form ? nothing : html`<p class="empty" part="notice">Loading…</p>`;
+    if (!(problem instanceof BridgeError) || problem.code !== "sign_in_required") return errorView(problem);
+    const server = String(problem.problem.server);
+    const { accounts } = this.#options.user.bridge;
+    const signIn = () => accounts.link(server).then((link) => accounts.open(link)).catch((failure: Error) => this.#fail(failure));
+    return html`<div class="actions"><button type="button" class="primary" @click=${signIn}>Sign in to ${server}</button></div>`;
+  }
+
+  #press(): void {
+    if (this.runs.isBusy) return;
+    const before = this.runs.tracker;
+    void this.submit();
+    if (this.runs.tracker === before) return;
     this.#options.redraw();
+    this.#reveal();
+    // The result is taller than what stood in for it.
+    void this.runs.tracker?.done.then(() => this.#options.root.activeElement?.id === "run" && this.#reveal());
   }
 
-  async #openApp(uri: string): Promise<void> {
-    const { client, tool, root, redraw, tell } = this.#options;
-    const app: App = { stop: new AbortController(), settle() {} };
-    const outcome = new Promise<RawResult | undefined>((settle) => (app.settle = settle));
-    const signal = AbortSignal.any([app.stop.signal, this.#options.signal]);
-    this.#app = app;
-    try {
-      const { showApp } = await import("./apps.js");
-      signal.throwIfAborted();
-      await showApp({
-        bridge: new Bridge({ ...client, headers: { ...client.headers, "X-MCP-View-Of": tool.name } }),
-        tool, uri, args: this.run.args, outcome, signal, frame: root.querySelector("iframe") as HTMLIFrameElement,
-        onInput: (question, withdrawn) => this.#ask(question, withdrawn),
-        onMessage: (message) => tell("message", message),
-      });
-    } catch (error) {
-      app.failure = (error as Error).message;
-      redraw();
+  #reveal(): void {
+    const call = this.#options.root.querySelector("mcp-call");
+    const { top, bottom } = call?.getBoundingClientRect() ?? { top: 0, bottom: 0 };
+    if (top < 0 || bottom > innerHeight) call?.scrollIntoView({ block: bottom - top > innerHeight ? "start" : "nearest" });
+  }
+
+  async #followDefinition(tried: () => void): Promise<void> {
+    const { user, name, signal, redraw, tell } = this.#options;
+    for await (const definition of definitionsOf(user.bridge, name, signal)) {
+      if (definition instanceof Error) {
+        this.form = this.#tool = undefined;
+        this.#fail(definition);
+      } else {
+        this.#showForm((this.#tool = definition));
+        redraw();
+        if (this.form) tell("load", definition);
+      }
+      tried();
     }
+  }
+
+  #showForm(tool: Tool): void {
+    this.form = this.#problem = undefined;
+    try {
+      this.form = this.#newForm(tool, this.#presets);
+    } catch (cause) {
+      this.#fail(new TypeError(`The args of <mcp-tool> are not JSON: ${(cause as Error).message}`, { cause }));
+    }
+  }
+
+  #newForm(tool: Tool, presets: Presets): Form {
+    const { user: { identity, memory }, redraw, tell } = this.#options;
+    const inline: FileEncoding[] = ["text", "base64", "dataUri"];
+    const basis = stringify([tool.inputSchema, presets]);
+    const kept = memory.get<KeptDraft>(this.#draftName());
+    const keep = (draft: Draft) => memory.set(this.#draftName(), { basis, draft }, asksForPassword(tool.inputSchema));
+    const form: Form = new Form({
+      id: "argument", schema: tool.inputSchema, toolDescription: tool.description, redraw, keep,
+      values: (typeof presets === "string" ? parseExact(presets) : presets) as JsonObject | undefined,
+      draft: kept?.basis === basis ? kept.draft : undefined,
+      encodings: identity.hasFolder ? [...inline, "path", "fileUri"] : inline,
+      edited: () => {
+        this.runs.compare(form.read().values);
+        tell("input", form.read().values);
+      },
+    });
+    return form;
+  }
+
+  #draftName(): string {
+    return `draft ${this.#options.place}`;
+  }
+
+  #tellOfCall(event: string, detail: unknown): void {
+    if (detail instanceof InvalidArgumentsError && this.runs.tracker?.state.phase === "refused") this.form?.blame(detail.errors);
+    this.#options.tell(event, detail);
+  }
+
+  #fail(error: Error): void {
+    this.#problem = error;
+    this.#options.redraw();
+    this.#options.tell("error", error);
   }
 }

@@ -1,29 +1,25 @@
 import { type TemplateResult, html, nothing } from "lit-html";
-import type { Bridge } from "../bridge.js";
 import { stringify } from "../json.js";
-import type { Question } from "../options.js";
 import type { Schema } from "../schema.js";
-import type { Answer } from "../wire.js";
 import { type Draft, Form } from "./form.js";
-import { type Memory, asksForPassword } from "./memory.js";
+import { asksForPassword } from "./memory.js";
 import { onPress, onShortcut } from "./press.js";
+import type { User } from "./session.js";
+import type { OpenQuestion } from "./tracker.js";
 
 export const QUESTION_ID = "question";
 
 /** A half-given answer, with the question that it is for. */
-export interface AnswerDraft {
+interface AnswerDraft {
   question: string;
   draft: Draft;
 }
 
-export interface QuestionOptions {
-  bridge: Bridge;
-  question: Question;
-  /** Tells this question from a like one of another call. */
-  call: string;
-  memory: Memory<AnswerDraft>;
+export interface QuestionOptions extends OpenQuestion {
+  user: User;
+  callId: string;
   redraw(focusId?: string): void;
-  answer(answer: Answer): void;
+  opened(link: string): void;
 }
 
 /** One open question: a form, a link to open, or an approval. */
@@ -32,15 +28,17 @@ export class QuestionCard {
   readonly #form: Form;
 
   constructor(options: QuestionOptions) {
-    const { question, memory, redraw } = options;
+    const { question, user: { memory }, redraw } = options;
     const schema: Schema = question.requestedSchema ?? {};
-    const name = stringify([options.call, question.key, question.message, schema]);
+    const name = stringify([question.key, question.message, schema]);
+    const place = `answer ${options.callId}`;
+    const kept = memory.get<AnswerDraft>(place);
     const defaults = Object.entries<Schema>(schema.properties ?? {}).map(([key, property]) => [key, property?.default ?? undefined]);
     this.#options = options;
     this.#form = new Form({
       id: "answer", schema, values: Object.fromEntries(defaults), redraw,
-      draft: memory.get()?.question === name ? memory.get()?.draft : undefined,
-      edited: (draft) => memory.set({ question: name, draft }, asksForPassword(schema)),
+      draft: kept?.question === name ? kept.draft : undefined,
+      keep: (draft) => memory.set(place, { question: name, draft }, asksForPassword(schema)),
     });
   }
 
@@ -68,10 +66,12 @@ export class QuestionCard {
   }
 
   #accept(): void {
-    const { bridge, question: { kind, url }, answer } = this.#options;
+    const { user, question: { kind, url }, answer, opened } = this.#options;
+    // The bridge withdraws this question once the user has signed in. Until then, a closed window can be opened again.
+    if (url && kind === "sign-in") return user.bridge.accounts.open(url);
     if (url) {
-      if (kind === "sign-in") bridge.accounts.open(url);
-      else open(url, "_blank", "noopener,noreferrer");
+      open(url, "_blank", "noopener,noreferrer");
+      opened(url);
       return answer({ action: "accept" });
     }
     const content = this.#form.submit();

@@ -2,20 +2,39 @@
 import { type TemplateResult, html, nothing, render } from "lit-html";
 import { layOut, memberText, stringify } from "../json.js";
 import type { Media, Result } from "../result.js";
+import type { StoredFile } from "../wire.js";
+import type { Drawn } from "./base.js";
 
 const MAX_COLOURED = 100_000;
 
 export function resultView(result: Result): TemplateResult {
   const blocks = result.content.map((block, index) => blockView(block, result.media.find((media) => media.index === index)));
-  // A text block normally says the same, so the structured content then stays folded.
-  const structured = result.text ? undefined : memberText(result.json, "structuredContent");
+  // The blocks normally say the same, so the structured content then stays folded.
+  const structured = result.text || repeatsData(result) ? undefined : memberText(result.json, "structuredContent");
   return html`${blocks}${structured ? textView(layOut(structured)) : nothing}
     ${blocks.length === 0 && !structured ? html`<p class="muted">The result is empty.</p>` : nothing}
     ${folded("Raw result", () => result.json)}`;
 }
 
+/** Whether the structured content holds the base64 of a block. */
+function repeatsData({ content, raw }: Result): boolean {
+  const structured = stringify(raw.structuredContent);
+  return content.some((block: Record<string, any>) => {
+    const data: unknown = block?.data ?? block?.resource?.blob;
+    return typeof data === "string" && data !== "" && structured.includes(data.slice(0, 200));
+  });
+}
+
+/** The files that a call has written. */
+export function filesView(files: StoredFile[], hasMore = false): Drawn {
+  if (files.length === 0) return nothing;
+  const row = ({ name, url, size }: StoredFile) =>
+    html`<li><a href=${url} target="_blank" rel="noopener noreferrer">${name}</a> <span class="muted">${size.toLocaleString()} bytes</span></li>`;
+  return html`<ul class="files" part="files" aria-label="Files">${files.map(row)}${hasMore ? html`<li class="muted">There are more.</li>` : nothing}</ul>`;
+}
+
 /** JSON that is laid out only when it is opened. */
-export function folded(title: string, json: () => string): TemplateResult {
+function folded(title: string, json: () => string): TemplateResult {
   const fill = ({ target }: Event) => render(textView(layOut(json())), (target as Element).lastElementChild as HTMLElement);
   return html`<details @toggle=${fill}><summary>${title}</summary><div></div></details>`;
 }
@@ -33,7 +52,7 @@ function blockView(block: Record<string, any>, media?: Media): TemplateResult {
   </figure>`;
 }
 
-function player({ mimeType, url, name }: Media): TemplateResult | typeof nothing {
+function player({ mimeType, url, name }: Media): Drawn {
   if (mimeType.startsWith("image/")) return html`<div class="picture"><img src=${url} alt=${name}></div>`;
   if (mimeType.startsWith("audio/")) return html`<audio src=${url} controls></audio>`;
   return mimeType.startsWith("video/") ? html`<video src=${url} controls></video>` : nothing;

@@ -24,7 +24,7 @@ const CSS = `
   display: block;
   container-type: inline-size;
   color: var(--mcp-text, light-dark(#17212e, #e4eaf2));
-  font: var(--mcp-font, 14px/1.5 system-ui, sans-serif);
+  font: var(--mcp-font, inherit);
   text-align: start;
   overflow-wrap: anywhere;
 }
@@ -50,7 +50,7 @@ iframe { width: 100%; height: 320px; border: 0; }
 button, .button, input, select, textarea { border: 1px solid var(--edge); border-radius: var(--radius); background: var(--surface); color: inherit; font: inherit; }
 input, select, textarea { display: block; width: 100%; min-height: 37px; padding: 7px 10px; }
 textarea { max-height: 50vh; field-sizing: content; resize: vertical; }
-textarea.code { min-height: 76px; }
+textarea:is(.code, .tall) { min-height: 76px; }
 [aria-invalid="true"] { border-color: var(--bad); outline-color: var(--bad); }
 button, .button { flex: none; padding: 5px 12px; font-weight: 500; cursor: pointer; touch-action: manipulation; }
 :is(button, .button):hover { background: var(--sunken); }
@@ -63,6 +63,7 @@ button:disabled, button[aria-disabled="true"] { opacity: 0.5; cursor: default; }
 
 .muted { color: var(--muted); font-size: 0.93em; white-space: pre-line; }
 .error { color: var(--bad); font-size: 0.93em; white-space: pre-wrap; }
+.warning { color: var(--warn); font-size: 0.93em; }
 .empty { padding: 28px 12px; color: var(--muted); text-align: center; }
 .caption { color: var(--muted); font-size: 0.8em; font-weight: 600; letter-spacing: 0.06em; text-transform: uppercase; }
 .badge { padding: 2px 9px; border-radius: 99px; background: color-mix(in srgb, currentcolor 11%, transparent); color: var(--muted); font-size: 0.86em; font-weight: 600; }
@@ -86,6 +87,7 @@ button:disabled, button[aria-disabled="true"] { opacity: 0.5; cursor: default; }
 .name { flex-wrap: wrap; row-gap: 2px; }
 .name > label { font-weight: 600; }
 .tools { gap: 4px; margin-left: auto; }
+.field:has(> :is(input, textarea, select, button):focus-visible) > .name > .tools:has(*)::before { color: var(--muted); font-size: 0.8em; content: "Alt+F10" / ""; }
 .required { color: var(--warn); font-size: 0.86em; }
 .group { padding: 4px 0 4px 12px; border-left: 2px solid var(--line); }
 .actions button { padding: 7px 22px; }
@@ -93,10 +95,15 @@ button:disabled, button[aria-disabled="true"] { opacity: 0.5; cursor: default; }
 .question { padding: 14px; border: 1px solid var(--accent); border-radius: var(--radius); outline: none; }
 .picture { display: grid; place-items: center; padding: 16px; border-radius: var(--radius); background: var(--sunken); }
 .picture img { max-width: 100%; max-height: 60vh; }
+.outcome { outline: none; }
+.outcome.earlier > :not(header) { opacity: 0.55; }
+.files { display: grid; gap: 4px; margin: 0; padding: 0; list-style: none; }
+.files li { padding: 6px 12px; border: 1px solid var(--line); border-radius: var(--radius); }
 figcaption { margin-top: 4px; }
 
 @container (min-width: 760px) {
   .panes { grid-template-columns: 5fr 6fr; }
+  .panes > mcp-call { position: sticky; top: 8px; }
 }
 @container (max-width: 480px) {
   .keys { display: none; }

@@ -6,6 +6,7 @@ from ._errors import (
     BridgeError,
     CallCancelledError,
     CallTimeoutError,
+    DeniedError,
     InputRequiredError,
     InvalidArgumentsError,
     NetworkError,
@@ -15,7 +16,7 @@ from ._errors import (
     UnavailableError,
 )
 from ._files import Attachment, FileListing
-from ._models import Answer, Event, Listing, Media, Progress, Question, Result, UnavailableServer
+from ._models import Answer, Event, Excerpt, Image, Listing, Media, Progress, Question, Result, UnavailableServer
 from ._sync import BackgroundCall, Bridge
 
 __all__ = [
@@ -29,8 +30,11 @@ __all__ = [
     "BridgeError",
     "CallCancelledError",
     "CallTimeoutError",
+    "DeniedError",
     "Event",
+    "Excerpt",
     "FileListing",
+    "Image",
     "InputRequiredError",
     "InvalidArgumentsError",
     "Listing",

@@ -1,9 +1,9 @@
 """The routes that take one request."""
 
 import uuid
-from collections.abc import Mapping
+from collections.abc import Awaitable, Mapping
 from pathlib import Path
-from urllib.parse import quote, urlencode
+from urllib.parse import urlencode
 
 from ._errors import NotFoundError
 from ._files import Encoder, FileListing, holds_files
@@ -41,6 +41,12 @@ class Api(Http):
         body = {names.get(name, name): value for name, value in terms.items()}
         return await self.request("POST", "/v1/tokens", {"user": user, **body})
 
+    def for_user(self, user: str, terms: TokenTerms) -> "Api":
+        def token() -> Awaitable[Json]:
+            return self.mint_token(user, terms)
+
+        return Api(self.io, self.client, self.url, token, self.connection_id, self.retries, self.max_outage)
+
     async def delete_user(self, user: str, org: str, data: bool) -> Json:
         return await self.request("DELETE", f"/v1/users/{segment(user)}?{urlencode({'org': org, 'data': data})}")
 
@@ -71,9 +77,12 @@ class Api(Http):
         return listing
 
     async def upload(self, name: str, content: Path | bytes) -> Json:
-        stored = await self.request(
-            "PUT", file_route(name), content.read_bytes() if isinstance(content, Path) else content
-        )
+        return await self.store("PUT", name, content)
+
+    async def store(self, method: str, name: str, content: Path | bytes) -> Json:
+        data = content.read_bytes() if isinstance(content, Path) else content
+        # A POST of a file stores it once, so it can be repeated as a call with a key can.
+        stored = await self.request(method, file_route(name), data, {"Idempotency-Key": uuid.uuid4().hex})
         return {**stored, "url": self.absolute(stored["url"])}
 
     async def download(self, name: str) -> bytes:
@@ -85,28 +94,30 @@ class Api(Http):
     async def delete_file(self, name: str) -> None:
         await self.request("DELETE", file_route(name))
 
-    async def encode_files(self, name: str, args: Arguments, key: str | None) -> Arguments:
+    async def add_file(self, name: str, content: Path | bytes) -> Json:
+        return await self.store("POST", f"uploads/{name}", content)
+
+    async def encode_files(self, name: str, args: Arguments) -> Arguments:
         if not holds_files(args):
             return args
-        # Each upload has a folder of its own, so it replaces nothing. A repeat with a key must send the same paths.
-        call = key or uuid.uuid4().hex[:12]
 
-        async def upload(file: Path, pointer: str) -> str:
-            folder = quote(call + pointer.replace("/", "-"), safe="")
-            return str((await self.upload(f"uploads/{folder}/{file.name}", file))["path"])
+        async def upload(file: Path) -> str:
+            return str((await self.add_file(file.name, file))["path"])
 
-        schema = (await self.request("GET", f"/tools/{segment(name)}"))["inputSchema"]
-        return dict(await Encoder(schema, upload).encode(args, [schema]))
+        tool = await self.request("GET", f"/tools/{segment(name)}")
+        return dict(await Encoder(tool, upload).encode(args, [tool["inputSchema"]]))
 
     async def start(
         self, name: str, args: Arguments, key: str | None, undo: Undo[Json] | None = None, wait: float = 0
     ) -> Json:
         if name == "call":  # That route would take a tool's name from the arguments.
             raise NotFoundError({"code": "unknown_tool", "status": 404, "detail": 'no tool is named "call"'})
-        args = await self.encode_files(name, args, key)
+        return await self.start_at(f"/tools/{segment(name)}", await self.encode_files(name, args), key, undo, wait)
+
+    async def start_at(self, path: str, args: Arguments, key: str | None, undo: Undo[Json] | None, wait: float) -> Json:
         prefer = f"respond-async, wait={wait}" if wait else "respond-async"
         headers = {"Prefer": prefer, "Idempotency-Key": key or uuid.uuid4().hex}
-        return await self.request("POST", f"/tools/{segment(name)}", dict(args or {}), headers, undo)
+        return await self.request("POST", path, dict(args or {}), headers, undo)
 
     async def status(self, call_id: str, after: int | None = None) -> Json:
         query = "" if after is None else f"?wait=30s&after={after}"

@@ -1,6 +1,7 @@
 """The asyncio client."""
 
 from collections.abc import AsyncGenerator, Mapping
+from copy import copy
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +11,10 @@ from ._api import Api
 from ._calls import Follower
 from ._events import resuming
 from ._files import FileListing
+from ._functions import DEFAULT_LENGTH, FunctionCall, OnStart, list_functions
 from ._http import DEFAULT_URL, client_options
 from ._io import AsyncIO
-from ._models import Answer, Arguments, AsyncOnInput, AsyncToken, Event, Json, Listing, OnProgress, Result
+from ._models import Answer, Arguments, AsyncOnInput, AsyncToken, Event, Excerpt, Json, Listing, OnProgress, Result
 
 
 class AsyncBackgroundCall:
@@ -26,9 +28,12 @@ class AsyncBackgroundCall:
         """The call's document."""
         return await self._api.status(self.id)
 
-    async def result(self, *, on_progress: OnProgress = None, on_input: AsyncOnInput = None) -> Result:
+    async def result(
+        self, *, on_progress: OnProgress = None, on_input: AsyncOnInput = None, answered_elsewhere: bool = False
+    ) -> Result:
         """Wait for the outcome. Cancelling the task only stops the waiting."""
-        return await Follower(self._api, on_progress, on_input).result(self.id)
+        follower = Follower(self._api, on_progress, on_input, answered_elsewhere=answered_elsewhere)
+        return await follower.result(self.id)
 
     async def answer(self, responses: Mapping[str, Answer]) -> Json:
         """Answer open questions, by their keys in the document's `requests`."""
@@ -53,6 +58,7 @@ class AsyncBridge:
     ) -> None:
         self._io = AsyncIO(httpx.AsyncClient(**client_options(httpx_options)))
         self._api = Api(self._io, self._io.client, url, token, connection_id, retries, max_outage)
+        self._owns_connections = True
 
     @property
     def connection_id(self) -> str:
@@ -66,7 +72,8 @@ class AsyncBridge:
         await self.aclose()
 
     async def aclose(self) -> None:
-        await self._io.shut_down()
+        if self._owns_connections:
+            await self._io.shut_down()
 
     async def health(self) -> Json:
         """The health document, also when its `status` is "unhealthy"."""
@@ -81,6 +88,13 @@ class AsyncBridge:
     async def mint_token(self, user: str, **terms: object) -> Json:
         """A token for one of your users. The terms are `roles`, `toolsets`, `org`, `claims` and `expires_in`."""
         return await self._api.mint_token(user, terms)
+
+    def for_user(self, user: str, **terms: object) -> "AsyncBridge":
+        """A client that calls as one of your users, with tokens that this one mints. It shares the connections."""
+        other = copy(self)
+        other._api = self._api.for_user(user, terms)
+        other._owns_connections = False
+        return other
 
     async def delete_user(self, user: str, *, org: str = "", data: bool = False) -> Json:
         """End a user's tokens, calls, processes and accounts. `data` removes their folder and results too."""
@@ -132,6 +146,10 @@ class AsyncBridge:
         """Store a file, in place of any of that name. Its `path` is what a tool needs."""
         return await self._api.upload(name, content)
 
+    async def add_file(self, name: str, content: Path | bytes) -> Json:
+        """Store a file under uploads/, once, and replace nothing. Its `ref` is what a model needs."""
+        return await self._api.add_file(name, content)
+
     async def download(self, name: str) -> bytes:
         return await self._api.download(name)
 
@@ -146,9 +164,29 @@ class AsyncBridge:
         on_progress: OnProgress = None,
         on_input: AsyncOnInput = None,
         idempotency_key: str | None = None,
+        answered_elsewhere: bool = False,
     ) -> Result:
         """Run a tool. Cancelling the task, or an exception in a callback, cancels it on the bridge."""
-        return await Follower(self._api, on_progress, on_input).call(name, args, idempotency_key)
+        follower = Follower(self._api, on_progress, on_input, answered_elsewhere=answered_elsewhere)
+        return await follower.call(name, args, idempotency_key)
+
+    async def list_functions(self, provider: str = "openai", *, q: str | None = None) -> list[Json]:
+        """The tools as a provider's API takes them, and one more with which a model reads on in a long result."""
+        return await list_functions(self._api, provider, q)
+
+    async def call_function(
+        self,
+        name: str,
+        args: Arguments = None,
+        *,
+        tool_call_id: str | None = None,
+        on_start: OnStart = None,
+        on_input: AsyncOnInput = None,
+        max_length: int = DEFAULT_LENGTH,
+    ) -> Excerpt:
+        """Run what a model has asked for. `on_start` gets the call's id, for a page that answers its questions."""
+        follower = Follower(self._api, None, on_input, answered_elsewhere=on_input is None)
+        return await FunctionCall(name, args, tool_call_id, max_length).run(follower, on_start)
 
     async def start(
         self, name: str, args: Arguments = None, *, idempotency_key: str | None = None

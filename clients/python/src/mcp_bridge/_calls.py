@@ -4,7 +4,7 @@ from collections.abc import AsyncGenerator, Awaitable
 from contextlib import aclosing, suppress
 from functools import partial
 from itertools import count
-from typing import cast
+from typing import Literal, cast
 
 from ._api import Api
 from ._errors import BridgeError, InputRequiredError, InvalidArgumentsError, ToolError, UnavailableError, error_from
@@ -28,8 +28,16 @@ def is_open(document: Json, key: str, request: Json) -> bool:
     return bool((document["requests"] or {}).get(key) == request)
 
 
+def kind_of(params: Json) -> Literal["sign-in", "approval"] | None:
+    meta = params.get("_meta") or {}
+    if "mcp-bridge/sign-in" in meta:
+        return "sign-in"
+    return "approval" if "mcp-bridge/approval" in meta else None
+
+
 class Follower:
-    def __init__(self, api: Api, on_progress: OnProgress, on_input: AsyncOnInput) -> None:
+    def __init__(self, api: Api, on_progress: OnProgress, on_input: AsyncOnInput, *, answered_elsewhere: bool) -> None:
+        self.answered_elsewhere = answered_elsewhere
         self.api, self.on_progress, self.on_input = api, on_progress, on_input
         self.reported: Progress | None = None
 
@@ -97,7 +105,7 @@ class Follower:
             await self.report(document["progress"])
             if has_ended(document):
                 return document
-            if document["requests"]:
+            if document["requests"] and not self.answered_elsewhere:
                 document = await self.ask(document)
             else:
                 document = await self.read(document["id"], after=document["version"])
@@ -115,14 +123,14 @@ class Follower:
         params = request.get("params") or {}
         message = params.get("message", "")
         if not self.on_input:
-            detail = f"the tool asks {message!r}: pass on_input to answer it"
+            detail = f"the tool asks {message!r}: pass on_input to answer it, or answered_elsewhere to wait"
             raise InputRequiredError(
                 {"code": "input_required", "status": 424, "detail": detail, "requests": document["requests"]}
             )
         errors: list[Json] = []
         attempts = count(1)
         while True:
-            question = Question(key, message, params.get("requestedSchema"), params.get("url"), errors)
+            question = Question(key, message, params.get("requestedSchema"), params.get("url"), errors, kind_of(params))
             answer = self.on_input(question)
             if isinstance(answer, Awaitable):
                 given = await self.api.io.race(answer, partial(self.until_withdrawn, document, key))
@@ -160,7 +168,8 @@ class Follower:
             Media(m["index"], m["type"], m["mime_type"], self.api.absolute(m["url"]), m.get("name", ""))
             for m in document["media"]
         ]
-        result = Result(document["result"] or {}, media, document.get("server_restarted"))
+        files = [{**file, "url": self.api.absolute(file["url"])} for file in document.get("files") or []]
+        result = Result(document["result"] or {}, media, document.get("server_restarted"), files)
         if document["status"] == "completed":
             return result
         error = error_from(document["error"], document["error"].get("retry_after"))

@@ -23,6 +23,10 @@ class AuthError(BridgeError):
     """The credential is missing or wrong, or may not do this."""
 
 
+class DeniedError(BridgeError):
+    """A rule has refused the call, or its user has not approved it. Nothing is wrong with the credential."""
+
+
 class NotFoundError(BridgeError):
     """There is no such tool or call."""
 
@@ -71,7 +75,7 @@ class NetworkError(BridgeError):
 
 
 def error_from(problem: Json, retry_after: float | None = None) -> BridgeError:
-    by_code = {"tool_error": ToolError, "input_required": InputRequiredError}
+    by_code = {"tool_error": ToolError, "input_required": InputRequiredError, "denied": DeniedError}
     by_status = {
         401: AuthError,
         403: AuthError,

@@ -13,8 +13,9 @@ from urllib.parse import quote
 import httpx
 
 from ._errors import BridgeError, NetworkError, ServerError, UnavailableError, error_from
-from ._io import IO, Undo, resolved
+from ._io import IO, Undo
 from ._models import AsyncToken, Json
+from ._tokens import TokenSource
 
 DEFAULT_URL = "http://127.0.0.1:7557"
 # A wait ends after 30 s and a stream speaks every 15 s, so a longer silence is a dead connection.
@@ -48,7 +49,7 @@ class Http:
     ) -> None:
         if httpx.URL(url).scheme not in ("http", "https"):
             raise ValueError(f"the bridge's URL must begin with http:// or https://, as in {DEFAULT_URL}")
-        self.io, self.client, self.token, self.retries = io, client, token, retries
+        self.io, self.client, self.tokens, self.retries = io, client, TokenSource(token), retries
         self.url, self.max_outage = url.rstrip("/"), max_outage
         self.connection_id = connection_id or uuid.uuid4().hex
 
@@ -59,8 +60,15 @@ class Http:
     async def open(
         self, method: str, path: str, body: object = None, headers: Mapping[str, str] | None = None
     ) -> httpx.Response:
+        response = await self.send(method, path, body, headers)
+        if response.status_code != httpx.codes.UNAUTHORIZED or not self.tokens.discard():
+            return response
+        await self.io.close(response)
+        return await self.send(method, path, body, headers)
+
+    async def send(self, method: str, path: str, body: object, headers: Mapping[str, str] | None) -> httpx.Response:
         all_headers = {"Accept": "application/json", "X-Connection-Id": self.connection_id, **(headers or {})}
-        if token := await resolved(self.token()) if callable(self.token) else self.token:
+        if token := await self.tokens.get():
             all_headers["Authorization"] = f"Bearer {token.strip()}"
         content: str | bytes | None = None
         if isinstance(body, bytes):
@@ -93,6 +101,8 @@ class Http:
         document: object = {} if response.status_code == httpx.codes.NO_CONTENT else None
         with suppress(ValueError):
             document = json.loads(content)
+        if isinstance(document, list) and response.is_success:
+            return {"items": document}
         if isinstance(document, dict) and (response.is_success or document.get("status") == "unhealthy"):
             return document
         status = response.status_code

@@ -44,6 +44,8 @@ class Question:
     requested_schema: Json | None = None
     url: str | None = None
     errors: list[Json] = field(default_factory=list)
+    kind: Literal["sign-in", "approval"] | None = None
+    """Set when the bridge itself asks: for a sign-in to a server, or for the approval of this call."""
 
 
 class _Action(TypedDict):
@@ -85,6 +87,8 @@ class Result:
     media: list[Media] = field(default_factory=list)
     server_restarted: str | None = None
     """Names the server if this is the first reply from your new process of it."""
+    files: list[Json] = field(default_factory=list)
+    """What appeared or changed in the user's folder while the call ran, apart from uploads."""
 
     @property
     def content(self) -> list[Json]:
@@ -106,6 +110,24 @@ class Result:
             return None
 
 
+@dataclass(frozen=True)
+class Image:
+    """`data` is base64."""
+
+    mime_type: str
+    data: str
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """A result as a model takes it. A text that is cut says how to read on. `call_id` is None if no call was made."""
+
+    text: str
+    images: list[Image] = field(default_factory=list)
+    is_error: bool = False
+    call_id: str | None = None
+
+
 def _refuse(constant: str) -> None:
     raise ValueError(f"{constant} is not JSON")
 
@@ -114,5 +136,6 @@ Arguments = Mapping[str, Any] | None
 OnProgress = Callable[[Progress], object] | None
 OnInput = Callable[[Question], Answer] | None
 AsyncOnInput = Callable[[Question], Answer | Awaitable[Answer]] | None
-AsyncToken = str | Callable[[], str | Awaitable[str]] | None
+Token = str | Callable[[], str | Json] | None
+AsyncToken = str | Callable[[], str | Json | Awaitable[str | Json]] | None
 TokenTerms = Mapping[str, object]

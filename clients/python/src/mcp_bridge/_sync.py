@@ -1,6 +1,7 @@
 """The blocking client."""
 
-from collections.abc import Callable, Generator, Mapping
+from collections.abc import Generator, Mapping
+from copy import copy
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +11,10 @@ from ._api import Api
 from ._calls import Follower
 from ._events import resuming
 from ._files import FileListing
+from ._functions import DEFAULT_LENGTH, FunctionCall, OnStart, list_functions
 from ._http import DEFAULT_URL, client_options
 from ._io import BlockingIO, run
-from ._models import Answer, Arguments, Event, Json, Listing, OnInput, OnProgress, Result
+from ._models import Answer, Arguments, Event, Excerpt, Json, Listing, OnInput, OnProgress, Result, Token
 
 
 class BackgroundCall:
@@ -26,9 +28,12 @@ class BackgroundCall:
         """The call's document."""
         return run(self._api.status(self.id))
 
-    def result(self, *, on_progress: OnProgress = None, on_input: OnInput = None) -> Result:
+    def result(
+        self, *, on_progress: OnProgress = None, on_input: OnInput = None, answered_elsewhere: bool = False
+    ) -> Result:
         """Wait for the outcome. KeyboardInterrupt only stops the waiting."""
-        return run(Follower(self._api, on_progress, on_input).result(self.id))
+        follower = Follower(self._api, on_progress, on_input, answered_elsewhere=answered_elsewhere)
+        return run(follower.result(self.id))
 
     def answer(self, responses: Mapping[str, Answer]) -> Json:
         """Answer open questions, by their keys in the document's `requests`."""
@@ -45,7 +50,7 @@ class Bridge:
         self,
         url: str = DEFAULT_URL,
         *,
-        token: str | Callable[[], str] | None = None,
+        token: Token = None,
         connection_id: str | None = None,
         retries: int = 5,
         max_outage: float = 300,
@@ -53,6 +58,7 @@ class Bridge:
     ) -> None:
         self._io = BlockingIO(httpx.Client(**client_options(httpx_options)))
         self._api = Api(self._io, self._io.client, url, token, connection_id, retries, max_outage)
+        self._owns_connections = True
 
     @property
     def connection_id(self) -> str:
@@ -66,7 +72,8 @@ class Bridge:
         self.close()
 
     def close(self) -> None:
-        self._io.client.close()
+        if self._owns_connections:
+            self._io.client.close()
 
     def health(self) -> Json:
         """The health document, also when its `status` is "unhealthy"."""
@@ -81,6 +88,13 @@ class Bridge:
     def mint_token(self, user: str, **terms: object) -> Json:
         """A token for one of your users. The terms are `roles`, `toolsets`, `org`, `claims` and `expires_in`."""
         return run(self._api.mint_token(user, terms))
+
+    def for_user(self, user: str, **terms: object) -> "Bridge":
+        """A client that calls as one of your users, with tokens that this one mints. It shares the connections."""
+        other = copy(self)
+        other._api = self._api.for_user(user, terms)
+        other._owns_connections = False
+        return other
 
     def delete_user(self, user: str, *, org: str = "", data: bool = False) -> Json:
         """End a user's tokens, calls, processes and accounts. `data` removes their folder and results too."""
@@ -132,6 +146,10 @@ class Bridge:
         """Store a file, in place of any of that name. Its `path` is what a tool needs."""
         return run(self._api.upload(name, content))
 
+    def add_file(self, name: str, content: Path | bytes) -> Json:
+        """Store a file under uploads/, once, and replace nothing. Its `ref` is what a model needs."""
+        return run(self._api.add_file(name, content))
+
     def download(self, name: str) -> bytes:
         return run(self._api.download(name))
 
@@ -146,9 +164,29 @@ class Bridge:
         on_progress: OnProgress = None,
         on_input: OnInput = None,
         idempotency_key: str | None = None,
+        answered_elsewhere: bool = False,
     ) -> Result:
         """Run a tool. KeyboardInterrupt, or an exception in a callback, cancels it on the bridge."""
-        return run(Follower(self._api, on_progress, on_input).call(name, args, idempotency_key))
+        follower = Follower(self._api, on_progress, on_input, answered_elsewhere=answered_elsewhere)
+        return run(follower.call(name, args, idempotency_key))
+
+    def list_functions(self, provider: str = "openai", *, q: str | None = None) -> list[Json]:
+        """The tools as a provider's API takes them, and one more with which a model reads on in a long result."""
+        return run(list_functions(self._api, provider, q))
+
+    def call_function(
+        self,
+        name: str,
+        args: Arguments = None,
+        *,
+        tool_call_id: str | None = None,
+        on_start: OnStart = None,
+        on_input: OnInput = None,
+        max_length: int = DEFAULT_LENGTH,
+    ) -> Excerpt:
+        """Run what a model has asked for. `on_start` gets the call's id, for a page that answers its questions."""
+        follower = Follower(self._api, None, on_input, answered_elsewhere=on_input is None)
+        return run(FunctionCall(name, args, tool_call_id, max_length).run(follower, on_start))
 
     def start(self, name: str, args: Arguments = None, *, idempotency_key: str | None = None) -> BackgroundCall:
         """Begin a call in the background."""

@@ -13,3 +13,10 @@ mcpServers:
     command: npx
     args: [-y, "@modelcontextprotocol/server-memory"]
     env: {MEMORY_FILE_PATH: "${serverDir}/graph.jsonl"}
+  budget:
+    command: npx
+    args: [-y, "@modelcontextprotocol/server-budget-allocator", --stdio]
+  jobs:
+    command: npx
+    args: [-y, "@modelcontextprotocol/server-everything"]
+    allow: [trigger-long-running-operation]

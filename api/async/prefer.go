@@ -1,4 +1,4 @@
-package rest
+package async
 
 import (
 	"strconv"
@@ -6,22 +6,22 @@ import (
 	"time"
 )
 
-// preferences are what a request asks for in its Prefer headers (RFC 7240).
-type preferences struct {
-	async bool
+// Preferences are what a request asks for in its Prefer headers (RFC 7240).
+type Preferences struct {
+	Async bool
 	// wait is how long the reply to a background call may be held back for its outcome.
 	wait time.Duration
 }
 
-// readPreferences ignores what it does not understand, as the RFC says to.
-func readPreferences(headers []string) (p preferences) {
+// ReadPreferences ignores what it does not understand, as the RFC says to.
+func ReadPreferences(headers []string) (p Preferences) {
 	for _, header := range headers {
 		for preference := range strings.SplitSeq(header, ",") {
 			preference, _, _ = strings.Cut(preference, ";")
 			name, value, _ := strings.Cut(preference, "=")
 			switch name := strings.TrimSpace(name); {
 			case strings.EqualFold(name, "respond-async"):
-				p.async = true
+				p.Async = true
 			case strings.EqualFold(name, "wait") && p.wait == 0:
 				p.wait = readSeconds(value)
 			}
@@ -34,13 +34,13 @@ func readPreferences(headers []string) (p preferences) {
 func readSeconds(text string) time.Duration {
 	seconds, err := strconv.ParseFloat(strings.Trim(text, " \t\""), 64)
 	if err == nil && seconds > 0 {
-		return time.Duration(min(seconds, maxWait.Seconds()) * float64(time.Second))
+		return time.Duration(min(seconds, MaxWait.Seconds()) * float64(time.Second))
 	}
 	return 0
 }
 
 // applied is the value of Preference-Applied for a background call.
-func (p preferences) applied() string {
+func (p Preferences) applied() string {
 	if p.wait == 0 {
 		return "respond-async"
 	}

@@ -1,0 +1,76 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	h "mcpbridge/e2e/harness"
+)
+
+var fileForms = "FILE_FORMS=" + h.Root("bridge", "tools", "fileargs", "testdata", "forms.json")
+
+// installWithAISDK makes a project that has the client's package and the AI SDK.
+func installWithAISDK(t *testing.T) string {
+	t.Helper()
+	app := installJSClient(t)
+	h.Check(t, os.Symlink(h.Installed(t, "clients/js/node_modules/ai"), filepath.Join(app, "node_modules", "ai")))
+	return app
+}
+
+func TestTheAISDKGetsAUsersTools(t *testing.T) {
+	t.Parallel()
+	app := installWithAISDK(t)
+	copyFromJSClient(t, app, "test")
+	b := serveAppUsers(t, M{
+		"policy": []M{{"name": "sure", "when": `tool == "f__env"`, "effect": "ask"}},
+		"mcpServers": M{
+			"files": h.Server(h.NPM(t, "mcp-server-filesystem", "${userDir}")),
+			"demo":  h.Server([]string{h.Binary(t), "demo-server"}), "f": h.Server(h.Fault(t)),
+		},
+	})
+	runIn(t, app, []string{"BRIDGE_URL=" + b.URL, "BRIDGE_ADMIN_TOKEN=" + adminToken}, h.Node(t), "test/ai-sdk.test.mjs")
+}
+
+func TestTheGuideLeadsToAChatWithTwoSignedInUsers(t *testing.T) {
+	t.Parallel()
+	needUnix(t)
+	chromium, hosted, app := findChromium(t), startHosted(t), installWithAISDK(t)
+	address := freeAddress(t)
+	bridge := h.NewClient(t, "http://"+address.String())
+	env := []string{readersPath(t), fmt.Sprint("BRIDGE_PORT=", address.Port), "BRIDGE_URL=" + bridge.URL, "PORT=0", "TOKEN_SECONDS=4"}
+	run := func(command string) *h.Process {
+		// The last command takes the shell's place, so that it gets the signal to stop.
+		lines := strings.Split(strings.TrimSpace(strings.ReplaceAll(command, "http://127.0.0.1:7557", bridge.URL)), "\n")
+		lines[len(lines)-1] = "exec " + lines[len(lines)-1]
+		return h.Spawn(t, h.Options{Args: []string{"sh", "-ec", strings.Join(lines, "\n")}, Dir: app, Env: env})
+	}
+	commands := codeBlocks(t, "chat.md", "sh")[1:] // the first installs the packages
+	run(commands[0]).Wait(t).Want(0)
+	settings, err := os.ReadFile(filepath.Join(app, "bridge.yaml"))
+	h.Check(t, err)
+	h.Contains(t, string(settings), codeBlocks(t, "users.md", "yaml")[0])
+	h.Write(t, filepath.Join(app, "bridge.yaml"), string(settings)+"  work: {url: "+hosted.URL+"/mcp}\n")
+
+	serving := run(commands[1])
+	awaitInLog(t, serving, "(MCP Bridge is at)")
+	page := awaitInLog(t, run(commands[2]), `Open (\S+)\n`)
+	run(codeBlocks(t, "users.md", "sh")[0]).Wait(t).Want(0).JSON().Is("principal", "user:ann")
+
+	stopped, restarted := newLatch(t), newLatch(t)
+	browser := h.Spawn(t, h.Options{Args: h.Script(t, "chat-browser.mjs", chromium, page, string(stopped), string(restarted))})
+	awaitBrowser := func(text string) {
+		h.Within(t, 5*h.Patience, text, func() bool { return browser.Exited() || strings.Contains(browser.Logs(), text) })
+	}
+	awaitBrowser("stop now")
+	serving.Signal(syscall.SIGTERM)
+	serving.Wait(t).Want(0)
+	stopped.open(t)
+	awaitBrowser("start now")
+	awaitInLog(t, run(commands[1]), "(MCP Bridge is at)")
+	restarted.open(t)
+	browser.Wait(t).Want(0)
+}

@@ -1,0 +1,142 @@
+// Drives the example chat as two users in one tab. It asks on stderr for the bridge to be stopped and started, and waits for a file each time.
+// With E2E_SCREENSHOTS set to a folder, it saves pictures there.
+//
+//   chat-browser.mjs CHROMIUM APP STOPPED RESTARTED
+import assert from "node:assert/strict";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { chromium } from "playwright-core";
+
+const [executablePath, app, stopped, restarted] = process.argv.slice(2);
+const browser = await chromium.launch({ executablePath });
+const page = await (await browser.newContext({ viewport: { width: 900, height: 900 } })).newPage();
+page.setDefaultTimeout(120_000);
+const button = (name, where = page) => where.getByRole("button", { name, exact: true });
+const press = (name, where) => button(name, where).click();
+const lastCall = page.locator("mcp-call").last();
+const replies = (text) => page.locator("main > p.assistant:last-child", { hasText: text }).waitFor();
+
+async function screenshot(name) {
+  if (process.env.E2E_SCREENSHOTS) await page.screenshot({ path: join(process.env.E2E_SCREENSHOTS, `chat-${name}.png`) });
+}
+
+async function askFor(step, file) {
+  console.error(step);
+  while (!existsSync(file)) await sleep(50);
+}
+
+async function signIn(name) {
+  await page.getByLabel("Your name").click();
+  await page.keyboard.type(`${name}\n`);
+  assert.equal(await page.locator("main > *").count(), 0);
+}
+
+async function signOut() {
+  await press("Sign out");
+  assert.deepEqual(await page.evaluate(() => Object.keys(sessionStorage)), ["mcp-bridge-connection"]);
+}
+
+async function say(text) {
+  await button("Send").waitFor();
+  await page.getByLabel("Message").click();
+  await page.keyboard.type(`${text}\n`);
+}
+
+async function uploadsAndDownloads(name) {
+  await page.getByLabel("Attach a file").setInputFiles({ name: "notes.txt", mimeType: "text/plain", buffer: Buffer.from(`notes of ${name}\n`) });
+  await say("Sum this up");
+  await replies("written a summary");
+  const link = await lastCall.getByRole("link", { name: "summary.md" }).getAttribute("href");
+  assert.match(await (await fetch(link)).text(), new RegExp(`3 words[^]*notes of ${name}`));
+  await screenshot("files");
+}
+
+async function remembers(name) {
+  await say(`Remember ${name}`);
+  await replies(`I will remember ${name}`);
+}
+
+async function knowsOnly(name) {
+  await say("Who do I know?");
+  await replies(`You have told me of ${name}.`);
+}
+
+async function watchesParallelCalls() {
+  await say("Run two jobs");
+  await page.locator("mcp-call progress[value]").nth(1).waitFor();
+  await screenshot("jobs");
+  await replies("Both jobs have ended");
+  await say("Run two jobs");
+  await page.locator("mcp-call progress").nth(1).waitFor();
+  await press("Stop");
+  await page.locator(".badge.cancelled").nth(1).waitFor();
+}
+
+async function approves(name) {
+  await say(`Forget ${name}`);
+  await press("Decline");
+  await replies(`I still know ${name}`);
+  await say(`Forget ${name}`);
+  await lastCall.getByText(`"${name}"`).waitFor();
+  await screenshot("approval");
+  await press("Approve");
+  await replies(`I have forgotten ${name}`);
+}
+
+async function usesAnApp() {
+  await say("Show the budget");
+  const view = lastCall.frameLocator("iframe").frameLocator("iframe");
+  const slider = view.getByRole("slider").first();
+  const before = await slider.inputValue();
+  await slider.press("ArrowRight");
+  assert.notEqual(await slider.inputValue(), before);
+  await screenshot("app");
+}
+
+async function signsInAtAHostedServer(name) {
+  await page.evaluate(() => (location.hash = "#/route"));
+  const opened = async () => (await Promise.all([page.context().waitForEvent("page"), press("Sign in", lastCall)]))[0];
+  await say("Call work__whoami");
+  await (await opened()).close();
+  const popup = await opened();
+  await popup.getByLabel("Account").fill(`${name}-at-work`);
+  await Promise.all([popup.waitForEvent("close"), press("Allow", popup)]);
+  await replies(`${name}-at-work`);
+}
+
+try {
+  await page.goto(app);
+  await signIn("ann");
+  await uploadsAndDownloads("ann");
+  await remembers("Ada");
+  await watchesParallelCalls();
+  await usesAnApp();
+  await signOut();
+
+  await signIn("bob");
+  await uploadsAndDownloads("bob");
+  await remembers("Bea");
+  await remembers("Cy");
+  await approves("Cy");
+  await askFor("stop now", stopped);
+  await say("Who do I know?");
+  await page.getByText("cannot use its tools").waitFor();
+  await page.reload();
+  await page.getByText("The bridge does not answer").waitFor();
+  await askFor("start now", restarted);
+  await page.reload();
+  await lastCall.locator(".badge.completed").waitFor();
+  await knowsOnly("Bea");
+  assert.equal(await page.locator("#problem").textContent(), "");
+  await signOut();
+
+  await signIn("ann");
+  await knowsOnly("Ada");
+  await signsInAtAHostedServer("ann");
+} catch (error) {
+  await screenshot("failure");
+  throw error;
+} finally {
+  await browser.close();
+}
