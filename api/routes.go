@@ -53,7 +53,7 @@ func newRoutes(a *app.App, id identity, nodes *redis.Cluster, forwarder *forward
 	rest.Calls{Jobs: a.Jobs}.Mount(e, guards, ownerNode.Call)
 	folders := rest.Files{FileLinks: a.FileLinks, Gateway: a.Gateway}
 	folders.Mount(e, guards, ownerNode.List)
-	rest.Me{Folders: a.Users.Folders}.Mount(e, guards)
+	rest.Me{Folders: a.Users.Folders, OAuth: id.issuer}.Mount(e, guards)
 	rest.Content{Jobs: a.Jobs, Gateway: a.Gateway, Files: folders, LinkNode: ownerNode.Link}.Mount(e, guards, ownerNode.Call)
 	rest.Resources{Gateway: a.Gateway, Directory: a.Directory}.Mount(e, guards, ownerNode)
 	rest.Prompts{Gateway: a.Gateway, Directory: a.Directory}.Mount(e, guards, ownerNode)
@@ -64,7 +64,7 @@ func newRoutes(a *app.App, id identity, nodes *redis.Cluster, forwarder *forward
 	rest.Accounts{Accounts: a.Accounts, Directory: a.Directory, Site: guards.Site, OAuth: id.issuer}.Mount(e, guards, ownerNode.List)
 	servers := rest.Servers{Directory: a.Directory, Auth: id.auth}
 	servers.Mount(e, guards, ownerNode.Status)
-	rest.Operate{Servers: servers, Hub: a.Events, Node: string(a.Node), Peers: peers}.Mount(e, guards)
+	rest.Operate{Servers: servers, Accounts: a.Accounts, Hub: a.Events, Node: string(a.Node), Peers: peers}.Mount(e, guards)
 	rest.Health{Check: a.Health, Servers: servers, Site: guards.Site, Cluster: nodes}.Mount(e, guards)
 	tenancy := settings.Tenancy.Enabled
 	rest.Metrics{Directory: a.Directory, Counters: a.Metrics, Servers: servers, Hub: a.Events, Tenancy: tenancy}.Mount(e, guards)

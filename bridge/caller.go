@@ -16,6 +16,8 @@ import (
 type Caller struct {
 	Principal *auth.Principal
 	Header    http.Header
+	// Host is the one that the request was sent to, or is empty.
+	Host string
 	// Server limits the caller to one server, under that server's own names.
 	Server string
 	// IsView is set for the view of one of that server's tools.
@@ -35,6 +37,14 @@ type Caller struct {
 	// SessionID and Session are set for a handshake session.
 	SessionID string
 	Session   upstream.Session
+}
+
+// RequestID joins the reply, the ledger, the log and the trace of a request. It is empty for one that did not come over HTTP.
+func (c *Caller) RequestID() string {
+	if ids := c.Header["X-Request-Id"]; len(ids) > 0 {
+		return ids[0]
+	}
+	return ""
 }
 
 // Stateless reports whether the caller speaks the MCP revision that has no handshake.

@@ -9,6 +9,7 @@ import (
 
 	"mcpbridge/bridge/access/scan"
 	"mcpbridge/bridge/config"
+	"mcpbridge/bridge/observe/activity"
 	"mcpbridge/bridge/observe/audit"
 	"mcpbridge/bridge/observe/telemetry"
 	"mcpbridge/bridge/wire/fault"
@@ -27,6 +28,7 @@ type Ledger interface {
 type Recorder struct {
 	Settings func() *config.Settings
 	Metrics  *telemetry.Metrics
+	Activity *activity.Tracker
 	// Ledger and Tracer are nil when they are off.
 	Ledger Ledger
 	Tracer *telemetry.Tracer
@@ -85,6 +87,7 @@ func (r *record) finish(result mcp.Result, err error) (mcp.Result, error) {
 	took := time.Since(r.began)
 	r.recorder.Metrics.Call(outcome, took)
 	r.span.End(outcome)
+	r.noteActivity(outcome, result, err)
 	if r.recorder.Ledger == nil {
 		return result, err
 	}
@@ -93,6 +96,22 @@ func (r *record) finish(result mcp.Result, err error) (mcp.Result, error) {
 			"the request ran, but its outcome is withheld, because the audit ledger could not be written")
 	}
 	return result, err
+}
+
+func (r *record) noteActivity(outcome telemetry.Outcome, result mcp.Result, err error) {
+	call := r.call
+	failure := fault.OfTool(result)
+	if err != nil {
+		failure = fault.From(err)
+	}
+	if failure == nil {
+		r.recorder.Activity.Succeed(call.Principal)
+		return
+	}
+	r.recorder.Activity.Fail(call.Principal, activity.Failure{
+		RequestID: call.RequestID(), Server: outcome.Server, Tool: cmp.Or(outcome.Tool, call.Method), Code: failure.Code,
+		Detail: maskSecrets(failure.Detail[:min(len(failure.Detail), activity.MaxDetail)], r.recorder.Settings().Auth), IsRefusal: !r.admitted,
+	})
 }
 
 func (r *record) outcome(result mcp.Result, err error) telemetry.Outcome {
@@ -127,7 +146,7 @@ func (r *record) outcome(result mcp.Result, err error) telemetry.Outcome {
 func (r *record) entry(outcome telemetry.Outcome, took time.Duration, err error) audit.Entry {
 	call := r.call
 	entry := audit.Entry{
-		Principal: call.Principal.ID, Org: call.Principal.Org, Actor: call.Principal.Actor,
+		Principal: call.Principal.ID, Org: call.Principal.Org, Actor: call.Principal.Actor, Request: call.RequestID(),
 		Method: call.Method, Server: outcome.Server, Tool: outcome.Tool,
 		Decision: outcome.Decision, Rule: outcome.Rule, Outcome: outcome.Result, Approval: call.Approval.Outcome,
 		Duration: took, Arguments: call.Params.Get("arguments"),

@@ -38,6 +38,7 @@ func newHandler(reports *reports, access *access) *handler {
 			"/metrics":        reports.app.Metrics.Prometheus(),
 			"/api/v1/status":  document(reports.status),
 			"/api/v1/servers": document(reports.servers),
+			"/api/v1/users":   document(reports.users),
 			"/api/v1/stats":   document(reports.stats),
 			"/api/v1/audit":   document(reports.audit),
 		},

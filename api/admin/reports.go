@@ -2,7 +2,9 @@ package admin
 
 import (
 	"cmp"
+	"maps"
 	"net/http"
+	"slices"
 	"strconv"
 	"time"
 
@@ -20,6 +22,7 @@ import (
 const (
 	defaultAuditLines = 100
 	maxAuditLines     = 1000
+	maxHolders        = 100
 )
 
 // reports makes the documents under /api/v1.
@@ -93,6 +96,32 @@ func (r *reports) servers(*http.Request) (any, error) {
 		})
 	}
 	return map[string]any{"servers": servers}, nil
+}
+
+// holder is a user with processes, or with no principal those that are nobody's.
+type holder struct {
+	Principal string   `json:"principal"`
+	Org       string   `json:"org"`
+	Memory    int64    `json:"memory"`
+	Servers   []string `json:"servers"`
+}
+
+// users lists those who hold most memory first.
+func (r *reports) users(*http.Request) (any, error) {
+	byOwner := map[string]*holder{}
+	for _, process := range r.app.Processes("") {
+		if byOwner[process.User] == nil {
+			name := auth.NameOfOwner(process.User)
+			byOwner[process.User] = &holder{Principal: name.ID, Org: name.Org}
+		}
+		own := byOwner[process.User]
+		own.Memory += process.Memory
+		own.Servers = append(own.Servers, process.Server)
+	}
+	holders := slices.SortedFunc(maps.Values(byOwner), func(a, b *holder) int {
+		return cmp.Or(cmp.Compare(b.Memory, a.Memory), cmp.Compare(a.Org, b.Org), cmp.Compare(a.Principal, b.Principal))
+	})
+	return map[string]any{"users": holders[:min(len(holders), maxHolders)], "total": len(holders)}, nil
 }
 
 func (r *reports) stats(*http.Request) (any, error) {

@@ -22,7 +22,9 @@ func Headers(publicURL string) echo.MiddlewareFunc {
 			id = rand.Text()
 		}
 		header := c.Response().Header()
-		header.Set(echo.HeaderXRequestID, id)
+		ids := []string{id}
+		// The request's own header takes it to the call's record, and to another node.
+		header[echo.HeaderXRequestID], c.Request().Header[echo.HeaderXRequestID] = ids[:1:1], ids[:1:1]
 		maps.Copy(header, Protective)
 		if c.IsTLS() || strings.HasPrefix(publicURL, "https:") {
 			header.Set("Strict-Transport-Security", "max-age=31536000")

@@ -32,7 +32,9 @@ func (i identity) identify(c echo.Context, needs Needs) (bridge.Caller, error) {
 	if principal != nil && !needs.AsItself {
 		principal, err = i.actFor(principal, header, needs.Org)
 	}
-	caller := bridge.Caller{Principal: principal, Header: header, Only: narrowedTools(header), Connection: header.Get("X-Connection-Id")}
+	caller := bridge.Caller{
+		Principal: principal, Header: header, Host: c.Request().Host, Only: narrowedTools(header), Connection: header.Get("X-Connection-Id"),
+	}
 	if err == nil && caller.Connection != "" {
 		err = CheckConnectionID(caller.Connection)
 	}

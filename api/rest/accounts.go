@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/labstack/echo/v4"
@@ -20,7 +21,7 @@ import (
 
 const maxReturnURL = 1024
 
-// Accounts serves the caller's accounts at remote servers, and the pages of a sign-in.
+// Accounts serves the caller's keys and accounts at servers, and the pages of a sign-in.
 type Accounts struct {
 	Accounts  *accounts.Accounts
 	Directory *bridge.Directory
@@ -31,11 +32,13 @@ type Accounts struct {
 
 // Mount adds the routes.
 func (h Accounts) Mount(e *echo.Echo, guards *guard.Guards, ownerNode echo.MiddlewareFunc) {
-	guarded, open := guards.For(guard.Needs{Org: true, OwnerNode: ownerNode}), guards.For(guard.Needs{Open: true})
+	guarded := guards.For(guard.Needs{Org: true, Body: true, Browser: browsersUser(h.OAuth), OwnerNode: ownerNode})
+	open := guards.For(guard.Needs{Open: true})
 	e.Match(getOrHead, "/accounts", h.listAccounts, guarded...)
 	e.POST("/accounts/:server", h.beginSignIn, guarded...)
+	e.PUT("/accounts/:server", h.setSecrets, guarded...)
 	e.DELETE("/accounts/:server", h.disconnect, guarded...)
-	e.POST("/sign-in/finish", h.finishSignIn, guards.For(guard.Needs{Body: true, Browser: h.browsersUser, OwnerNode: ownerNode})...)
+	e.POST("/sign-in/finish", h.finishSignIn, guards.For(guard.Needs{Body: true, Browser: browsersUser(h.OAuth), OwnerNode: ownerNode})...)
 	e.GET(accounts.StartPath, h.startPage, open...)
 	e.GET(accounts.CallbackPath, h.callbackPage, open...)
 	e.GET(accounts.ClientPath, func(c echo.Context) error { return reply(c, http.StatusOK, h.Accounts.ClientDocument()) }, open...)
@@ -43,10 +46,45 @@ func (h Accounts) Mount(e *echo.Echo, guards *guard.Guards, ownerNode echo.Middl
 
 // Account is the caller's state at one server.
 type Account struct {
-	Server string   `json:"server" validate:"required"`
+	Server string `json:"server" validate:"required"`
+	// It is connected once nothing is lacking.
 	State  string   `json:"state" validate:"required" enums:"connected,disconnected"`
 	Scopes []string `json:"scopes,omitempty"`
+	// The keys that the server takes from each user.
+	Secrets []Secret `json:"secrets,omitempty"`
+	// Only for a server that takes a sign-in as well as keys.
+	SignedIn *bool `json:"signedIn,omitzero"`
 } // @name Account
+
+// Secret is a key that a server takes. Its value is never given out.
+type Secret struct {
+	Name        string `json:"name" validate:"required"`
+	Title       string `json:"title" validate:"required"`
+	Description string `json:"description" validate:"required"`
+	Optional    bool   `json:"optional" validate:"required"`
+	Sensitive   bool   `json:"sensitive" validate:"required"`
+	Set         bool   `json:"set" validate:"required"`
+} // @name Secret
+
+// Secrets is the body of PUT /accounts/{server}.
+type Secrets struct {
+	// By their names. One that is left out is kept, and an empty one is removed.
+	Secrets map[string]string `json:"secrets" validate:"required"`
+} // @name Secrets
+
+func accountOf(state accounts.State) Account {
+	account := Account{Server: state.Server, State: "disconnected"}
+	if state.Connected {
+		account.State, account.Scopes = "connected", state.Scopes
+	}
+	for _, s := range state.Secrets {
+		account.Secrets = append(account.Secrets, Secret{s.Name, cmp.Or(s.Title, s.Name), s.Description, s.Optional, s.Sensitive, s.IsSet})
+	}
+	if state.TakesSignIn && state.Secrets != nil {
+		account.SignedIn = &state.IsSignedIn
+	}
+	return account
+}
 
 // AccountList is the reply of /accounts.
 type AccountList struct {
@@ -65,7 +103,7 @@ type SignInAnswer struct {
 	Answer string `json:"answer" validate:"required"`
 } // @name SignInAnswer
 
-// listAccounts lists the servers that want a sign-in.
+// listAccounts lists the servers that want a sign-in or keys.
 //
 //	@Summary     List your accounts
 //	@ID          bridge:listAccounts
@@ -80,11 +118,7 @@ func (h Accounts) listAccounts(c echo.Context) error {
 	}
 	var list AccountList
 	for _, state := range states {
-		account := Account{Server: state.Server, State: "disconnected"}
-		if state.Connected {
-			account.State, account.Scopes = "connected", state.Scopes
-		}
-		list.Accounts = append(list.Accounts, account)
+		list.Accounts = append(list.Accounts, accountOf(state))
 	}
 	return replyFresh(c, http.StatusOK, rawjson.Marshal(list))
 }
@@ -106,9 +140,32 @@ func (h Accounts) beginSignIn(c echo.Context) error {
 	return replyFresh(c, http.StatusOK, rawjson.Marshal(SignInLink{link}))
 }
 
+// setSecrets stores the caller's keys.
+//
+//	@Summary     Set your keys for a server
+//	@Description Your next call uses them.
+//	@ID          bridge:setSecrets
+//	@Tags        Accounts
+//	@Param       server path string true "The server's name"
+//	@Param       body body Secrets true "The keys"
+//	@Success     200 {object} Account
+//	@Failure     400,404 {object} Problem
+//	@Router      /accounts/{server} [put]
+func (h Accounts) setSecrets(c echo.Context) error {
+	var body Secrets
+	if decodeStrictly(c, &body, "") != nil || len(body.Secrets) == 0 { // the decoder's message could quote a key
+		return fault.New(fault.BadRequest, `the body must be {"secrets": {NAME: text}}: GET /accounts has the names`)
+	}
+	state, err := h.Accounts.SetSecrets(c.Request().Context(), guard.Caller(c), c.Param("server"), body.Secrets)
+	if err != nil {
+		return err
+	}
+	return replyFresh(c, http.StatusOK, rawjson.Marshal(accountOf(state)))
+}
+
 // disconnect ends an account.
 //
-//	@Summary     Sign out of a server
+//	@Summary     Remove your account and keys at a server
 //	@ID          bridge:disconnect
 //	@Tags        Accounts
 //	@Param       server path string true "The server's name"
@@ -146,11 +203,17 @@ func (h Accounts) finishSignIn(c echo.Context) error {
 	return replyFresh(c, http.StatusOK, rawjson.Marshal(Account{Server: server, State: "connected"}))
 }
 
-func (h Accounts) browsersUser(c echo.Context) *auth.Principal {
-	if c.Request().Header.Get("Authorization") != "" {
-		return nil
+// browsersUser knows the user of the bridge's own pages by the cookie of their OAuth sign-in. issuer may be nil.
+func browsersUser(issuer *oauth.AuthorizationServer) func(echo.Context) *auth.Principal {
+	return func(c echo.Context) *auth.Principal {
+		header := c.Request().Header
+		// A GET passes the check against forged requests, and a page that the operator allows could read its reply.
+		isOwnPage := slices.Contains([]string{"", "same-origin"}, header.Get("Sec-Fetch-Site"))
+		if header.Get("Authorization")+header.Get("X-Api-Key") != "" || !isOwnPage {
+			return nil
+		}
+		return issuer.BrowsersUser(c.Request())
 	}
-	return h.OAuth.BrowsersUser(c.Request())
 }
 
 // startPage sends the browser to the authorization server.

@@ -56,6 +56,8 @@ type CallDocument struct {
 	MoreFiles bool `json:"more_files"`
 	// Only for a tool that has an MCP App, and not in a list.
 	Arguments map[string]any `json:"arguments"`
+	// The ended call's server, if that takes your own keys.
+	KeyedServer string `json:"keyed_server"`
 	// The server's name, if this was the first reply since your process of it was replaced.
 	ServerRestarted string `json:"server_restarted"`
 } // @name Call
@@ -110,6 +112,7 @@ func (h Calls) findCall(c echo.Context) (*jobs.Job, error) {
 // getCall gives a call's document.
 //
 //	@Summary     Get a call, or wait for it to change
+//	@Description An admin gets anyone's, with its error and without its result.
 //	@ID          bridge:getCall
 //	@Tags        Calls
 //	@Param       id path string true "The call's id"
@@ -124,6 +127,11 @@ func (h Calls) getCall(c echo.Context) error {
 		return err
 	}
 	call, err := h.findCall(c)
+	if caller := guard.Caller(c); fault.Is(err, fault.NotFound) && caller.Principal.InEveryOrg() {
+		if another, _ := h.Jobs.AnyJob(c.Request().Context(), caller, c.Param("id")); another != nil {
+			return replyFresh(c, http.StatusOK, another.Summary())
+		}
+	}
 	if err != nil {
 		return err
 	}

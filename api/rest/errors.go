@@ -11,6 +11,7 @@ import (
 	"mcpbridge/api/mcp/streamable"
 	"mcpbridge/api/oauth"
 	"mcpbridge/bridge/wire/fault"
+	"mcpbridge/bridge/wire/rawjson"
 )
 
 // Errors answers the requests that fail. OAuth is nil when it is off.
@@ -41,8 +42,13 @@ func (h Errors) Write(err error, c echo.Context) {
 	case path == namedCallPath && r.Method == http.MethodPost:
 		httpio.Reply(w, failure.Status(), httpio.JSON, namedCallFailure(failure))
 	default:
-		httpio.Reply(w, failure.Status(), "application/problem+json", failure.Problem().Bytes())
+		httpio.Reply(w, failure.Status(), "application/problem+json", problemOf(failure, w.Header()))
 	}
+}
+
+// problemOf repeats the request's id, since a page or a model sees no header.
+func problemOf(failure *fault.Error, header http.Header) []byte {
+	return append(failure.Problem(), rawjson.Text("request_id", header.Get(echo.HeaderXRequestID))).Bytes()
 }
 
 func (h Errors) challenge(r *http.Request, failure *fault.Error) string {
@@ -64,6 +70,8 @@ type Problem struct {
 	Code string `json:"code" validate:"required"`
 	// The cause, and the way out.
 	Detail string `json:"detail" validate:"required"`
+	// The id that the log, the ledger and the trace have too.
+	RequestID string `json:"request_id"`
 	// With denied: the gate that denied the call.
 	Rule string `json:"rule"`
 	// With sign_in_required: the server at which the caller needs an account.

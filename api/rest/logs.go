@@ -13,6 +13,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"mcpbridge/api/guard"
+	"mcpbridge/bridge/access/auth"
 	"mcpbridge/bridge/servers/serverlog"
 	"mcpbridge/bridge/wait"
 	"mcpbridge/bridge/wire/rawjson"
@@ -35,11 +36,23 @@ type LogLine struct {
 	// In a cluster only.
 	Node   string `json:"node,omitzero"`
 	Source string `json:"source" validate:"required" enums:"stderr,bridge"`
-	Text   string `json:"text" validate:"required"`
+	// The principal whose process it is, and their organisation.
+	User string `json:"user,omitzero"`
+	Org  string `json:"org,omitzero"`
+	Text string `json:"text" validate:"required"`
 } // @name LogLine
 
 func (h Operate) describeLine(line serverlog.Line) LogLine {
-	return LogLine{Time: line.Time.UTC().Format(time.RFC3339Nano), Node: h.Node, Source: string(line.Source), Text: line.Text}
+	user := auth.NameOfOwner(line.User)
+	return LogLine{
+		Time: line.Time.UTC().Format(time.RFC3339Nano), Node: h.Node, Source: string(line.Source), User: user.ID, Org: user.Org, Text: line.Text,
+	}
+}
+
+// isWanted reports whether a line is of the user whom a request names, if it names one.
+func isWanted(c echo.Context, line serverlog.Line) bool {
+	user := c.QueryParam("user")
+	return user == "" || auth.NameOf(c.QueryParam("org"), user).Covers(auth.NameOfOwner(line.User))
 }
 
 func compareTimes(a, b LogLine) int {
@@ -59,6 +72,8 @@ func compareTimes(a, b LogLine) int {
 //	@Produce     json,text/event-stream
 //	@Param       name path string true "The server's name"
 //	@Param       follow query bool false "Go on with each new line"
+//	@Param       user query string false "Only the lines of this user's processes"
+//	@Param       org query string false "That user's organisation"
 //	@Success     200 {object} ServerLog
 //	@Failure     403,404 {object} Problem
 //	@Router      /servers/{name}/logs [get]
@@ -74,7 +89,9 @@ func (h Operate) logs(c echo.Context) error {
 	lines, _ := server.Log.After(0)
 	log := ServerLog{Lines: []LogLine{}}
 	for _, line := range lines {
-		log.Lines = append(log.Lines, h.describeLine(line))
+		if isWanted(c, line) {
+			log.Lines = append(log.Lines, h.describeLine(line))
+		}
 	}
 	for _, peer := range fromPeers() {
 		log.Lines = append(log.Lines, peer.reply.Lines...)
@@ -105,7 +122,9 @@ func (h Operate) follow(c echo.Context, log *serverlog.Log) error {
 	for last := 0; ; {
 		lines, grown := log.After(last)
 		for _, line := range lines {
-			stream.Send("log", rawjson.Marshal(h.describeLine(line)))
+			if isWanted(c, line) {
+				stream.Send("log", rawjson.Marshal(h.describeLine(line)))
+			}
 			last = line.Number
 		}
 		if grown == nil {

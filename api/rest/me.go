@@ -6,16 +6,21 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"mcpbridge/api/guard"
+	"mcpbridge/api/oauth"
 	"mcpbridge/bridge/users"
 	"mcpbridge/bridge/wire/rawjson"
 )
 
 // Me tells callers who they are.
-type Me struct{ Folders *users.Folders }
+type Me struct {
+	Folders *users.Folders
+	// OAuth is nil when it is off.
+	OAuth *oauth.AuthorizationServer
+}
 
 // Mount adds the route.
 func (h Me) Mount(e *echo.Echo, guards *guard.Guards) {
-	e.GET("/v1/me", h.me, guards.For(guard.Needs{})...)
+	e.GET("/v1/me", h.me, guards.For(guard.Needs{Browser: browsersUser(h.OAuth)})...)
 }
 
 // Identity is the reply of /v1/me.

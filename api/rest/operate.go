@@ -8,6 +8,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"mcpbridge/api/guard"
+	"mcpbridge/bridge/access/accounts"
 	"mcpbridge/bridge/servers/instance"
 	"mcpbridge/bridge/servers/supervisor"
 	"mcpbridge/bridge/wire/fault"
@@ -17,8 +18,9 @@ import (
 
 // Operate lets an operator run one server without touching the rest.
 type Operate struct {
-	Servers Servers
-	Hub     *sse.Hub
+	Servers  Servers
+	Accounts *accounts.Accounts
+	Hub      *sse.Hub
 	// Node and Peers are set in a cluster.
 	Node  string
 	Peers Peers
@@ -28,12 +30,13 @@ type Operate struct {
 func (h Operate) Mount(e *echo.Echo, guards *guard.Guards) {
 	guarded := append(guards.For(guard.Needs{AsItself: true}), guard.Check(h.requireOperator), guard.NarrowToServer(h.Servers.Directory))
 	e.POST("/servers/:server/restart", h.restart, guarded...)
+	e.DELETE("/servers/:server/registration", h.resetRegistration, guarded...)
 	e.GET("/servers/:server/logs", h.logs, guarded...)
 }
 
 func (h Operate) requireOperator(c echo.Context) error {
 	if h.Servers.Auth.Enabled() && !guard.Caller(c).Principal.Admin {
-		return fault.New(fault.Forbidden, "only the admin token may restart a server or read its log")
+		return fault.New(fault.Forbidden, "only the admin token may restart a server, reset its registration or read its log")
 	}
 	return nil
 }
@@ -41,6 +44,27 @@ func (h Operate) requireOperator(c echo.Context) error {
 func (h Operate) server(c echo.Context) (*supervisor.Server, error) {
 	routing := h.Servers.Directory.Routing()
 	return routing.ServerNamed(guard.Caller(c).Server), routing.CheckServer(guard.Caller(c))
+}
+
+// resetRegistration forgets the bridge's client at a server's provider.
+//
+//	@Summary     Register afresh with a server's OAuth provider
+//	@Description The next sign-in registers a new client. Accounts that exist are kept. For admins.
+//	@ID          bridge:resetRegistration
+//	@Tags        Accounts
+//	@Param       name path string true "The server's name"
+//	@Success     204 "The registration is forgotten"
+//	@Failure     403,404,503 {object} Problem
+//	@Router      /servers/{name}/registration [delete]
+func (h Operate) resetRegistration(c echo.Context) error {
+	server, err := h.server(c)
+	if err != nil {
+		return err
+	}
+	if err := h.Accounts.ResetRegistration(c.Request().Context(), server.Config); err != nil {
+		return err
+	}
+	return c.NoContent(http.StatusNoContent)
 }
 
 // RestartedServer is the reply of /servers/{name}/restart.

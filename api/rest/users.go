@@ -18,7 +18,7 @@ import (
 	"mcpbridge/bridge/wire/rawjson"
 )
 
-// Users lets a web app's backend mint tokens for its users, and delete them.
+// Users lets a web app's backend mint tokens for its users, and delete them. An admin can look into one.
 type Users struct {
 	App *app.App
 	// Tokens is nil when user tokens are off.
@@ -33,6 +33,7 @@ type Users struct {
 func (h Users) Mount(e *echo.Echo, guards *guard.Guards) {
 	on := guard.Check(h.checkOn)
 	e.POST("/v1/tokens", h.mintToken, append(guards.For(guard.Needs{AsItself: true, Body: true}), on)...)
+	e.GET("/v1/users/:id", h.getUser, guards.For(guard.Needs{AsItself: true})...)
 	e.DELETE("/v1/users/:id", h.deleteUser, append(guards.For(guard.Needs{AsItself: true, Unshed: true}), on)...)
 }
 

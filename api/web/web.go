@@ -34,6 +34,7 @@ func Routes() map[string]http.Handler {
 		"/elements.js":                    newAsset("elements.js"),
 		"/elements-apps.js":               newAsset("elements-apps.js"),
 		"/sign-in":                        page("pages/sign-in.html", playgroundPolicy),
+		"/sign-in/keys":                   page("pages/keys.html", playgroundPolicy),
 		"/docs":                           page("pages/docs.html", docsPolicy),
 		"/functions/docs":                 page("pages/docs.html", docsPolicy),
 		"/servers/:server/functions/docs": page("pages/docs.html", docsPolicy),

@@ -17,6 +17,7 @@ import (
 	"mcpbridge/bridge/exchange"
 	"mcpbridge/bridge/jobs"
 	"mcpbridge/bridge/notify"
+	"mcpbridge/bridge/observe/activity"
 	"mcpbridge/bridge/observe/audit"
 	"mcpbridge/bridge/observe/telemetry"
 	"mcpbridge/bridge/servers/launch"
@@ -78,6 +79,7 @@ type App struct {
 	Notifier  *notify.Notifier
 	Events    *sse.Hub
 	Metrics   *telemetry.Metrics
+	Activity  *activity.Tracker
 	Node      cluster.Node
 	Affinity  *cluster.Affinity
 
@@ -90,7 +92,7 @@ type App struct {
 
 // Start starts the servers of the settings in the background.
 func Start(settings *config.Settings, parts Parts) (*App, error) {
-	a := &App{Parts: parts, Node: parts.Storage.Node, Metrics: telemetry.NewMetrics()}
+	a := &App{Parts: parts, Node: parts.Storage.Node, Metrics: telemetry.NewMetrics(), Activity: activity.New(parts.Log)}
 	if err := a.openDirectory(settings); err != nil {
 		return nil, err
 	}
@@ -101,7 +103,7 @@ func Start(settings *config.Settings, parts Parts) (*App, error) {
 	a.restarts = exchange.NewRestarts(a.Storage.Jobs.Tables)
 	servers := exchange.NewBackend(a.Tasks, a.restarts, sealer, a.Node, settings.MaxInflight)
 	a.Router = bridge.NewRouter(a.Directory, servers, a.Storage.linkTables()...)
-	recorder := &bridge.Recorder{Settings: a.Directory.Settings, Metrics: a.Metrics, Tracer: a.Tracer}
+	recorder := &bridge.Recorder{Settings: a.Directory.Settings, Metrics: a.Metrics, Tracer: a.Tracer, Activity: a.Activity}
 	if a.Ledger != nil {
 		recorder.Ledger = a.Ledger
 	}
@@ -110,6 +112,9 @@ func Start(settings *config.Settings, parts Parts) (*App, error) {
 	asker := servers.Asker(serving, a.Directory)
 	a.Accounts = accounts.New(accounts.Options{
 		Directory: a.Directory, Asker: asker, URL: a.URL, Database: func() (accounts.Database, error) { return a.Database() },
+		HasDatabase: func() bool {
+			return settings.Auth.HasIdentities() || settings.Redis.URL != "" || settings.HasKeysFile()
+		},
 	})
 	gates := bridge.Gates{First: bridge.StandardGates(), Last: []bridge.Gate{approval.Gate{Asker: asker, Directory: a.Directory}}}
 	folders := a.newFolders(settings)
@@ -135,7 +140,7 @@ func Start(settings *config.Settings, parts Parts) (*App, error) {
 	}
 	supervising := supervisor.Options{
 		Dial: a.dial, Observer: observer{a.Notifier, a}, Limits: a.Limits, Lists: a.Lists, InCluster: a.Node != "", Log: a.Log,
-		Node: thisNode{a},
+		Node: thisNode{a}, Accounts: a.Accounts,
 	}
 	if a.Packages != nil {
 		supervising.Packages = serverPackages{a}
@@ -170,7 +175,6 @@ func (a *App) openDirectory(settings *config.Settings) (err error) {
 }
 
 func (a *App) dial(ctx context.Context, spec launch.Spec) (upstream.Transport, error) {
-	spec.Account = a.Accounts.For(spec.Server, spec.Owner)
 	return a.Connector.Dial(ctx, a.Directory.Settings(), spec)
 }
 
@@ -186,6 +190,9 @@ func (a *App) Apply(settings *config.Settings) error {
 	})
 	return nil
 }
+
+// Processes describes a user's processes on this node, or with "" all of them.
+func (a *App) Processes(user string) []supervisor.Process { return a.supervisor.Processes(user) }
 
 // Drain refuses new calls, and waits until those in flight have ended and said so, or until ctx has ended.
 func (a *App) Drain(ctx context.Context) {

@@ -37,6 +37,7 @@ func (a *App) openUsers(settings *config.Settings, folders *users.Folders) error
 		{Kind: "accounts", Find: a.accountsOf, Remove: a.Accounts.DisconnectAll},
 		{Kind: "processes", Find: a.processesOf, Remove: a.endProcesses},
 		{Remove: a.Links.Erase},
+		{IsData: true, Remove: a.Activity.Erase},
 		{Kind: "calls", IsData: true, Find: a.callsOf, Remove: a.eraseCalls},
 		{Kind: "calls", IsData: true, Find: a.tasksOf, Remove: a.Tasks.Erase},
 		{IsData: true, Remove: a.Router.ForgetLinks},
@@ -121,6 +122,7 @@ func (a *App) eraseCalls(ctx context.Context, owner string) error {
 func (a *App) forgetUser(owner string) {
 	noticed := time.Now()
 	go func() {
+		_ = a.Activity.Erase(context.Background(), owner)       // it does not fail
 		_ = a.Tasks.Erase(context.Background(), owner)          // it does not fail
 		_ = a.Jobs.Forget(context.Background(), owner, noticed) // it fails only with its context
 		a.Storage.Events.Forget(owner)

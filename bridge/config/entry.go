@@ -17,13 +17,14 @@ const maxReplicas = 256
 // entry is a server as a file writes it: the keys of Server, and those that need more work.
 type entry struct {
 	Server
-	Enabled      bool     `key:"enabled" default:"true"`
-	InheritEnv   bool     `key:"inheritEnv"`
-	RawEnv       *node    `key:"env"`
-	EnvFile      string   `key:"envFile" is:"path"`
-	PassEnv      []string `key:"env_vars"`
-	RawRoots     *node    `key:"roots"`
-	RawOverrides *node    `key:"overrides"`
+	Enabled      bool                  `key:"enabled" default:"true"`
+	InheritEnv   bool                  `key:"inheritEnv"`
+	RawEnv       *node                 `key:"env"`
+	EnvFile      string                `key:"envFile" is:"path"`
+	PassEnv      []string              `key:"env_vars"`
+	RawRoots     *node                 `key:"roots"`
+	RawOverrides *node                 `key:"overrides"`
+	Described    map[string]UserSecret `key:"secrets"`
 }
 
 func (l *loader) newEntry(name string) *entry {
@@ -88,6 +89,9 @@ func (l *loader) addEntry(f *file, n *node, path string) error {
 	if len(d.unset) > 0 {
 		e.fail(strings.Join(distinct(d.unset), "; "))
 	}
+	if err := e.readUserSecrets(n.get("secrets").members()); err != nil && e.Error == "" {
+		return d.errorf(n, path, "%w", err)
+	}
 	writtenCwd := e.Cwd
 	if err := errors.Join(e.locate(n, f), e.checkSharing(), checkGlobs(e.Allow), checkGlobs(e.Deny)); err != nil {
 		return d.errorf(n, path, "%w", err)
@@ -131,6 +135,8 @@ func (e *entry) locate(n *node, f *file) (err error) {
 		err = errors.New("oauth is only for a server at a url")
 	case e.SignsInItself() && (e.OAuth.ClientID == "" || e.OAuth.ClientSecret == ""):
 		err = errors.New("oauth.grant: client_credentials needs clientId and clientSecret")
+	case e.OAuth.check() != nil:
+		err = e.OAuth.check()
 	case e.URL != "":
 		if !isWebURL(e.URL) {
 			err = errors.New("url is not a valid http:// or https:// URL")

@@ -14,8 +14,9 @@ const maxNesting = 8
 var (
 	// reference matches the start of ${kind:name} or ${kind:name:-default}. Other text, such as a shell's ${1}, stays as it is.
 	reference = regexp.MustCompile(`^\$\{(?:(env):([A-Za-z_][\w()]*)|` +
-		`(input|header|claim|config|command|workspaceFolder):([\w.][\w. -]*)|([A-Za-z_]\w*|/))(\}|:-)`)
+		`(input|header|claim|secret|config|command|workspaceFolder):([\w.][\w. -]*)|([A-Za-z_]\w*|/))(\}|:-)`)
 	fileReference = regexp.MustCompile(`^\$\{file:([^{}-][^{}]*)\}`)
+	nestedFile    = regexp.MustCompile(`^\$\{file:([^{}-][^{}]*)?\$\{`)
 	notInName     = regexp.MustCompile(`[^A-Z0-9]`)
 )
 
@@ -67,6 +68,9 @@ func (e *expander) expandAt(text string, depth int) ([]piece, error) {
 			literal(text[:start])
 			pieces, text = append(pieces, content), text[start+len(m[0]):]
 			continue
+		}
+		if nestedFile.MatchString(text[start:]) {
+			return nil, errors.New("the path in ${file:…} cannot hold a variable: for a key that each user has, write ${secret:NAME}")
 		}
 		m := reference.FindStringSubmatch(text[start:])
 		if m == nil {
@@ -125,6 +129,9 @@ func (e *expander) resolve(kind, name string) (piece, error) {
 		return e.input(name)
 	case "header":
 		placeholder, err := headerPlaceholder(name)
+		return piece{text: placeholder, placeholder: true}, err
+	case "secret":
+		placeholder, err := userSecretPlaceholder(name)
 		return piece{text: placeholder, placeholder: true}, err
 	case "claim":
 		return piece{text: "claim:" + name, placeholder: true}, nil
@@ -201,6 +208,8 @@ func (e *expander) join(pieces []piece, folder, caller bool) (text string, err e
 			continue
 		case isFolder(p.text) && !folder:
 			return "", fmt.Errorf("${%s} works only in a server's args, env, cwd, roots, sandbox grants and overrides", p.text)
+		case isUserSecret(p.text) && !caller:
+			return "", fmt.Errorf("${%s} works only in a server's env values and headers, since other programs can read the rest", p.text)
 		case !isFolder(p.text) && !caller:
 			return "", fmt.Errorf("${%s} works only in a server's env values, headers and overrides", p.text)
 		}

@@ -108,7 +108,7 @@ func translate(f *file, server *node) (refusal string) {
 	}
 	for _, text := range slices.Concat(server.get("headers").texts(), server.get("env").texts(), server.get("url").texts()) {
 		if found := template.FindString(text); found != "" {
-			t.refuse(found, "write ${VAR}, ${principal}, ${claim:NAME} or ${header:NAME} in its place")
+			t.refuse(found, "write ${VAR}, ${principal}, ${secret:NAME}, ${claim:NAME} or ${header:NAME} in its place")
 		}
 	}
 	return t.refusal

@@ -59,17 +59,20 @@ var foreignKeys = []foreignKey{
 			t.server.set("oauth.scopes", listNode(strings.Fields(strings.Join(v.texts(), " "))))
 		}},
 	{"Copilot", "oauthGrantType", moveTo("oauth.grant")},
+	{"Codex", "oauth.authorization_server_issuer", moveTo("oauth.issuer")},
+	{"Codex", "oauth_resource", moveTo("oauth.resource")},
 	{
 		"Gemini CLI, LibreChat, Claude Code, Codex",
 		"oauth.authorizationUrl oauth.tokenUrl oauth.audiences oauth.authorization_url oauth.token_url oauth.authServerMetadataUrl " +
-			"oauth.authorization_server_issuer oauth_resource oauth_headers",
-		cannotHonour("remove it if the server names its authorization server itself; otherwise " + useHeaders),
+			"oauth_headers",
+		cannotHonour("remove it if the server names its authorization server itself, or set oauth.issuer; otherwise " + useHeaders),
 	},
 	{"Claude Code, Codex", "headersHelper http_headers_helper", cannotHonour(useHeaders + ", or as in Bearer ${file:PATH}")},
 	{"Gemini CLI, Copilot, LibreChat", "authProviderType targetServiceAccount oidc obo",
 		cannotHonour(useHeaders, "dynamic_discovery", "false")},
 	{"Codex", "auth", cannotHonour(useHeaders, "oauth")},
-	{"LibreChat, mcpo", "customUserVars client_header_forwarding", cannotHonour("use ${header:NAME} for what each user brings")},
+	{"LibreChat", "customUserVars", readUserVariables},
+	{"mcpo", "client_header_forwarding", cannotHonour("use ${header:NAME} for what each user brings")},
 	{"Continue", "requestOptions.clientCertificate requestOptions.proxy",
 		cannotHonour("use HTTPS_PROXY, or a proxy that holds the certificate")},
 
@@ -164,15 +167,36 @@ func passVariables(t *translation, path string, names *node) {
 
 func useAPIKey(t *translation, path string, key *node) {
 	secret := cmp.Or(key.text, key.get("key").value())
+	if key.get("source").value() == "user" {
+		secret = "${secret:apiKey}"
+		t.server.set("secrets.apiKey.title", textNode("API key"))
+	}
 	switch kind := key.get("authorization_type").value(); {
-	case secret == "" || key.get("source").value() == "user":
-		t.refuse(path, "use ${header:NAME} for a key that each user brings")
+	case secret == "":
+		t.refuse(path, "give the key, or use ${secret:NAME} for one that each user has")
 	case kind == "custom":
 		t.server.section("headers").put(key.get("custom_header").value(), textNode(secret))
 	case kind == "basic":
 		t.server.set("headers.Authorization", textNode("Basic "+secret))
 	default:
 		t.bear(secret)
+	}
+}
+
+// readUserVariables makes a secret of each that the server uses.
+func readUserVariables(t *translation, path string, variables *node) {
+	for _, variable := range variables.members() {
+		used := regexp.MustCompile(`\{\{\s*(` + regexp.QuoteMeta(variable.key) + `)\s*\}\}`)
+		if slices.ContainsFunc(slices.Concat(t.server.get("args").texts(), t.server.get("url").texts()), used.MatchString) {
+			t.refuse(path+"."+variable.key, "a user's secret can stand only in env and headers")
+		}
+		if !slices.ContainsFunc(slices.Concat(t.server.get("env").texts(), t.server.get("headers").texts()), used.MatchString) {
+			continue
+		}
+		t.server.section("secrets").put(variable.key, variable)
+		asSecret := []variableForm{{used, func(name string) string { return "${secret:" + name + "}" }}}
+		t.server.get("env").rewriteTexts(asSecret)
+		t.server.get("headers").rewriteTexts(asSecret)
 	}
 }
 

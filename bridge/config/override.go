@@ -52,6 +52,9 @@ func (e *entry) readOverrides(d *decoder, path string) error {
 		}
 		w.Placeholders, d.placeholders = distinct(d.placeholders), forLaunch
 		for _, placeholder := range w.Placeholders {
+			if isUserSecret(placeholder) {
+				return d.errorf(w.RawArgs, join(at, "args"), "${%s} works only in a server's env values and headers", placeholder)
+			}
 			if isFolder(placeholder) { // a launch makes it
 				d.placeholders = append(d.placeholders, placeholder)
 			}

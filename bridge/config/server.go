@@ -29,6 +29,8 @@ type Server struct {
 	Env map[string]string
 	// Placeholders name the variables in the server's texts that depend on the caller. With fills them in.
 	Placeholders []string
+	// UserSecrets are those of the placeholders that each user gives. WithUserSecrets fills them in.
+	UserSecrets []UserSecret
 	// UsersDir is set if the server has folders of its own. UserDir and ServerDir are those, once With has filled them in.
 	UsersDir, UserDir, ServerDir string
 	// Inherited is what the process gets from the bridge's environment, as NAME=value.
@@ -115,14 +117,3 @@ func (s *Server) SharedByUsers() bool { return s.ManyUsers && s.Scope == ScopeSh
 
 // NamesCalls reports whether every question tells which call it belongs to, as it does over Streamable HTTP, or from a call's own instance.
 func (s *Server) NamesCalls() bool { return s.Type == "http" || s.Sandbox != nil && s.Sandbox.Fuel > 0 }
-
-// ServerOAuth is the bridge's client at a remote server's authorization server.
-type ServerOAuth struct {
-	ClientID     string   `key:"clientId"`
-	ClientSecret string   `key:"clientSecret" is:"secret"`
-	Scopes       []string `key:"scopes"`
-	Grant        string   `key:"grant" default:"authorization_code" oneof:"authorization_code,client_credentials"`
-}
-
-// SignsInItself reports whether the bridge has one account at the server, which all callers share.
-func (s *Server) SignsInItself() bool { return s.OAuth != nil && s.OAuth.Grant == "client_credentials" }

@@ -134,3 +134,6 @@ func exists(path string) bool {
 	_, err := os.Lstat(path)
 	return err == nil
 }
+
+// HasKeysFile reports whether the state folder's database has been made.
+func (s *Settings) HasKeysFile() bool { return exists(filepath.Join(s.StateDir, keysFile)) }

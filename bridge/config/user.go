@@ -43,8 +43,10 @@ func headerPlaceholder(name string) (string, error) {
 	return "header:" + name, nil
 }
 
-// isCredential reports whether a placeholder's value is the caller's to give, and so may be a secret.
-func isCredential(placeholder string) bool { return strings.Contains(placeholder, ":") }
+// isCredential reports whether a placeholder's value comes with the caller's request, and so may be a secret.
+func isCredential(placeholder string) bool {
+	return strings.Contains(placeholder, ":") && !isUserSecret(placeholder)
+}
 
 // User is a caller, as far as placeholders depend on it.
 type User struct {
@@ -88,6 +90,8 @@ func (u User) values(server *Server, placeholders []string) (Values, error) {
 		kind, name, _ := strings.Cut(placeholder, ":")
 		var value, source string
 		switch kind {
+		case "secret": // the user's account has it
+			continue
 		case principalPlaceholder:
 			value = u.Principal
 		case userDirPlaceholder:

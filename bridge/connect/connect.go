@@ -55,7 +55,7 @@ func (c *Connector) Dial(ctx context.Context, settings *config.Settings, request
 	var child upstream.Child
 	switch {
 	case server.URL != "":
-		return remote.New(server, request.Account, settings.MaxResult)
+		return remote.New(server, request.Tokens, settings.MaxResult)
 	case inWasmtime:
 		return c.dialWasmtime(ctx, settings, request)
 	case server.Wasm != "":

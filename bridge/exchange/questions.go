@@ -3,7 +3,9 @@ package exchange
 import (
 	"context"
 	"errors"
+	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -116,7 +118,20 @@ func (q *questions) ask(ctx context.Context, requests rawjson.Object) (rawjson.O
 	defer cancel()
 	ctx, stop := context.WithDeadlineCause(ctx, q.exchange.deadline, q.exchange.route.Overdue())
 	defer stop()
-	return q.exchange.call.Sink.Ask(ctx, requests)
+	return q.exchange.call.Sink.Ask(ctx, withoutBridgeMarks(requests))
+}
+
+// withoutBridgeMarks keeps a server from passing its question off as the bridge's own, such as an approval.
+func withoutBridgeMarks(requests rawjson.Object) rawjson.Object {
+	plain := slices.Clone(requests)
+	for i, request := range plain {
+		meta := rawjson.Split(rawjson.Get(request.Value, "params", "_meta"))
+		isMark := func(member rawjson.Member) bool { return strings.HasPrefix(member.Name, "mcp-bridge/") }
+		if slices.ContainsFunc(meta, isMark) {
+			plain[i].Value = rawjson.Replace(request.Value, slices.DeleteFunc(meta, isMark).Bytes(), "params", "_meta")
+		}
+	}
+	return plain
 }
 
 // areForRetry reports whether the caller gets an input_required result as it is, to answer it in a new request.

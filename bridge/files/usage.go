@@ -180,6 +180,16 @@ func (f Folder) Refresh(ctx context.Context) {
 // RefreshServers is Refresh for the owner's ${serverDir}s.
 func (f Folder) RefreshServers(ctx context.Context) { f.measureServers(ctx, restPerEntry) }
 
+// Sizes walks an owner's folders, and returns the bytes of their own and of all their ${serverDir}s.
+func (f Folder) Sizes(ctx context.Context) (own, servers int64, _ error) {
+	inOwn, err := f.measure(ctx, f.dir)
+	if err != nil {
+		return 0, 0, err
+	}
+	inServers, err := f.measure(ctx, config.ServerDirs(f.store.dir, f.owner))
+	return inOwn.bytes, inServers.bytes, err
+}
+
 // Remeasure measures all of the owner's folders now.
 func (f Folder) Remeasure(ctx context.Context) { f.store.measureAll(ctx, f.owner) }
 

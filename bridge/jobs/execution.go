@@ -30,6 +30,8 @@ type execution struct {
 	// route is the latest that has admitted the call. endObserving is set once the caller's folder is observed.
 	route        bridge.Route
 	endObserving func() (files []byte, hasMore bool)
+	// keyedServer is the route's, if that takes the caller's own keys.
+	keyedServer string
 	// over is closed once the ending has been saved and published.
 	over chan struct{}
 }
@@ -99,6 +101,7 @@ func (x *execution) describe(ending *Record, result mcp.Result, err error) (fail
 	if x.endObserving != nil {
 		ending.Files, ending.MoreFiles = x.endObserving()
 	}
+	ending.KeyedServer = x.keyedServer
 	ending.end(result, err)
 	ending.Media = listMedia(x.job, result, x.runner.options.Links, x.runner.wanted.life)
 	return nil
@@ -118,6 +121,9 @@ func (x *execution) Admitted(route bridge.Route) {
 	given := x.call.GivenArguments()
 	if tool := route.Tool(); tool != nil && tool.App.View != "" && len(given) <= maxKeptArguments {
 		x.job.change(func() { x.job.state.Arguments = bytes.Clone(given) })
+	}
+	if route.Server != nil && len(route.Server.Config.UserSecrets) > 0 {
+		x.keyedServer = route.Server.Config.Name
 	}
 	x.admit()
 }

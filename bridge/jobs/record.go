@@ -34,6 +34,7 @@ type Origin struct {
 	// Grant lets a media URL stand for the owner's credential. It is empty in a Record.
 	Grant      string
 	Connection string
+	RequestID  string `json:",omitzero"`
 	Tool       string
 	Terms      bridge.Terms `json:",omitzero"`
 	// Detached is set for a job that outlives its request, and Bytes is what its arguments then hold.
@@ -52,8 +53,8 @@ func (o *Origin) terms() bridge.Terms {
 func originOf(call *bridge.Call, terms bridge.Terms, detached bool) Origin {
 	return Origin{
 		Owner: call.Principal.Owner(), Group: call.Principal.Claimant().Group, Grant: call.Principal.Grant, Connection: call.Connection,
-		Tool:  strings.Clone(call.Name[:min(len(call.Name), bridge.MaxNameLength)]),
-		Terms: terms, Detached: detached, Bytes: call.Params.Size(),
+		Tool:      strings.Clone(call.Name[:min(len(call.Name), bridge.MaxNameLength)]),
+		RequestID: call.RequestID(), Terms: terms, Detached: detached, Bytes: call.Params.Size(),
 	}
 }
 
@@ -73,6 +74,8 @@ type Record struct {
 	MoreFiles bool        `json:",omitzero"`
 	// Arguments are kept only for a tool that has a view, which is shown them.
 	Arguments rawjson.Raw `json:",omitzero"`
+	// KeyedServer is the call's server, if that takes the caller's own keys.
+	KeyedServer string `json:",omitzero"`
 	// ServerRestarted is what Sink.Restarted was told.
 	ServerRestarted string `json:",omitzero"`
 	Key             *Key   `json:",omitzero"`
@@ -97,7 +100,7 @@ func (r *Record) end(result mcp.Result, err error) {
 	}
 	r.Status = Completed
 	if failure != nil {
-		r.Status, r.Problem = Failed, failure.Problem().Without("result").Bytes()
+		r.Status, r.Problem = Failed, append(failure.Problem().Without("result"), textIfAny("request_id", r.RequestID)).Bytes()
 	}
 	if fault.Is(err, fault.Cancelled) {
 		r.Status = Cancelled
@@ -138,12 +141,15 @@ func (r *Record) revive() {
 	}
 }
 
-// summary is the document less the result. For an admin's list it says whose the job is, and leaves out what was said in it.
+// summary is the document less the result. For an admin's list it says whose the job is, and of what was said in it only why it failed.
 func (r *Record) summary(forAdmin bool) []byte {
 	if !forAdmin {
 		return r.document().Without("result", "arguments").Bytes()
 	}
 	outline := Record{ID: r.ID, Origin: r.Origin, Status: r.Status, Version: r.Version}
+	if r.Problem != nil {
+		outline.Problem = rawjson.Split(r.Problem).Without("requests", "errors", "error").Bytes()
+	}
 	return outline.document().Without("result").With("principal", rawjson.Quote(auth.LabelOf(r.Owner))).Bytes()
 }
 
@@ -154,6 +160,7 @@ func (r *Record) document() rawjson.Object {
 		fieldOr("progress", r.Progress, "null"), fieldOr("requests", r.Requests, "null"),
 		fieldOr("result", r.Result, "null"), fieldOr("error", r.Problem, "null"), fieldOr("media", r.Media, "[]"),
 		fieldOr("files", r.Files, "[]"), r.moreFilesMember(), rawjson.Field("arguments", r.Arguments), r.restartMember(),
+		textIfAny("keyed_server", r.KeyedServer),
 	}
 }
 
@@ -165,10 +172,14 @@ func (r *Record) moreFilesMember() rawjson.Member {
 }
 
 func (r *Record) restartMember() rawjson.Member {
-	if r.ServerRestarted == "" {
+	return textIfAny("server_restarted", r.ServerRestarted)
+}
+
+func textIfAny(name, text string) rawjson.Member {
+	if text == "" {
 		return rawjson.Member{}
 	}
-	return rawjson.Text("server_restarted", r.ServerRestarted)
+	return rawjson.Text(name, text)
 }
 
 func fieldOr(name string, value []byte, absent string) rawjson.Member {

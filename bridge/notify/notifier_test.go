@@ -123,6 +123,7 @@ func TestAReloadAnnouncesOnlyWhatItChanges(t *testing.T) {
 
 func TestEachNewStateIsToldOnce(t *testing.T) {
 	withRig(t, shared, func(r *rig) {
+		synctest.Wait() // the first "ready" is told just after the server has settled
 		w := r.watch("ann")
 		r.server.Running()[0].Crash()
 		w.wantHeard()

@@ -12,8 +12,10 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"mcpbridge/bridge/access/auth"
 	"mcpbridge/bridge/config"
 	"mcpbridge/bridge/observe/audit"
+	"mcpbridge/bridge/wire/rawjson"
 )
 
 const followEvery = 200 * time.Millisecond
@@ -87,6 +89,7 @@ func newAuditTailCommand() *cobra.Command {
 		lines  uint
 		follow bool
 		format string
+		user   userFlags
 	)
 	cmd := newLedgerCommand("tail [FILE]", "Print the last lines as JSON, OCSF, CEF or syslog", func(out io.Writer, path string) error {
 		host, _ := os.Hostname() // syslog has a form for an unknown host
@@ -94,15 +97,24 @@ func newAuditTailCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return tailLedger(bufio.NewWriter(out), path, int(min(lines, math.MaxInt)), follow, export)
+		return tailLedger(bufio.NewWriter(out), path, audit.Selection{Limit: int(min(lines, math.MaxInt)), Keep: user.keeps}, follow, export)
 	})
 	cmd.Flags().UintVarP(&lines, "lines", "n", 100, "`number` of lines to print")
 	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on printing lines as they are written")
 	cmd.Flags().StringVar(&format, "format", "json", "`format`: json, ocsf, cef or syslog")
+	user.add(cmd.Flags())
 	return cmd
 }
 
-func tailLedger(out *bufio.Writer, path string, lines int, follow bool, export audit.Exporter) error {
+func (u *userFlags) keeps(line []byte) bool {
+	if u.id == "" || !rawjson.Valid(line) {
+		return u.id == ""
+	}
+	fields := rawjson.Split(line)
+	return auth.NameOf(u.org, u.id).Covers(auth.Name{Org: fields.Text("org"), ID: fields.Text("principal")})
+}
+
+func tailLedger(out *bufio.Writer, path string, wanted audit.Selection, follow bool, export audit.Exporter) error {
 	printLine := func(line []byte) error {
 		text, err := export(line)
 		if err == nil {
@@ -110,7 +122,7 @@ func tailLedger(out *bufio.Writer, path string, lines int, follow bool, export a
 		}
 		return err
 	}
-	seq, err := audit.Tail(path, lines, 0, printLine)
+	seq, err := wanted.Tail(path, 0, printLine)
 	for {
 		err = errors.Join(err, out.Flush())
 		if err != nil || !follow {
@@ -118,7 +130,8 @@ func tailLedger(out *bufio.Writer, path string, lines int, follow bool, export a
 		}
 		time.Sleep(followEvery)
 		// A writer starts a removed file again.
-		seq, err = audit.Tail(path, math.MaxInt, seq, printLine)
+		wanted.Limit = math.MaxInt
+		seq, err = wanted.Tail(path, seq, printLine)
 		if errors.Is(err, os.ErrNotExist) {
 			err = nil
 		}

@@ -18,6 +18,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"mcpbridge/api/rest"
+	"mcpbridge/bridge/access/auth"
 	"mcpbridge/bridge/config"
 )
 
@@ -102,9 +103,20 @@ func showRestarted(out io.Writer, reply io.Reader) error {
 	return err
 }
 
+// userFlags narrow a command to one user.
+type userFlags struct{ id, org string }
+
+func (u *userFlags) add(flags *pflag.FlagSet) {
+	flags.StringVar(&u.id, "user", "", "only this user's lines: your app's `id` for them, or a principal such as key:ID")
+	flags.StringVar(&u.org, "org", "", "that user's `organisation`")
+}
+
 func newLogsCommand() *cobra.Command {
 	var follow bool
-	request := func() (string, string) { return http.MethodGet, "/logs?follow=" + strconv.FormatBool(follow) }
+	var user userFlags
+	request := func() (string, string) {
+		return http.MethodGet, "/logs?" + url.Values{"follow": {strconv.FormatBool(follow)}, "user": {user.id}, "org": {user.org}}.Encode()
+	}
 	show := func(out io.Writer, reply io.Reader) error {
 		if follow {
 			return followLog(out, reply)
@@ -121,6 +133,7 @@ func newLogsCommand() *cobra.Command {
 	}
 	cmd := newOperateCommand("logs", "Print what one server of a running bridge has written to stderr", request, show)
 	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on with each new line")
+	user.add(cmd.Flags())
 	return cmd
 }
 
@@ -156,5 +169,9 @@ func printLogLine(out io.Writer, line rest.LogLine) {
 	if line.Node != "" {
 		node = printable(line.Node) + " "
 	}
-	_, _ = fmt.Fprintf(out, "%.19sZ %s%-6s %s\n", printable(line.Time), node, printable(line.Source), printable(line.Text))
+	text := line.Text
+	if line.User != "" {
+		text = "[" + auth.LabelOf(auth.Name{Org: line.Org, ID: line.User}.Owner()) + "] " + text
+	}
+	_, _ = fmt.Fprintf(out, "%.19sZ %s%-6s %s\n", printable(line.Time), node, printable(line.Source), printable(text))
 }

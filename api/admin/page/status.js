@@ -6,7 +6,7 @@
  * @typedef {{server?: string, tool?: string, decision: string, rule?: string, outcome: string}} Outcome
  * @typedef {{up_to_ms: number | null, calls: number}} Bucket
  * @typedef {{totals: Record<"calls" | "denied" | "flagged" | "failed", number>, http: {requests_total: number}, latency: Bucket[], calls: (Outcome & {calls: number, avg_duration_ms: number})[]}} Stats
- * @typedef {{enabled: boolean, entries: (Outcome & {seq: number, time: string, principal: string, method?: string, duration_ms: number})[]}} Audit
+ * @typedef {{enabled: boolean, entries: (Outcome & {seq: number, time: string, principal: string, org?: string, request_id?: string, method?: string, duration_ms: number})[]}} Audit
  */
 
 const REFRESH_MS = 1000;
@@ -107,10 +107,17 @@ function showStats({ totals, http, latency, calls }, status) {
   show("calls", table(["Tool", ...OUTCOME_TITLES, "Calls", "Mean"], rows, "No calls yet."));
 }
 
+/** @param {{users: {principal: string, org: string, memory: number, servers: string[]}[], total: number}} holders */
+function showUsers({ users, total }) {
+  byId("users-note").textContent = total > users.length ? `the ${users.length} largest of ${number(total)} holders` : "by user";
+  const rows = users.map((u) => [u.principal || "shared", u.org, `${number(Math.round(u.memory / 2 ** 20))} MiB`, u.servers.join(", ")]);
+  show("users", table(["Principal", "Organisation", "Memory", "Processes"], rows, "No process is running."));
+}
+
 /** @param {Audit} audit */
 function showAudit({ enabled, entries }) {
-  const rows = entries.toReversed().map((e) => [String(e.seq), new Date(e.time).toLocaleString(), e.principal, toolCell(e.tool || e.method || ""), ...outcomeCells(e), duration(e.duration_ms ?? 0)]);
-  show("audit", table(["Line", "Time", "Principal", "Tool", ...OUTCOME_TITLES, "Took"], rows, enabled ? "The ledger is empty." : "The ledger is off. Set audit.path to keep one."));
+  const rows = entries.toReversed().map((e) => [String(e.seq), new Date(e.time).toLocaleString(), e.principal, e.org ?? "", toolCell(e.tool || e.method || ""), ...outcomeCells(e), duration(e.duration_ms ?? 0), e.request_id ?? ""]);
+  show("audit", table(["Line", "Time", "Principal", "Organisation", "Tool", ...OUTCOME_TITLES, "Took", "Request"], rows, enabled ? "The ledger is empty." : "The ledger is off. Set audit.path to keep one."));
 }
 
 /** @param {string} path @param {string | null} token */
@@ -131,10 +138,11 @@ function setSignedIn(signedIn) {
 async function refresh() {
   const token = sessionStorage.getItem(TOKEN_KEY);
   try {
-    const [status, { servers }, stats] = await Promise.all(["status", "servers", "stats"].map((path) => read(path, token)));
+    const [status, { servers }, stats, holders] = await Promise.all(["status", "servers", "stats", "users"].map((path) => read(path, token)));
     showStatus(status);
     showServers(servers);
     showStats(stats, status);
+    showUsers(holders);
     setSignedIn(true);
     byId("status").classList.remove("stale");
     if (!byId("pause").checked) showAudit(await read(`audit?limit=${SHOWN_ROWS}`, token));

@@ -88,14 +88,14 @@ export function showServers(servers, accounts, states) {
   shownServers = wanted;
   fill(byId("servers"), ...servers.map(({ name, state, tools, restarts, last_exit, stderr }) => {
     const isDown = state === "failed" || state === "restarting";
-    const account = states.find(({ server }) => server === name)?.state;
-    const signIn = () => accounts.link(name).then((link) => accounts.open(link), (error) => alert(messageOf(error)));
+    const { state: account, secrets } = states.find(({ server }) => server === name) ?? {};
+    const signIn = () => accounts.open(accounts.link(name)).catch((error) => alert(messageOf(error)));
     return el("li", {}, el("strong", {}, name), el("span", { className: "muted" }, toolCount(tools)), badge(state),
       isDown && el("p", { className: "error" }, last_exit),
       isDown && stderr && el("pre", {}, stderr.slice(-3).join("\n")),
       restarts > 0 && el("p", { className: "muted" }, restarts === 1 ? "Restarted once" : `Restarted ${restarts} times`),
-      account === "disconnected" && el("p", {}, button("Sign in", signIn)),
-      account === "connected" && el("p", {}, button("Sign out", () => accounts.disconnect(name))));
+      account === "disconnected" && !secrets && el("p", {}, button("Sign in", signIn)),
+      account === "connected" && el("p", {}, button(secrets ? "Remove key" : "Sign out", () => accounts.disconnect(name))));
   }));
 }
 

@@ -11,6 +11,7 @@ const ui = SwaggerUIBundle({
   filter: true,
   displayRequestDuration: true,
   defaultModelsExpandDepth: 0,
+  requestInterceptor: (request) => Object.assign(request, { headers: { ...request.headers, ...actingHeaders() } }),
 });
 
 for (const link of document.querySelectorAll("nav a")) {
@@ -19,7 +20,8 @@ for (const link of document.querySelectorAll("nav a")) {
 }
 
 const org = /** @type {HTMLInputElement} */ (document.getElementById("org"));
-org.addEventListener("change", reload);
+const user = /** @type {HTMLInputElement} */ (document.getElementById("user"));
+for (const input of [org, user]) input.addEventListener("change", reload);
 
 let isForgetting = false;
 let loading = Promise.resolve();
@@ -30,16 +32,31 @@ function reload() {
   loading = loading.then(async () => {
     const headers = credential();
     const signedIn = Object.keys(headers).length > 0;
-    if (!signedIn) org.value = "";
-    if (org.value) headers["X-Org-Id"] = org.value;
-    const { spec, refused } = await loadDocument(headers, "Choose Authorize to see the tools.", reload);
+    if (!signedIn) org.value = user.value = "";
+    const { spec, refused, lacks } = await loadDocument({ ...headers, ...actingHeaders() }, "Choose Authorize to see the tools.", reload);
     if (refused) forgetCredential();
+    if (lacks) (lacks === "org" ? org : user).hidden = false;
     if (!spec) return;
     // A credential for every organisation sees the tools of the one that it names.
     org.hidden = !signedIn || (spec["x-org"] !== "" && !org.value);
+    user.hidden &&= !user.value;
+    omitParameter(spec, "X-Org-Id", org.value);
     ui.specActions.updateLoadingStatus("success");
     ui.specActions.updateSpec(JSON.stringify(spec));
   });
+}
+
+/** The page's bar has these, so that they are typed once. @returns {Record<string, string>} */
+function actingHeaders() {
+  return Object.fromEntries([["X-Org-Id", org.value], ["X-On-Behalf-Of-User-Id", user.value]].filter(([, value]) => value));
+}
+
+/** No operation asks for a header that the bar gives. */
+function omitParameter(spec, name, value) {
+  if (!value) return;
+  for (const operation of Object.values(spec.paths).flatMap(Object.values)) {
+    operation.parameters = operation.parameters?.filter((parameter) => parameter.name !== name);
+  }
 }
 
 /** Swagger UI would go on saying "Authorized". The notice stays, since nothing is loaded again. */

@@ -23,7 +23,7 @@ let recheck;
  * @param {Record<string, string>} headers the credential, if any
  * @param {string} hint how to give one on this page
  * @param {() => void} reload is called once a server that is missing has come or gone
- * @returns {Promise<{spec?: object, refused?: boolean}>} no document when the bridge gave none
+ * @returns {Promise<{spec?: object, refused?: boolean, lacks?: "org" | "user"}>} no document when the bridge gave none
  */
 export async function loadDocument(headers, hint, reload) {
   clearTimeout(recheck);
@@ -37,6 +37,12 @@ export async function loadDocument(headers, hint, reload) {
     }
     const reply = await get(`${base.href}openapi.json`);
     const spec = reply.status === 401 ? locked() : await reply.json();
+    // These refusals share their codes with others, so only their words tell them apart.
+    const lacks = /X-Org-Id/.test(spec.detail) ? "org" : /X-On-Behalf-Of-User-Id/.test(spec.detail) ? "user" : undefined;
+    if (lacks) {
+      notify(lacks === "org" ? "Name an organisation to see its tools." : "Name the user for whom this credential acts.");
+      return { lacks };
+    }
     if (!spec.paths) throw new Error(spec.detail ?? `status ${reply.status}`);
     // The page may call only its own origin, which need not be the public URL.
     spec.servers = [{ url: base.href.replace(/\/$/, "") }];

@@ -1,18 +1,15 @@
-// Package accounts signs each user in to the remote servers that want OAuth, and keeps their tokens.
+// Package accounts keeps what each user has at a server: their own keys, and the tokens of their OAuth sign-in.
 package accounts
 
 import (
 	"context"
-	"sync"
+	"net"
+	"net/url"
 	"sync/atomic"
-	"time"
-
-	"golang.org/x/sync/singleflight"
 
 	"mcpbridge/bridge"
 	"mcpbridge/bridge/config"
 	"mcpbridge/bridge/servers/supervisor"
-	"mcpbridge/bridge/servers/upstream"
 	"mcpbridge/bridge/tools/catalog"
 	"mcpbridge/bridge/wire/fault"
 )
@@ -21,19 +18,18 @@ import (
 type Options struct {
 	Directory *bridge.Directory
 	Asker     bridge.Asker
-	// Database is called only once a server wants OAuth, or a user is deleted.
-	Database func() (Database, error)
+	// Database is called only once a server wants an account, or a user is deleted. HasDatabase says whether one has been made.
+	Database    func() (Database, error)
+	HasDatabase func() bool
 	// URL is where a browser reaches the bridge. It is empty for one that has no port.
 	URL string
 }
 
 // Accounts is safe for concurrent use.
 type Accounts struct {
-	options Options
-	vault   func() (*vault, error)
-	// providers holds a *provider for each server that has wanted OAuth, by nameOf.
-	providers   sync.Map
-	discoveries singleflight.Group
+	options   Options
+	vault     func() (*vault, error)
+	providers providers
 }
 
 // New contacts nobody.
@@ -53,86 +49,107 @@ func New(options Options) *Accounts {
 	}}
 }
 
-// For returns the tokens for one of a server's processes. user is whose process it is, or empty.
-func (a *Accounts) For(server *config.Server, user string) upstream.Account {
-	return tokens{accounts: a, server: server, owner: ownerOf(server, user)}
-}
-
 // ownerOf says whose account a user's calls go through. Where callers have no identities, a server has one account.
 func ownerOf(server *config.Server, user string) string {
-	switch {
-	case server.SignsInItself():
+	if server.SignsInItself() {
 		return sharedOwner
-	case !server.ManyUsers:
-		return config.LocalUser
 	}
-	return user
+	return secretsOwner(server, user)
 }
 
-func (a *Accounts) known(server *config.Server) *provider {
-	found, _ := a.providers.Load(nameOf(server))
-	p, _ := found.(*provider)
-	return p
-}
-
-func (a *Accounts) providerOf(ctx context.Context, server *config.Server, c challenge) (*provider, error) {
-	known := a.known(server)
-	if known != nil && time.Since(known.found) < providerLife {
-		return known, nil
-	}
-	found, err, _ := a.discoveries.Do(nameOf(server), func() (any, error) { return discover(context.WithoutCancel(ctx), server, c) })
-	if known != nil && (err != nil || c.metadataURL == "") { // only a challenge says where to look
-		return known, nil
-	}
-	if err != nil {
-		return nil, err
-	}
-	a.providers.Store(nameOf(server), found)
-	return found.(*provider), nil
-}
-
-func (a *Accounts) load(ctx context.Context, owner string, server *config.Server) (*vault, account, error) {
+func (a *Accounts) load(ctx context.Context, owner string, name accountName) (*vault, account, error) {
 	v, err := a.vault()
 	if err != nil {
 		return nil, account{}, err
 	}
-	held, err := v.get(ctx, owner, server)
+	held, err := v.get(ctx, owner, name)
 	return v, held, err
 }
 
-// State is one of a caller's accounts. It holds no token.
-type State struct {
-	Server    string
-	Connected bool
-	Scopes    []string
+// baseFor is where a caller's browser reaches the bridge. Without publicUrl, only their own request tells.
+func (a *Accounts) baseFor(caller *bridge.Caller) string {
+	own, err := url.Parse(a.options.URL)
+	if err != nil || a.options.Directory.Settings().PublicURL != "" || caller.Host == "" {
+		return a.options.URL
+	}
+	// Any name of this machine leads to the one address that a client which was registered by hand has.
+	if host, port, _ := net.SplitHostPort(caller.Host); config.IsLoopback(host) && port == own.Port() {
+		return a.options.URL
+	}
+	if caller.Header.Get("X-Forwarded-Proto") == "https" {
+		return "https://" + caller.Host
+	}
+	return own.Scheme + "://" + caller.Host
 }
 
-// List returns the caller's state at each server that has wanted users to sign in.
-func (a *Accounts) List(ctx context.Context, caller *bridge.Caller) (states []State, err error) {
+// State is what a caller has at one server. It holds no token and no secret.
+type State struct {
+	Server string
+	// Connected says that nothing is lacking.
+	Connected bool
+	// TakesSignIn is set for a server with OAuth, and IsSignedIn once the caller has an account there.
+	TakesSignIn, IsSignedIn bool
+	Scopes                  []string
+	Secrets                 []SecretState
+}
+
+// SecretState is one of a server's secrets.
+type SecretState struct {
+	config.UserSecret
+	IsSet bool
+}
+
+// List returns the caller's state at each server that takes their secrets, or has wanted users to sign in.
+func (a *Accounts) List(ctx context.Context, caller *bridge.Caller) (states []State, _ error) {
 	_, _ = a.options.Directory.Catalog(ctx, caller, catalog.Tools) // which has each server say whether it does
 	for _, server := range a.options.Directory.Routing().ServersFor(caller) {
-		settings := server.Config
-		if !takesSignIns(settings) || settings.OAuth == nil && a.known(settings) == nil {
-			continue
-		}
-		_, held, err := a.load(ctx, ownerOf(settings, caller.Principal.DataOwner()), settings)
+		state, hasAny, err := a.stateOf(ctx, caller, server.Config)
 		if err != nil {
 			return nil, err
 		}
-		states = append(states, State{Server: settings.Name, Connected: held.Access != "", Scopes: held.Scopes})
+		if hasAny {
+			states = append(states, state)
+		}
 	}
 	return states, nil
 }
 
-// Connected names the configured servers at which an owner has an account. It starts no server.
+func (a *Accounts) stateOf(ctx context.Context, caller *bridge.Caller, server *config.Server) (state State, hasAny bool, _ error) {
+	owner := secretsOwner(server, caller.Principal.DataOwner())
+	state = State{Server: server.Name, Connected: true}
+	if takesSignIns(server) && (server.OAuth != nil || a.providers.known(server) != nil || a.isConnected(ctx, owner, server)) {
+		_, held, err := a.load(ctx, owner, tokensOf(server))
+		if err != nil {
+			return state, false, err
+		}
+		state.TakesSignIn, state.IsSignedIn, state.Scopes = true, held.Access != "", held.Scopes
+		state.Connected = state.IsSignedIn
+	}
+	if takesSecrets(server) {
+		_, held, err := a.load(ctx, owner, secretsOf(server))
+		if err != nil {
+			return state, false, err
+		}
+		for _, secret := range server.UserSecrets {
+			state.Secrets = append(state.Secrets, SecretState{secret, held.Secrets[secret.Name] != ""})
+		}
+		state.Connected = state.Connected && !lacksSecrets(server, held) && (state.TakesSignIn || len(held.Secrets) > 0)
+	}
+	return state, state.TakesSignIn || state.Secrets != nil, nil
+}
+
+// Connected names the configured servers at which an owner has an account or a secret. It starts no server.
 func (a *Accounts) Connected(ctx context.Context, owner string) (servers []string, err error) {
+	if !a.options.HasDatabase() {
+		return nil, nil
+	}
 	v, err := a.vault()
 	if err != nil {
 		return nil, err
 	}
 	all, err := v.getAll(ctx, owner)
 	for _, server := range a.options.Directory.Routing().Servers {
-		if all[nameOf(server.Config)].Access != "" {
+		if all[tokensOf(server.Config)].Access != "" || len(all[secretsOf(server.Config)].Secrets) > 0 {
 			servers = append(servers, server.Config.Name)
 		}
 	}
@@ -143,30 +160,49 @@ func takesSignIns(server *config.Server) bool {
 	return server.URL != "" && server.Startable() && !server.SignsInItself() && !server.SharedByUsers()
 }
 
+func takesSecrets(server *config.Server) bool {
+	return len(server.UserSecrets) > 0 && server.Startable()
+}
+
+// takesOnlySecrets is true unless the settings ask for OAuth too. Many servers that take a key also offer a sign-in.
+func takesOnlySecrets(server *config.Server) bool {
+	return len(server.UserSecrets) > 0 && server.OAuth == nil
+}
+
 func (a *Accounts) serverNamed(caller *bridge.Caller, name string) (*supervisor.Server, error) {
 	routing := a.options.Directory.Routing()
 	server := routing.ServerNamed(name)
-	if server == nil || !routing.CanSeeServer(caller, server.Config) || !takesSignIns(server.Config) {
-		return nil, fault.New(fault.NotFound, "no server named %.100q takes a sign-in: GET /accounts lists those that do", name)
+	if server == nil || !routing.CanSeeServer(caller, server.Config) || !takesSignIns(server.Config) && !takesSecrets(server.Config) {
+		return nil, fault.New(fault.NotFound, "no server named %.100q takes a sign-in or a key: GET /accounts lists those that do", name)
 	}
 	return server, nil
 }
 
-// Disconnect ends the caller's account at a server, and the connections that it had.
+// dismiss ends the processes that have a caller's earlier account.
+func dismiss(server *supervisor.Server, caller *bridge.Caller) {
+	server.Dismiss(caller.ProcessKey(server).Owner)
+	if server.Early != nil {
+		server.Early.DiscardFor(caller.Principal.DataOwner())
+	}
+}
+
+// Disconnect removes the caller's account and secrets at a server, and ends the processes that had them.
 func (a *Accounts) Disconnect(ctx context.Context, caller *bridge.Caller, name string) error {
 	server, err := a.serverNamed(caller, name)
 	if err != nil {
 		return err
 	}
-	owner := ownerOf(server.Config, caller.Principal.DataOwner())
-	v, held, err := a.load(ctx, owner, server.Config)
+	owner := secretsOwner(server.Config, caller.Principal.DataOwner())
+	v, held, err := a.load(ctx, owner, tokensOf(server.Config))
 	if err != nil {
 		return err
 	}
-	if err := v.change(ctx, owner, server.Config, func(stored *account) { *stored = account{} }); err != nil {
-		return err
+	for _, name := range []accountName{tokensOf(server.Config), secretsOf(server.Config)} {
+		if err := v.change(ctx, owner, name, func(stored *account) { *stored = account{} }); err != nil {
+			return err
+		}
 	}
-	server.Dismiss(caller.ProcessKey(server).Owner)
+	dismiss(server, caller)
 	held.revoke(ctx)
 	return v.database.Scrub(ctx)
 }

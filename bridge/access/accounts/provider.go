@@ -1,27 +1,25 @@
 package accounts
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
-	sdkauth "github.com/modelcontextprotocol/go-sdk/auth"
 	"github.com/modelcontextprotocol/go-sdk/oauthex"
-	"golang.org/x/oauth2"
+	"golang.org/x/sync/singleflight"
 
 	"mcpbridge/bridge/config"
-	"mcpbridge/bridge/wire/fault"
 )
 
 const (
 	requestTimeout = 10 * time.Second
-	// providerLife is how long a server's metadata is relied on.
-	providerLife = time.Hour
+	// providerTTL is how long a server's metadata is relied on.
+	providerTTL = time.Hour
 )
 
 // provider is what discovery has found out about a remote server's authorization.
@@ -29,7 +27,53 @@ type provider struct {
 	*oauthex.AuthServerMeta
 	resource string
 	scopes   []string
-	found    time.Time
+	// metadataURL is the one that the server's challenge has named, if any.
+	metadataURL string
+	found       time.Time
+}
+
+// providers remembers the provider of each server that has wanted OAuth. It is safe for concurrent use.
+type providers struct {
+	byServer    sync.Map
+	discoveries singleflight.Group
+}
+
+// providerKey changes with the settings that discovery depends on.
+func providerKey(server *config.Server) string {
+	oauth := oauthOf(server)
+	return strings.Join([]string{string(tokensOf(server)), oauth.Issuer, oauth.Resource, oauth.Grant}, " ")
+}
+
+func oauthOf(server *config.Server) config.ServerOAuth {
+	if server.OAuth == nil {
+		return config.ServerOAuth{}
+	}
+	return *server.OAuth
+}
+
+func (all *providers) known(server *config.Server) *provider {
+	found, _ := all.byServer.Load(providerKey(server))
+	p, _ := found.(*provider)
+	return p
+}
+
+func (all *providers) get(ctx context.Context, server *config.Server, c challenge) (*provider, error) {
+	known := all.known(server)
+	if known != nil && time.Since(known.found) < providerTTL {
+		return known, nil
+	}
+	if known != nil && c.metadataURL == "" {
+		c = challenge{metadataURL: known.metadataURL, scopes: known.scopes}
+	}
+	found, err, _ := all.discoveries.Do(providerKey(server), func() (any, error) { return discover(context.WithoutCancel(ctx), server, c) })
+	if err != nil && known != nil {
+		return known, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	all.byServer.Store(providerKey(server), found)
+	return found.(*provider), nil
 }
 
 // challenge is what a server's WWW-Authenticate header says.
@@ -49,51 +93,33 @@ func challengeOf(refusal *http.Response) (c challenge) {
 	return c
 }
 
-var errNoOAuth = errors.New("it publishes no OAuth metadata")
-
-func discover(ctx context.Context, server *config.Server, c challenge) (*provider, error) {
-	address, err := url.Parse(server.URL)
-	if err != nil {
-		return nil, errNoOAuth
-	}
-	address.User, address.RawQuery, address.Fragment = nil, "", ""
-	const wellKnown = "/.well-known/oauth-protected-resource"
-	origin, web := config.Origin(address), clientFor(server)
-	found := &provider{resource: address.String(), scopes: c.scopes, found: time.Now()}
-	issuer := origin // as under revision 2025-03-26, which had no metadata for the resource
-	for _, place := range [][2]string{
-		{c.metadataURL, found.resource}, {c.metadataURL, origin}, {c.metadataURL, origin + "/"},
-		{origin + wellKnown + address.EscapedPath(), found.resource}, {origin + wellKnown, origin}, {origin + wellKnown, found.resource},
-	} {
-		metadata, _ := oauthex.GetProtectedResourceMetadata(ctx, place[0], place[1], web)
-		if metadata != nil && len(metadata.AuthorizationServers) > 0 {
-			issuer, found.resource = metadata.AuthorizationServers[0], metadata.Resource
-			if len(found.scopes) == 0 {
-				found.scopes = metadata.ScopesSupported
-			}
-			break
-		}
-	}
-	found.AuthServerMeta, err = sdkauth.GetAuthServerMetadata(ctx, issuer, web)
-	switch {
-	case found.AuthServerMeta != nil:
-		return found, nil
-	case issuer == origin && c.metadataURL == "":
-		return nil, errNoOAuth
-	}
-	return nil, fault.New(fault.ServerUnavailable, "the authorization server of %q cannot be used: %.300v",
-		server.Name, cmp.Or(err, errNoOAuth))
-}
-
 // scopesFor are those to ask for. more are the ones that the server has said an account lacks.
 func (p *provider) scopesFor(server *config.Server, more []string) []string {
 	scopes := p.scopes
-	if server.OAuth != nil && server.OAuth.Scopes != nil {
-		scopes = server.OAuth.Scopes
+	if configured := oauthOf(server).Scopes; configured != nil {
+		scopes = configured
 	} else if !server.SignsInItself() && slices.Contains(p.ScopesSupported, "offline_access") {
 		scopes = append(slices.Clip(scopes), "offline_access")
 	}
 	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(scopes, more))))
+}
+
+// paramsFor are what an authorization request has besides OAuth's own. The operator's empty value leaves one out.
+func (p *provider) paramsFor(server *config.Server) map[string]string {
+	params := map[string]string{"resource": p.resource}
+	if !server.SignsInItself() && !slices.Contains(p.ScopesSupported, "offline_access") {
+		params["access_type"] = "offline" // Google's word for it. Others must ignore what they do not know.
+	}
+	if !server.SignsInItself() && strings.HasPrefix(p.AuthorizationEndpoint, "https://accounts.google.com/") {
+		params["prompt"] = "consent" // or only a user's first sign-in gives a refresh token
+	}
+	for name, value := range oauthOf(server).Params {
+		params[name] = value
+		if value == "" {
+			delete(params, name)
+		}
+	}
+	return params
 }
 
 // clientFor returns the HTTP client for a server's authorization. A server elsewhere cannot point it at this machine.
@@ -111,30 +137,4 @@ func (g guardedTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 		return nil, errors.New("OAuth needs https, and a server elsewhere may not name an address on this machine")
 	}
 	return http.DefaultTransport.RoundTrip(r)
-}
-
-// client is the bridge's registration at an authorization server. Its JSON is a stored format.
-type client struct {
-	ID     string           `json:"id"`
-	Secret string           `json:"secret,omitzero"`
-	Style  oauth2.AuthStyle `json:"style"`
-}
-
-func newClient(id, secret string, methods ...string) client {
-	if secret != "" && !slices.Contains(methods, "client_secret_post") {
-		return client{id, secret, oauth2.AuthStyleInHeader}
-	}
-	return client{id, secret, oauth2.AuthStyleInParams}
-}
-
-// clientMetadata describes the bridge to an authorization server.
-func clientMetadata(base string) *oauthex.ClientRegistrationMetadata {
-	kind := "web"
-	if address, err := url.Parse(base); err == nil && config.IsLoopback(address.Hostname()) {
-		kind = "native"
-	}
-	return &oauthex.ClientRegistrationMetadata{
-		ClientName: "MCP Bridge", RedirectURIs: []string{base + CallbackPath}, ApplicationType: kind, TokenEndpointAuthMethod: "none",
-		GrantTypes: []string{"authorization_code", "refresh_token"}, ResponseTypes: []string{"code"},
-	}
 }

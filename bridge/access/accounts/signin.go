@@ -2,13 +2,10 @@ package accounts
 
 import (
 	"context"
-	"errors"
 	"net/url"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/modelcontextprotocol/go-sdk/oauthex"
 	"golang.org/x/oauth2"
 
 	"mcpbridge/bridge"
@@ -39,73 +36,45 @@ type attempt struct {
 	Server    string   `json:"s"`
 	Verifier  string   `json:"v"`
 	Scopes    []string `json:"c,omitzero"`
+	// Base is where the browser reaches the bridge, and Client the digest of the registration that it has left under.
+	Base   string `json:"b"`
+	Client string `json:"k,omitzero"`
 	// Return is the app's page that finishes the sign-in, or is empty if the bridge's own does.
 	Return string `json:"r,omitzero"`
 }
 
-// ClientDocument is the bridge's client ID metadata document.
-func (a *Accounts) ClientDocument() []byte {
-	return rawjson.Split(rawjson.Marshal(clientMetadata(a.options.URL))).With("client_id", rawjson.Quote(a.options.URL+ClientPath)).Bytes()
-}
-
-// Begin returns the link at which the caller signs in to a server.
+// Begin returns the link at which the caller signs in to a server, or enters their keys for one that has no OAuth.
 func (a *Accounts) Begin(ctx context.Context, caller *bridge.Caller, name string) (link string, err error) {
 	server, err := a.serverNamed(caller, name)
 	if err != nil {
 		return "", err
 	}
 	_ = wait.For(ctx, server.Lists.Settled()) // its first refusal says where its metadata is
-	v, held, err := a.load(ctx, ownerOf(server.Config, caller.Principal.DataOwner()), server.Config)
+	settings, base := server.Config, a.baseFor(caller)
+	if !takesSignIns(settings) || takesOnlySecrets(settings) {
+		return keysLink(base, name), nil
+	}
+	v, held, err := a.load(ctx, ownerOf(settings, caller.Principal.DataOwner()), tokensOf(settings))
 	if err != nil {
 		return "", err
 	}
-	p, _, err := a.registration(ctx, v, server.Config)
+	r, err := a.registrarOf(ctx, settings, base)
 	if err != nil {
 		return "", err
 	}
 	begun := attempt{
-		Principal: caller.Principal.Owner(), Server: name, Verifier: oauth2.GenerateVerifier(),
-		Scopes: p.scopesFor(server.Config, held.Scopes),
+		Principal: caller.Principal.Owner(), Server: name, Verifier: oauth2.GenerateVerifier(), Base: base,
+		Scopes: r.provider.scopesFor(settings, held.Scopes),
 	}
-	return a.options.URL + StartPath + "?state=" + v.sealAttempt(begun), nil
+	if _, err := r.current(ctx, begun.Scopes); err != nil {
+		return "", err
+	}
+	return base + StartPath + "?state=" + v.sealAttempt(begun), nil
 }
 
 func (v *vault) sealAttempt(begun attempt) string {
 	return v.sealer.Seal(attemptUse, rawjson.Marshal(begun), time.Now().Add(attemptLife))
 }
-
-// registration returns a server's provider, and the bridge's client there, which it registers if need be.
-func (a *Accounts) registration(ctx context.Context, v *vault, server *config.Server) (p *provider, registered client, err error) {
-	p, err = a.providerOf(ctx, server, challenge{})
-	switch {
-	case errors.Is(err, errNoOAuth):
-		return nil, client{}, fault.New(fault.NotFound, "server %q takes no sign-in: %v", server.Name, err)
-	case err != nil:
-		return nil, client{}, err
-	case server.OAuth != nil && server.OAuth.ClientID != "":
-		return p, newClient(server.OAuth.ClientID, server.OAuth.ClientSecret, p.TokenEndpointAuthMethodsSupported...), nil
-	case p.ClientIDMetadataDocumentSupported && strings.HasPrefix(a.options.URL, "https:"):
-		return p, newClient(a.options.URL+ClientPath, ""), nil
-	}
-	key := a.clientKey(p)
-	sealed, err := v.clients.Get(ctx, key)
-	v.open(key, sealed, &registered)
-	if err != nil || registered.ID != "" {
-		return p, registered, err
-	}
-	reply, err := oauthex.RegisterClient(ctx, p.RegistrationEndpoint, clientMetadata(a.options.URL), clientFor(server))
-	if err != nil {
-		return nil, client{}, fault.New(fault.ServerFailed, "the bridge could not register with the authorization server of %q. "+
-			"Register %s there, and set oauth.clientId: %.200v", server.Name, a.options.URL+CallbackPath, err)
-	}
-	return p, registered, storage.Update(ctx, v.clients, key, unusedFor, func(sealed []byte) ([]byte, error) {
-		registered = newClient(reply.ClientID, reply.ClientSecret, reply.TokenEndpointAuthMethod)
-		v.open(key, sealed, &registered) // another node may have been quicker
-		return v.seal(key, registered), nil
-	})
-}
-
-func (a *Accounts) clientKey(p *provider) string { return storage.Key(p.Issuer, a.options.URL) }
 
 // resume opens the attempt that a browser brings.
 func (a *Accounts) resume(state string) (v *vault, begun attempt, server *supervisor.Server, err error) {
@@ -131,17 +100,24 @@ func (a *Accounts) AuthorizationURL(ctx context.Context, state, returnTo string)
 	if err != nil {
 		return "", err
 	}
-	p, registered, err := a.registration(ctx, v, server.Config)
+	r, err := a.registrarOf(ctx, server.Config, begun.Base)
 	if err != nil {
 		return "", err
 	}
-	begun.Return = returnTo
-	request := oauth2.Config{
-		ClientID: registered.ID, Endpoint: oauth2.Endpoint{AuthURL: p.AuthorizationEndpoint},
-		RedirectURL: a.options.URL + CallbackPath, Scopes: begun.Scopes,
+	registered, err := r.confirmed(ctx, begun.Scopes)
+	if err != nil {
+		return "", err
 	}
-	return request.AuthCodeURL(v.sealAttempt(begun), oauth2.S256ChallengeOption(begun.Verifier),
-		oauth2.SetAuthURLParam("resource", p.resource)), nil
+	begun.Return, begun.Client = returnTo, registered.digest()
+	request := oauth2.Config{
+		ClientID: registered.ID, Endpoint: oauth2.Endpoint{AuthURL: r.provider.AuthorizationEndpoint},
+		RedirectURL: begun.Base + CallbackPath, Scopes: begun.Scopes,
+	}
+	options := []oauth2.AuthCodeOption{oauth2.S256ChallengeOption(begun.Verifier)}
+	for name, value := range r.provider.paramsFor(server.Config) {
+		options = append(options, oauth2.SetAuthURLParam(name, value))
+	}
+	return request.AuthCodeURL(v.sealAttempt(begun), options...), nil
 }
 
 // ReturnPage is the returnTo of the sign-in that a state stands for.
@@ -163,32 +139,48 @@ func (a *Accounts) Finish(ctx context.Context, caller *bridge.Caller, answer url
 		return "", err
 	}
 	defer unlock()
-	if held, _ := v.get(ctx, owner, server.Config); held.SignIn == signIn {
+	if begun.Principal != caller.Principal.Owner() {
+		return "", fault.New(fault.Forbidden, "somebody else began this sign-in, so nothing has been connected")
+	}
+	if held, _ := v.get(ctx, owner, tokensOf(server.Config)); held.SignIn == signIn {
 		return begun.Server, nil
 	}
-	p, registered, err := a.registration(ctx, v, server.Config)
-	switch {
-	case begun.Principal != caller.Principal.Owner():
-		return "", fault.New(fault.Forbidden, "somebody else began this sign-in, so nothing has been connected")
+	r, err := a.registrarOf(ctx, server.Config, begun.Base)
+	switch p := r.provider; {
 	case err != nil:
 		return "", err
-	case (answer.Has("iss") || p.AuthorizationResponseIssParameterSupported) && answer.Get("iss") != p.Issuer:
+	case (answer.Has("iss") || p.AuthorizationResponseIssParameterSupported) && !isSameIssuer(answer.Get("iss"), p.Issuer):
 		return "", fault.New(fault.BadRequest, "the answer does not come from the server's own authorization server")
 	case answer.Has("error"):
 		v.noteRefusal(ctx, owner, server.Config)
 		return "", fault.New(fault.BadRequest, "the sign-in ended with %.40q", answer.Get("error"))
 	}
-	connected := account{
-		SignIn: signIn, Scopes: begun.Scopes, Client: registered,
-		Resource: p.resource, TokenURL: p.TokenEndpoint, RevokeURL: p.RevocationEndpoint,
+	connected, err := redeem(ctx, r, begun, answer.Get("code"))
+	if err != nil {
+		return "", err
 	}
-	err = connected.fetch(ctx, server.Config, url.Values{
-		"grant_type": {"authorization_code"}, "code": {answer.Get("code")},
-		"code_verifier": {begun.Verifier}, "redirect_uri": {a.options.URL + CallbackPath},
+	connected.SignIn = signIn
+	err = v.change(ctx, owner, tokensOf(server.Config), func(stored *account) { *stored = connected })
+	dismiss(server, caller) // its session may be another account's
+	return begun.Server, err
+}
+
+func redeem(ctx context.Context, r registrar, begun attempt, code string) (account, error) {
+	registered, err := r.of(ctx, begun)
+	if err != nil {
+		return account{}, err
+	}
+	p := r.provider
+	connected := account{
+		Scopes: begun.Scopes, Client: registered, Resource: p.paramsFor(r.server)["resource"],
+		TokenURL: p.TokenEndpoint, RevokeURL: p.RevocationEndpoint, ServerURL: r.server.URL,
+	}
+	err = connected.fetch(ctx, r.server, url.Values{
+		"grant_type": {"authorization_code"}, "code": {code},
+		"code_verifier": {begun.Verifier}, "redirect_uri": {begun.Base + CallbackPath},
 	})
 	if err != nil {
-		return "", fault.New(fault.ServerFailed, "the sign-in could not be completed, so start again: %v", err)
+		return account{}, fault.New(fault.ServerFailed, "the sign-in could not be completed, so start again: %v", err)
 	}
-	server.Dismiss(caller.ProcessKey(server).Owner) // its session may be another account's
-	return begun.Server, v.change(ctx, owner, server.Config, func(stored *account) { *stored = connected })
+	return connected, nil
 }

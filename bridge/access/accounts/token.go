@@ -17,7 +17,6 @@ import (
 
 	"mcpbridge/bridge/config"
 	"mcpbridge/bridge/storage"
-	"mcpbridge/bridge/wait"
 	"mcpbridge/bridge/wire/fault"
 )
 
@@ -36,14 +35,16 @@ type tokens struct {
 	server   *config.Server
 	// owner is empty for a process that belongs to nobody.
 	owner string
+	// wasConnected says that the owner had an account when the process was started.
+	wasConnected bool
 }
 
 // Token implements upstream.Account. It touches no storage for a server that has never wanted OAuth.
 func (t tokens) Token(ctx context.Context) (string, error) {
-	if t.owner == "" || t.accounts.known(t.server) == nil {
+	if t.owner == "" || !t.wasConnected && t.accounts.providers.known(t.server) == nil {
 		return "", nil
 	}
-	_, held, err := t.accounts.load(ctx, t.owner, t.server)
+	_, held, err := t.accounts.load(ctx, t.owner, tokensOf(t.server))
 	if err == nil && !held.Expires.IsZero() && time.Until(held.Expires) < refreshAhead && (held.Refresh != "" || t.server.SignsInItself()) {
 		return t.replace(ctx, held.Access)
 	}
@@ -52,11 +53,14 @@ func (t tokens) Token(ctx context.Context) (string, error) {
 
 // Refused implements upstream.Account.
 func (t tokens) Refused(ctx context.Context, token string, refusal *http.Response, giveUp bool) (string, error) {
+	if takesOnlySecrets(t.server) {
+		return "", refusalOfSecrets(t.server, refusal)
+	}
 	c := challengeOf(refusal)
 	if refusal.StatusCode == http.StatusForbidden && (c.problem != "insufficient_scope" || t.server.SignsInItself()) {
 		return "", nil
 	}
-	_, err := t.accounts.providerOf(ctx, t.server, c)
+	_, err := t.accounts.providers.get(ctx, t.server, c)
 	switch {
 	case errors.Is(err, errNoOAuth):
 		return "", nil
@@ -74,66 +78,60 @@ func (t tokens) Refused(ctx context.Context, token string, refusal *http.Respons
 	return t.replace(ctx, token)
 }
 
+// refusalOfSecrets has the user asked for another key. A 403 may be about one thing that a good key cannot do.
+func refusalOfSecrets(server *config.Server, refusal *http.Response) error {
+	if refusal.StatusCode != http.StatusUnauthorized {
+		return nil
+	}
+	failure := fault.From(secretsRequired(server))
+	failure.SecretsRefused = true
+	return failure
+}
+
 // noteScopes has the next sign-in ask for more.
 func (t tokens) noteScopes(ctx context.Context, scopes []string) error {
 	v, err := t.accounts.vault()
 	if err != nil {
 		return err
 	}
-	return v.change(ctx, t.owner, t.server, func(a *account) {
+	return v.change(ctx, t.owner, tokensOf(t.server), func(a *account) {
 		a.Scopes = slices.Compact(slices.Sorted(slices.Values(append(a.Scopes, scopes...))))
 	})
 }
 
 // replace returns another token than a stale one. Of all the calls and nodes that want that, one refreshes it.
 func (t tokens) replace(ctx context.Context, stale string) (string, error) {
-	for {
-		v, held, err := t.accounts.load(ctx, t.owner, t.server)
-		switch {
-		case err != nil || held.Access != stale && held.Access != "":
-			return held.Access, err
-		case held.Access == "" && !t.server.SignsInItself():
-			return "", signInRequired(t.server)
-		}
-		lock := storage.Key(t.owner, nameOf(t.server))
-		holder, err := v.locks.Add(ctx, lock, []byte{}, lockLife)
-		if holder == nil && err == nil {
-			// A refresh token is spent by its use, so the new one must be stored even if the call has left.
-			detached := context.WithoutCancel(ctx)
-			token, err := t.refresh(detached, v, held.Access)
-			_, _ = v.locks.Take(detached, lock) // it expires in any case
-			return token, err
-		}
-		if err := cmp.Or(err, wait.Sleep(ctx, pollEvery)); err != nil {
-			return "", err
-		}
+	v, held, err := t.accounts.load(ctx, t.owner, tokensOf(t.server))
+	switch {
+	case err != nil || held.Access != stale && held.Access != "":
+		return held.Access, err
+	case held.Access == "" && !t.server.SignsInItself():
+		return "", signInRequired(t.server)
 	}
+	unlock, err := v.lock(ctx, storage.Key(t.owner, string(tokensOf(t.server))))
+	if err != nil {
+		return "", err
+	}
+	defer unlock()
+	// A refresh token is spent by its use, so the new one must be stored even if the call has left.
+	return t.refresh(context.WithoutCancel(ctx), v, held.Access)
 }
 
 // refresh needs the account's lock.
 func (t tokens) refresh(ctx context.Context, v *vault, stale string) (string, error) {
-	held, err := v.get(ctx, t.owner, t.server)
+	held, err := v.get(ctx, t.owner, tokensOf(t.server))
 	if err != nil || held.Access != stale && held.Access != "" {
 		return held.Access, err
 	}
-	form := url.Values{"grant_type": {"refresh_token"}, "refresh_token": {held.Refresh}}
 	if t.server.SignsInItself() {
-		p := t.accounts.known(t.server)
-		held = account{Resource: p.resource, TokenURL: p.TokenEndpoint, SignIn: held.SignIn}
-		held.Client = newClient(t.server.OAuth.ClientID, t.server.OAuth.ClientSecret, p.TokenEndpointAuthMethodsSupported...)
-		form = url.Values{"scope": {strings.Join(p.scopesFor(t.server, nil), " ")}}
-	}
-	err = errGrantEnded
-	if held.Refresh != "" || t.server.SignsInItself() {
-		err = held.fetch(ctx, t.server, form)
-	}
-	if errors.Is(err, errGrantEnded) && !t.server.SignsInItself() {
-		held, err = account{SignIn: held.SignIn, Scopes: held.Scopes}, nil
+		err = t.signIn(ctx, &held)
+	} else {
+		err = t.renew(ctx, &held)
 	}
 	if err != nil {
 		return "", fault.New(fault.ServerUnavailable, "no token could be had for server %q: %v", t.server.Name, err)
 	}
-	err = v.change(ctx, t.owner, t.server, func(stored *account) {
+	err = v.change(ctx, t.owner, tokensOf(t.server), func(stored *account) {
 		if stored.SignIn == held.SignIn { // otherwise the user has signed out, or in again, meanwhile
 			*stored = held
 		}
@@ -144,7 +142,57 @@ func (t tokens) refresh(ctx context.Context, v *vault, stale string) (string, er
 	return held.Access, err
 }
 
-var errGrantEnded = errors.New("the authorization server refuses the grant or the client")
+// signIn gets a token for the client itself.
+func (t tokens) signIn(ctx context.Context, held *account) error {
+	r, err := t.accounts.registrarOf(ctx, t.server, "")
+	if err != nil {
+		return err
+	}
+	configured, _, err := r.fixed(ctx)
+	if err != nil {
+		return err
+	}
+	form := url.Values{"scope": {strings.Join(r.provider.scopesFor(t.server, nil), " ")}}
+	for name, value := range r.provider.paramsFor(t.server) {
+		form.Set(name, value)
+	}
+	*held = account{SignIn: held.SignIn, Client: configured, Resource: form.Get("resource"), TokenURL: r.provider.TokenEndpoint}
+	return held.fetch(ctx, t.server, form)
+}
+
+// renew leaves an account without tokens if its grant has ended.
+func (t tokens) renew(ctx context.Context, held *account) error {
+	if oauth := oauthOf(t.server); oauth.ClientID == held.Client.ID && oauth.ClientSecret != "" {
+		held.Client.Secret = oauth.ClientSecret // the operator may have rotated it
+	}
+	err := errGrantEnded
+	if held.Refresh != "" {
+		err = held.fetch(ctx, t.server, url.Values{"grant_type": {"refresh_token"}, "refresh_token": {held.Refresh}})
+	}
+	if errors.Is(err, errGrantEnded) || errors.Is(err, errUnknownClient) {
+		*held = account{SignIn: held.SignIn, Scopes: held.Scopes}
+		return nil
+	}
+	return err
+}
+
+var (
+	errGrantEnded    = errors.New("the authorization server refuses the grant")
+	errUnknownClient = errors.New("the authorization server refuses the client")
+	// passingErrors say nothing of the grant. Providers have many words for one that is dead, invalid_request among them.
+	passingErrors = []string{"", "server_error", "temporarily_unavailable", "slow_down", "ratelimited", "internal_error"}
+)
+
+func explainRefusal(refusal *oauth2.RetrieveError) error {
+	switch status, code := refusal.Response.StatusCode, refusal.ErrorCode; {
+	case status >= http.StatusInternalServerError, status == http.StatusTooManyRequests, slices.Contains(passingErrors, code):
+		return fmt.Errorf("the authorization server answered %d %.40q", status, code)
+	case code == "invalid_client", code == "unauthorized_client":
+		return fmt.Errorf("%w (%s)", errUnknownClient, code)
+	default:
+		return fmt.Errorf("%w (%.40q)", errGrantEnded, code)
+	}
+}
 
 // fetch gets new tokens. Its errors leave out the reply's body, which may repeat a secret.
 func (a *account) fetch(ctx context.Context, server *config.Server, form url.Values) error {
@@ -157,10 +205,8 @@ func (a *account) fetch(ctx context.Context, server *config.Server, form url.Val
 	token, err := request.Token(context.WithValue(ctx, oauth2.HTTPClient, clientFor(server)))
 	refusal, refused := errors.AsType[*oauth2.RetrieveError](err)
 	switch {
-	case refused && slices.Contains(finalRefusals, refusal.ErrorCode):
-		return fmt.Errorf("%w (%s)", errGrantEnded, refusal.ErrorCode)
 	case refused:
-		return fmt.Errorf("the authorization server answered %d %.40q", refusal.Response.StatusCode, refusal.ErrorCode)
+		return explainRefusal(refusal)
 	case err != nil:
 		return errors.New("the authorization server gave no usable reply")
 	}
@@ -182,7 +228,7 @@ func (a *account) revoke(ctx context.Context) {
 	if a.Client.Style == oauth2.AuthStyleInHeader {
 		request.SetBasicAuth(url.QueryEscape(a.Client.ID), url.QueryEscape(a.Client.Secret))
 	}
-	if response, err := clientFor(&config.Server{URL: a.Resource}).Do(request); err == nil {
+	if response, err := clientFor(&config.Server{URL: cmp.Or(a.ServerURL, a.Resource)}).Do(request); err == nil {
 		_ = response.Body.Close()
 	}
 }
@@ -194,6 +240,3 @@ func signInRequired(server *config.Server) error {
 	failure.Server = server.Name
 	return failure
 }
-
-// finalRefusals are the errors after which a refresh token is of no more use.
-var finalRefusals = []string{"invalid_grant", "invalid_client", "unauthorized_client", "bad_refresh_token"}

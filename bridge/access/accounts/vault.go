@@ -40,6 +40,10 @@ type account struct {
 	Resource  string    `json:"resource"`
 	TokenURL  string    `json:"tokenUrl"`
 	RevokeURL string    `json:"revokeUrl,omitzero"`
+	ServerURL string    `json:"serverUrl,omitzero"`
+	// Secrets are in an account of their own, whose SignIn is new at each change. Renewed is when it was last written.
+	Secrets map[string]string `json:"secrets,omitzero"`
+	Renewed time.Time         `json:"renewed,omitzero"`
 }
 
 // vault keeps accounts and registrations encrypted. Each owner has one record, so that all of theirs can be removed at once.
@@ -60,8 +64,14 @@ func openVault(database Database, key string) (*vault, error) {
 	}, nil
 }
 
-// nameOf has the server's URL in it, so that a token never goes to another address than it was given for.
-func nameOf(server *config.Server) string { return storage.Key(server.Name, server.URL) }
+// accountName has the server's URL in it, so that nothing goes to another address than it was given for.
+type accountName string
+
+func tokensOf(server *config.Server) accountName {
+	return accountName(storage.Key(server.Name, server.URL))
+}
+
+func secretsOf(server *config.Server) accountName { return "secrets " + tokensOf(server) }
 
 func (v *vault) open(use string, sealed []byte, into any) {
 	if plain, err := v.sealer.Open(use, string(sealed)); err == nil { // otherwise it is forged, or of another key
@@ -75,8 +85,8 @@ func (v *vault) seal(use string, value any) []byte {
 
 // openRecord returns the accounts that this key opens, and the rest of the record, which is a stored format:
 // one sealed line for each key that has written to it. So a start with a wrong key overwrites nothing.
-func (v *vault) openRecord(owner string, record []byte) (all map[string]account, otherLines [][]byte) {
-	all = map[string]account{}
+func (v *vault) openRecord(owner string, record []byte) (all map[accountName]account, otherLines [][]byte) {
+	all = map[accountName]account{}
 	for line := range bytes.FieldsSeq(record) {
 		plain, err := v.sealer.Open("accounts "+owner, string(line))
 		if err != nil || rawjson.Unmarshal(plain, &all) != nil {
@@ -86,31 +96,31 @@ func (v *vault) openRecord(owner string, record []byte) (all map[string]account,
 	return all, otherLines
 }
 
-func (v *vault) getAll(ctx context.Context, owner string) (map[string]account, error) {
+func (v *vault) getAll(ctx context.Context, owner string) (map[accountName]account, error) {
 	record, err := v.records.Get(ctx, storage.Key(owner))
 	all, _ := v.openRecord(owner, record)
 	return all, err
 }
 
-func (v *vault) get(ctx context.Context, owner string, server *config.Server) (account, error) {
+func (v *vault) get(ctx context.Context, owner string, name accountName) (account, error) {
 	all, err := v.getAll(ctx, owner)
-	return all[nameOf(server)], err
+	return all[name], err
 }
 
 // change edits an owner's account. edit may run more than once.
-func (v *vault) change(ctx context.Context, owner string, server *config.Server, edit func(*account)) error {
+func (v *vault) change(ctx context.Context, owner string, name accountName, edit func(*account)) error {
 	return storage.Update(ctx, v.records.Of(owner), storage.Key(owner), unusedFor, func(record []byte) ([]byte, error) {
 		all, otherLines := v.openRecord(owner, record)
-		edited := all[nameOf(server)]
+		edited := all[name]
 		edit(&edited)
-		all[nameOf(server)] = edited
-		maps.DeleteFunc(all, func(_ string, a account) bool { return a.Access == "" && a.Scopes == nil })
+		all[name] = edited
+		maps.DeleteFunc(all, func(_ accountName, a account) bool { return a.Access == "" && a.Scopes == nil && len(a.Secrets) == 0 })
 		return bytes.Join(append(otherLines, v.seal("accounts "+owner, all)), []byte("\n")), nil
 	})
 }
 
 // takeAll removes an owner's accounts under every key, and returns those that this key opens.
-func (v *vault) takeAll(ctx context.Context, owner string) (map[string]account, error) {
+func (v *vault) takeAll(ctx context.Context, owner string) (map[accountName]account, error) {
 	record, err := v.records.Take(ctx, storage.Key(owner))
 	if err != nil {
 		return nil, err
@@ -137,11 +147,15 @@ func (v *vault) lock(ctx context.Context, name string) (unlock func(), _ error) 
 
 // noteRefusal tells the calls that wait for a sign-in, on any node, that the user has turned it down.
 func (v *vault) noteRefusal(ctx context.Context, owner string, server *config.Server) {
-	_ = v.locks.Set(ctx, []string{storage.Key("refusal", owner, nameOf(server))}, []byte(rand.Text()), attemptLife) // else they time out
+	_ = v.locks.Set(ctx, []string{refusalKey(owner, server)}, []byte(rand.Text()), attemptLife) // else they time out
 }
 
 // latestRefusal changes with each noteRefusal. It is empty if there has been none for a while.
 func (v *vault) latestRefusal(ctx context.Context, owner string, server *config.Server) string {
-	mark, _ := v.locks.Get(ctx, storage.Key("refusal", owner, nameOf(server)))
+	mark, _ := v.locks.Get(ctx, refusalKey(owner, server))
 	return string(mark)
+}
+
+func refusalKey(owner string, server *config.Server) string {
+	return storage.Key("refusal", owner, string(tokensOf(server)))
 }

@@ -40,14 +40,14 @@ type client struct {
 	url     *url.URL
 	headers http.Header
 	pool    *http.Transport
-	// account is nil if the settings give the server an Authorization header.
+	// account is nil if the settings give the server an Authorization header that is not a user's to mend.
 	account upstream.Account
 }
 
 // unreachableError says that no connection was made, so the server saw nothing.
 type unreachableError struct{ error }
 
-func newClient(address string, headers map[string]string, account upstream.Account) (*client, error) {
+func newClient(address string, headers map[string]string, account upstream.Account, hasUsersKey bool) (*client, error) {
 	target, err := url.Parse(address)
 	if err != nil {
 		return nil, errors.New("url is not a valid http:// or https:// URL")
@@ -64,7 +64,7 @@ func newClient(address string, headers map[string]string, account upstream.Accou
 	for name, value := range headers {
 		c.headers.Set(name, strings.TrimSpace(value))
 	}
-	if c.headers.Get("Authorization") == "" {
+	if c.headers.Get("Authorization") == "" || hasUsersKey {
 		c.account = account
 	}
 	return c, nil

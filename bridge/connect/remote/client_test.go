@@ -3,7 +3,7 @@ package remote
 import "testing"
 
 func TestHeadersFollowAnAddressOnlyWithinTheOrigin(t *testing.T) {
-	c, err := newClient("https://api.invalid/mcp", nil, nil)
+	c, err := newClient("https://api.invalid/mcp", nil, nil, false)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -35,7 +35,9 @@ type Entry struct {
 	Method, Server, Tool    string
 	Decision, Rule, Outcome string
 	Approval, Exhausted     string
-	Duration                time.Duration
+	// Request is the id that the reply has too.
+	Request  string
+	Duration time.Duration
 	// Arguments is never written, only its digest.
 	Arguments []byte
 
@@ -54,9 +56,9 @@ func (e *Entry) body(now time.Time) []byte {
 	for _, member := range [][2]string{
 		{"principal", e.Principal}, {"org", e.Org}, {"actor", e.Actor}, {"method", e.Method}, {"server", e.Server}, {"tool", e.Tool},
 		{"decision", e.Decision}, {"rule", e.Rule}, {"outcome", e.Outcome}, {"approval", e.Approval},
-		{"exhausted", e.Exhausted}, {"detail", e.detail},
+		{"exhausted", e.Exhausted}, {"request_id", e.Request}, {"detail", e.detail},
 	} {
-		if member[1] != "" || !slices.Contains([]string{"org", "actor", "approval", "exhausted", "detail"}, member[0]) {
+		if member[1] != "" || !slices.Contains([]string{"org", "actor", "approval", "exhausted", "request_id", "detail"}, member[0]) {
 			body = appendText(body, member[0], member[1])
 		}
 	}

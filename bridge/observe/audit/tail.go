@@ -9,17 +9,31 @@ import (
 // Tail passes on the last limit lines whose seq is above afterSeq, oldest first, without their line ends.
 // It reads rotated files too, and returns the afterSeq that continues from there. It does not check the chain.
 func Tail(path string, limit int, afterSeq int64, use func(line []byte) error) (lastSeq int64, err error) {
+	return Selection{Limit: limit, Keep: func([]byte) bool { return true }}.Tail(path, afterSeq, use)
+}
+
+// Selection is the last lines of those that Keep wants.
+type Selection struct {
+	Limit int
+	Keep  func(line []byte) bool
+}
+
+// Tail is the function of that name for a selection.
+func (wanted Selection) Tail(path string, afterSeq int64, use func(line []byte) error) (lastSeq int64, err error) {
 	files, err := takeSnapshot(path)
 	if err != nil {
 		return afterSeq, err
 	}
 	defer files.close()
-	first, offset, lastSeq, err := files.findStart(limit, afterSeq)
+	first, offset, lastSeq, err := files.findStart(wanted, afterSeq)
 	for i := first; i < len(files.names) && err == nil; i, offset = i+1, 0 {
 		err = files.read(i, func(file io.ReaderAt, size int64) error {
 			return forward(file, offset, size, func(line []byte) error {
 				if _, ok := headOf(line); ok {
-					return use(bytes.TrimRight(line, "\r\n"))
+					if line := bytes.TrimRight(line, "\r\n"); wanted.Keep(line) {
+						return use(line)
+					}
+					return nil
 				}
 				if len(bytes.TrimSpace(line)) == 0 || torn(line) && !bytes.HasSuffix(line, []byte("\n")) {
 					return nil
@@ -32,7 +46,7 @@ func Tail(path string, limit int, afterSeq int64, use func(line []byte) error) (
 }
 
 // findStart walks back to the end of the newest line that is not wanted.
-func (s *snapshot) findStart(limit int, afterSeq int64) (first int, offset, lastSeq int64, err error) {
+func (s *snapshot) findStart(wanted Selection, afterSeq int64) (first int, offset, lastSeq int64, err error) {
 	lastSeq = afterSeq
 	for i, found := len(s.names)-1, false; i >= 0 && !found && err == nil; i-- {
 		err = s.read(i, func(file io.ReaderAt, size int64) error {
@@ -45,12 +59,14 @@ func (s *snapshot) findStart(limit int, afterSeq int64) (first int, offset, last
 					continue
 				}
 				lastSeq = max(lastSeq, head.Seq)
-				found = limit <= 0 || head.Seq <= afterSeq
+				found = wanted.Limit <= 0 || head.Seq <= afterSeq
 				if found {
 					first, offset = i, line.offset+int64(len(line.text))
 					break
 				}
-				limit--
+				if wanted.Keep(bytes.TrimRight(line.text, "\r\n")) {
+					wanted.Limit--
+				}
 			}
 			return nil
 		})

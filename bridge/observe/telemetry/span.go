@@ -35,6 +35,9 @@ func (t *Tracer) Start(method string, header http.Header, meta rawjson.Object) *
 	parent = w3c.Extract(parent, propagation.MapCarrier{traceParent: meta.Text(traceParent), traceState: meta.Text(traceState)})
 	attributes := trace.WithAttributes(attribute.String("mcp.method.name", method))
 	_, span := t.tracer.Start(parent, method, trace.WithSpanKind(trace.SpanKindServer), attributes)
+	if id := header.Get("X-Request-Id"); id != "" {
+		span.SetAttributes(attribute.String("bridge.request_id", id))
+	}
 	return &Span{span: span, method: method}
 }
 

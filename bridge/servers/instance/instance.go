@@ -139,6 +139,14 @@ func (i *Instance) Upkeep() (upkeep *Upkeep) {
 	return upkeep
 }
 
+// Memory measures the running process. It is 0 if there is none, or if it cannot be measured.
+func (i *Instance) Memory() int64 {
+	if upkeep := i.Upkeep(); upkeep != nil {
+		return upkeep.conn.Usage().Memory
+	}
+	return 0
+}
+
 // Start has one start tried with no caller waiting for it, and counts as a use. It reports false if the instance is retired.
 func (i *Instance) Start() (ok bool) {
 	i.update(func(m *machine) { ok = m.want(once) })

@@ -222,6 +222,14 @@ func (l Lease) Hold() (release func()) {
 	})
 }
 
+// HasCurrentAccount reports whether the process's user still has the secrets that it was started with.
+func (l Lease) HasCurrentAccount(ctx context.Context) (bool, error) {
+	if isCurrent := l.process.Account.IsCurrent; isCurrent != nil {
+		return isCurrent(ctx)
+	}
+	return true, nil
+}
+
 // Upkeep reaches the process's lists and subscriptions.
 func (l Lease) Upkeep() *Upkeep { return l.process.upkeep }
 

@@ -3,6 +3,7 @@ package launch
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -15,14 +16,17 @@ import (
 // slowStart is when a first start shows its stderr after all, since it may be asking the operator for something.
 const slowStart = 3 * time.Second
 
+// minMaskedLength keeps a short value from blotting out ordinary words of a result.
+const minMaskedLength = 8
+
 // Spec is what a Dialer needs to start one process of a server.
 type Spec struct {
 	// Server has its owner's values filled in, and Configured has none.
 	Server, Configured *config.Server
 	// Owner is the user whose process it is. It is empty for one that is shared, or that only lists.
 	Owner string
-	// Account is for the Dialer to fill in.
-	Account upstream.Account
+	// Tokens is set for a remote server.
+	Tokens upstream.Account
 	// Stderr takes each line of diagnostics.
 	Stderr func(line string)
 	// Report takes what the bridge has to tell the operator about the process.
@@ -56,10 +60,11 @@ func NewLauncher(server *config.Server, dial Dialer, output *serverlog.Output, r
 
 // Start implements Starter. It uses the revision that is pinned, the client's, or the one that a probe finds.
 func (l *Launcher) Start(ctx context.Context, request Request) (*Process, error) {
+	request.Plan = request.Plan.withSecrets(request.Account.Secrets)
 	plan := request.Plan
 	ctx, cancel := WithStartTimeout(ctx, plan)
 	defer cancel()
-	stderr := l.output.NewStderr(plan.Redact)
+	stderr := l.output.NewStderr(plan.User, plan.Redact)
 	if request.IsFirst {
 		defer time.AfterFunc(slowStart, stderr.Release).Stop()
 	}
@@ -91,10 +96,11 @@ func (l *Launcher) Start(ctx context.Context, request Request) (*Process, error)
 func (l *Launcher) startIn(ctx context.Context, request Request, revision string, stderr *serverlog.Stderr) (*Process, error) {
 	plan, server := request.Plan, request.Plan.Server
 	spec := Spec{Server: server, Configured: l.server, Owner: plan.User, Stderr: stderr.Add, Report: l.output.Report, Renewed: l.renewed}
+	spec.Tokens = request.Account.Tokens
 	if revision == "" {
 		spec.Stderr = stderr.WithoutProbeNoise()
 	}
-	process := &Process{Stderr: stderr, Began: time.Now(), server: server}
+	process := &Process{Stderr: stderr, Began: time.Now(), Account: request.Account, server: server}
 	transport, err := l.dial(ctx, spec)
 	if err != nil {
 		return nil, &StartError{Err: err, Explanation: stderr.Explanation()}
@@ -105,7 +111,7 @@ func (l *Launcher) startIn(ctx context.Context, request Request, revision string
 	process.Conn = upstream.New(transport, upstream.Options{
 		Name: server.Name, Log: l.output.Limited, Redact: plan.Redact, Notify: request.Notify,
 		Roots: rootsOf(server), MaxRequest: server.RequestLimit(), SharedByUsers: server.SharedByUsers(), Askers: l.askers,
-		Session: plan.Session, SessionRoots: server.ClientRoots,
+		Session: plan.Session, SessionRoots: server.ClientRoots, Masked: maskedOf(server, request.Account),
 	})
 	hello := plan.Hello
 	hello.Revision = revision
@@ -113,4 +119,11 @@ func (l *Launcher) startIn(ctx context.Context, request Request, revision string
 		return nil, process.Abandon(err)
 	}
 	return process, nil
+}
+
+// maskedOf returns the secrets that no message of a process may carry, the longest first.
+func maskedOf(server *config.Server, account Account) []string {
+	masked := slices.DeleteFunc(server.SensitiveOf(account.Secrets), func(secret string) bool { return len(secret) < minMaskedLength })
+	slices.SortFunc(masked, func(a, b string) int { return len(b) - len(a) })
+	return masked
 }

@@ -32,6 +32,17 @@ type Plan struct {
 	Files string
 }
 
+// withSecrets is the plan for one launch. No instance keeps it, since the user may change their secrets.
+func (p *Plan) withSecrets(secrets map[string]string) *Plan {
+	if len(p.Server.UserSecrets) == 0 {
+		return p
+	}
+	filled := *p
+	filled.Server = p.Server.WithUserSecrets(secrets)
+	filled.Redact = serverlog.Redactor(filled.Server.Secrets)
+	return &filled
+}
+
 // IsPermanent reports whether the process runs whether or not it is used, and so is never evicted.
 func (p *Plan) IsPermanent() bool {
 	return p.Server.Scope == config.ScopeShared && p.Server.Start != config.StartOnDemand

@@ -25,6 +25,8 @@ type Request struct {
 	Notify func(method string, params []byte)
 	// Dialed, if set, hears of each transport before its handshake.
 	Dialed func(upstream.Transport)
+	// Account is set by WithAccounts.
+	Account Account
 	// IsFirst is set unless the same process has been tried before.
 	IsFirst bool
 }
@@ -70,6 +72,8 @@ type Process struct {
 	Began time.Time
 	// Slot is set by admission.
 	Slot Slot
+	// Account is the one that it was started with.
+	Account Account
 
 	server *config.Server
 }

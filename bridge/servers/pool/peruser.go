@@ -1,6 +1,7 @@
 package pool
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -39,7 +40,19 @@ func (p *PerUser) Acquire(ctx context.Context, owner *launch.Owner, access insta
 	if err != nil {
 		return instance.Lease{}, err
 	}
-	return own.Acquire(ctx, access)
+	lease, err := own.Acquire(ctx, access)
+	if err != nil {
+		return lease, err
+	}
+	// The change may have come through another node, or while the process was starting.
+	if isCurrent, err := lease.HasCurrentAccount(ctx); !isCurrent {
+		if err == nil {
+			own.Retire()
+		}
+		lease.Release()
+		return instance.Lease{}, cmp.Or(err, instance.ErrRetired)
+	}
+	return lease, nil
 }
 
 // Prepare implements Pool.

@@ -105,6 +105,11 @@ func (e *Early) Discard() []<-chan struct{} {
 	return e.reserve.discard(func(r *reserved) bool { return r.starter == e })
 }
 
+// DiscardFor ends one user's early process.
+func (e *Early) DiscardFor(user string) {
+	e.reserve.discard(func(r *reserved) bool { return r.starter == e && r.plan.User == user })
+}
+
 // Close is Discard for good. It waits, since they may hold a port or a lock.
 func (e *Early) Close() {
 	e.closed.Store(true)

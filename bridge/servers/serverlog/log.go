@@ -29,7 +29,9 @@ type Line struct {
 	Number int
 	Time   time.Time
 	Source Source
-	Text   string
+	// User is the owner of the process, if it has one.
+	User string
+	Text string
 }
 
 // Log keeps the last lines that a server's processes wrote, and that the bridge wrote about them. It is safe for concurrent use.
@@ -43,7 +45,7 @@ type Log struct {
 }
 
 // Add takes a line whose secrets have been masked, and returns what is kept of it.
-func (l *Log) Add(source Source, text string) string {
+func (l *Log) Add(source Source, user, text string) string {
 	if strings.TrimSpace(text) == "" {
 		return ""
 	}
@@ -53,7 +55,7 @@ func (l *Log) Add(source Source, text string) string {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.count++
-	l.lines = append(l.lines[max(0, len(l.lines)-keptLines+1):], Line{l.count, time.Now(), source, text})
+	l.lines = append(l.lines[max(0, len(l.lines)-keptLines+1):], Line{l.count, time.Now(), source, user, text})
 	l.wake()
 	return text
 }

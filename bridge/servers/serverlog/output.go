@@ -1,6 +1,10 @@
 package serverlog
 
-import "log/slog"
+import (
+	"log/slog"
+
+	"mcpbridge/bridge/access/auth"
+)
 
 // Output is where the text about one server goes.
 type Output struct {
@@ -16,9 +20,17 @@ func NewOutput(name string, log *Log, bridgeLog *slog.Logger) *Output {
 }
 
 // Report tells the operator something about one of the server's processes.
-func (o *Output) Report(text string) { o.Limited.Warn(o.Log.Add(FromBridge, text)) }
+func (o *Output) Report(text string) { o.Limited.Warn(o.Log.Add(FromBridge, "", text)) }
 
-// NewStderr takes the lines of one process. redact masks its secrets.
-func (o *Output) NewStderr(redact func(string) string) *Stderr {
-	return &Stderr{output: o, redact: redact}
+// NewStderr takes the lines of one process, which may be a user's. redact masks its secrets.
+func (o *Output) NewStderr(user string, redact func(string) string) *Stderr {
+	return &Stderr{output: o, user: user, redact: redact}
+}
+
+// UserAttr names a process's owner in the bridge's log. For nobody it is empty, and so left out.
+func UserAttr(owner string) slog.Attr {
+	if owner == "" {
+		return slog.Attr{}
+	}
+	return slog.String("user", auth.LabelOf(owner))
 }

@@ -18,6 +18,7 @@ const (
 // Stderr keeps a process's stderr out of the bridge's log until it has started. A start that fails is then told in one line.
 type Stderr struct {
 	output *Output
+	user   string
 	redact func(string) string
 
 	mu         sync.Mutex
@@ -27,7 +28,7 @@ type Stderr struct {
 
 // Add takes one line.
 func (s *Stderr) Add(line string) {
-	line = s.output.Log.Add(FromServer, s.redact(line))
+	line = s.output.Log.Add(FromServer, s.user, s.redact(line))
 	if line == "" {
 		return
 	}
@@ -35,7 +36,7 @@ func (s *Stderr) Add(line string) {
 	defer s.mu.Unlock()
 	s.lines = append(s.lines[max(0, len(s.lines)-maxHeldLines+1):], line)
 	if !s.releasedAt.IsZero() {
-		s.output.Limited.Info("stderr", "line", line)
+		s.output.Limited.Info("stderr", UserAttr(s.user), "line", line)
 	}
 }
 
@@ -46,7 +47,7 @@ func (s *Stderr) Release() {
 	if s.releasedAt.IsZero() {
 		s.releasedAt = time.Now()
 		for _, line := range s.lines {
-			s.output.Limited.Info("stderr", "line", line)
+			s.output.Limited.Info("stderr", UserAttr(s.user), "line", line)
 		}
 	}
 }

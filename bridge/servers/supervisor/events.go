@@ -76,19 +76,20 @@ func (e events) Started(i *instance.Instance) {
 }
 
 func (e events) Failed(i *instance.Instance, failure instance.Failure) instance.Failure {
-	if !failure.Crashed && e.PerOwner() && !e.Config.TakesCredentials() && e.Status().Processes > 0 {
+	if !failure.Crashed && e.PerOwner() && !e.Config.TakesCredentials() && e.Config.UserSecrets == nil && e.Status().Processes > 0 {
 		failure.Reason += "; another of its processes is running, " +
 			"so if it holds a port or a lock and cannot run twice, give it scope: shared"
 	}
-	e.Log.Add(serverlog.FromBridge, failure.Reason)
+	e.Log.Add(serverlog.FromBridge, i.Plan.User, failure.Reason)
 	isNews := e.history.fail(failure)
 	switch {
 	case failure.Crashed:
-		e.output.Limited.Warn("server ended", "cause", failure.Reason, "restart_in", time.Until(failure.NextStart).Round(time.Millisecond))
+		pause := time.Until(failure.NextStart).Round(time.Millisecond)
+		e.output.Limited.Warn("server ended", serverlog.UserAttr(i.Plan.User), "cause", failure.Reason, "restart_in", pause)
 		return failure
 	case isNews:
 		e.output.Logger.Error("server failed to start; the bridge tries again, and logs this error only once",
-			"error", failure.Reason, "stderr", failure.Explanation)
+			serverlog.UserAttr(i.Plan.User), "error", failure.Reason, "stderr", failure.Explanation)
 	}
 	e.dropInheritedListing(i)
 	return failure

@@ -72,6 +72,9 @@ func newServer(supervisor *Supervisor, settings *config.Server, from legacy) *Se
 	events := events{s}
 	instances := instance.Options{Observer: events, Output: s.output, Writes: s.writes, DemandChanged: supervisor.admission.DemandChanged}
 	starter := supervisor.admission.Starter(settings, launch.NewLauncher(settings, options.Dial, s.output, events.renewed))
+	if options.Accounts != nil {
+		starter = launch.WithAccounts(options.Accounts, starter)
+	}
 	if prestart.Applies(settings) && !options.InCluster {
 		s.spare = prestart.New(starter, s.writes)
 		starter = s.spare

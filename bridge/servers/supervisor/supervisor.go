@@ -38,7 +38,9 @@ type Observer interface {
 
 // Options are what a Supervisor is made with.
 type Options struct {
-	Dial     launch.Dialer
+	Dial launch.Dialer
+	// Accounts is nil where no server needs one.
+	Accounts launch.Accounts
 	Observer Observer
 	Limits   pool.Limits
 	// Lists is nil where nothing can be remembered.
@@ -146,6 +148,35 @@ func (s *Supervisor) ServersRunningFor(user string) (names []string) {
 		}
 	}
 	return names
+}
+
+// Process is one that runs now.
+type Process struct {
+	// User is empty for one that is shared, or that only lists.
+	Server, User string
+	State        State
+	// Memory is in bytes, and is 0 where it cannot be measured.
+	Memory   int64
+	LastExit string
+}
+
+// Processes describes those of a user, or with "" all of them.
+func (s *Supervisor) Processes(user string) (processes []Process) {
+	s.mu.Lock()
+	servers := s.servers
+	s.mu.Unlock()
+	for _, server := range servers {
+		for _, own := range s.registry.OfServer(server.Config.Name) {
+			status := own.Status()
+			state := server.stateOf(own, status)
+			if state == Idle || user != "" && own.Plan.User != user {
+				continue
+			}
+			exit := Status{LastExit: status.Reason, Explanation: status.Explanation}.ExplainedExit()
+			processes = append(processes, Process{server.Config.Name, own.Plan.User, state, own.Memory(), exit})
+		}
+	}
+	return processes
 }
 
 // Expect has a user's processes started if the node has nothing better to do. It returns at once.

@@ -28,6 +28,8 @@ type Options struct {
 	Log  *slog.Logger
 	// Redact removes the server's secrets from text that is about to be logged.
 	Redact func(string) string
+	// Masked are a user's secrets, which are taken out of every message.
+	Masked []string
 	// Notify takes the notifications that belong to no call.
 	Notify func(method string, params []byte)
 	// MaxRequest is the largest request that the server survives, or 0 for any.
@@ -132,6 +134,9 @@ func (c *Conn) Close() {
 	c.transport.Stop()
 	<-c.done
 }
+
+// Usage measures the server's processes.
+func (c *Conn) Usage() Usage { return UsageOf(c.transport) }
 
 // Notify sends a notification.
 func (c *Conn) Notify(method string, params []byte) { c.sendText(jsonrpc.Request(nil, method, params)) }

@@ -30,6 +30,9 @@ func (c reader) Receive(text []byte, during uint64) {
 		c.receiveBroken(text)
 		return
 	}
+	if len(c.options.Masked) > 0 {
+		text = rawjson.MaskStrings(text, c.options.Masked)
+	}
 	message, err := jsonrpc.Parse(text)
 	if err != nil {
 		c.skip(text)

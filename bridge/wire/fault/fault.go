@@ -48,8 +48,10 @@ type Error struct {
 	// Exhausted names the limit at which a server was ended: fuel, memory or time.
 	Exhausted string
 	// Server names the server that wants a sign-in.
-	Server     string
-	RetryAfter time.Duration
+	Server string
+	// WantsSecrets says that it wants the user's own keys instead, and SecretsRefused that it has refused those that they have.
+	WantsSecrets, SecretsRefused bool
+	RetryAfter                   time.Duration
 	// Violations, Result and Requests are raw JSON for InvalidArguments, ToolError and InputRequired.
 	Violations []byte
 	Result     []byte

@@ -4,7 +4,7 @@ import type { Abortable } from "./options.js";
 import { returnedAnswer, settleAnswer, takeOffers } from "./sign-in.js";
 import type { Account } from "./wire.js";
 
-/** The caller's accounts at the remote servers that want a sign-in. */
+/** The caller's keys and accounts at the servers that want them. */
 export class Accounts {
   readonly #http: Http;
 
@@ -22,20 +22,31 @@ export class Accounts {
     return (await this.#http.json<{ url: string }>(`/accounts/${segment(server)}`, { method: "POST", repeatable: true, signal })).url;
   }
 
+  /** Sets the caller's keys by their names, and leaves the others. An empty one is removed. */
+  setSecrets(server: string, secrets: Record<string, string>, { signal }: Abortable = {}): Promise<Account> {
+    return this.#http.json(`/accounts/${segment(server)}`, { method: "PUT", body: JSON.stringify({ secrets }), signal });
+  }
+
+  /** Removes the caller's account and keys. */
   async disconnect(server: string, { signal }: Abortable = {}): Promise<void> {
     await this.#http.json(`/accounts/${segment(server)}`, { method: "DELETE", signal });
   }
 
   /** Opens a sign-in link in a new window, which comes back to this page for `finish`. Call it from a click. */
-  open(link: string): void {
-    const url = new URL(link);
-    if (!/^https?:$/.test(url.protocol)) throw new TypeError("a sign-in link must start with http:// or https://");
-    url.searchParams.set("return", location.href);
-    takeOffers((answer) => this.#connect(answer));
-    // Unlike noopener, this gives the window a copy of the page's sessionStorage, where its token may be.
+  async open(link: string | Promise<string>): Promise<void> {
+    // The window must open in the click. Unlike noopener, this gives it a copy of the page's sessionStorage, where its token may be.
     const opened = open("", "_blank");
     if (opened) opened.opener = null;
-    (opened ?? window).location.href = url.href;
+    try {
+      const url = new URL(await link);
+      if (!/^https?:$/.test(url.protocol)) throw new TypeError("a sign-in link must start with http:// or https://");
+      url.searchParams.set("return", location.href);
+      takeOffers((answer) => this.#connect(answer));
+      (opened ?? window).location.href = url.href;
+    } catch (error) {
+      opened?.close();
+      throw error;
+    }
   }
 
   /**

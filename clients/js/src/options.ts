@@ -43,8 +43,9 @@ export interface Question {
   requestedSchema?: JsonObject;
   /** In place of a form, a page that the tool wants the user to visit. */
   url?: string;
-  /** Set when the bridge itself asks: for a sign-in to a remote server, or for the approval of this call. */
-  kind?: "sign-in" | "approval";
+  /** Set when the bridge itself asks: for a sign-in or the user's keys at `server`, or for the approval of this call. */
+  kind?: "sign-in" | "secrets" | "approval";
+  server?: string;
   /** Why the last answer was refused. The pointers start at the answer's content. */
   errors?: Violation[];
 }

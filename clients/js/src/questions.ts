@@ -72,8 +72,9 @@ export class Questions {
   #ask(request: InputRequest, refusals: number, errors?: Violation[]): void {
     const asked: Asked = (this.#asked = { request, refusals, withdrawal: new AbortController() });
     const { message = "", requestedSchema, url, _meta: meta } = request.params ?? {};
-    const kind = (["sign-in", "approval"] as const).find((name) => meta?.[`mcp-bridge/${name}`]);
-    const question: Question = { key: this.#key, message, requestedSchema, url, kind, errors };
+    const kind = (["sign-in", "secrets", "approval"] as const).find((name) => meta?.[`mcp-bridge/${name}`]);
+    const { server } = (meta?.[`mcp-bridge/${kind}`] ?? {}) as { server?: string };
+    const question: Question = { key: this.#key, message, requestedSchema, url, kind, ...(server && { server }), errors };
     void (async () => {
       try {
         const answer = await this.#onInput?.(question, asked.withdrawal.signal);

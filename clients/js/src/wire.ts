@@ -129,6 +129,8 @@ export type Answer = { action: "accept"; content?: JsonObject } | { action: "dec
 export interface CallDocument {
   id: string;
   tool: string;
+  /** The ended call's server, if that takes the user's own keys. */
+  keyed_server?: string;
   status: "running" | "input_required" | "completed" | "failed" | "cancelled";
   version: number;
   progress: Progress | null;
@@ -209,8 +211,23 @@ export interface MintedToken {
 
 export interface Account {
   server: string;
+  /** `connected` once nothing is lacking. */
   state: "connected" | "disconnected";
   scopes?: string[];
+  /** The keys that the server takes from each user. */
+  secrets?: Secret[];
+  /** Only for a server that takes a sign-in as well as keys. */
+  signedIn?: boolean;
+}
+
+/** A key that a server takes. The bridge never gives its value out. */
+export interface Secret {
+  name: string;
+  title: string;
+  description: string;
+  optional: boolean;
+  sensitive: boolean;
+  set: boolean;
 }
 
 export interface Health {

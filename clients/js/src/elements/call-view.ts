@@ -5,6 +5,7 @@ import type { Tool } from "../wire.js";
 import { AppFrame, viewUriOf } from "./app-frame.js";
 import type { Drawn } from "./base.js";
 import type { CallState } from "./call-state.js";
+import { KeyRepair } from "./key-repair.js";
 import { onPress } from "./press.js";
 import { QUESTION_ID, QuestionCard } from "./question.js";
 import { filesView, resultView } from "./result-view.js";
@@ -47,6 +48,7 @@ export class CallView {
   #definition: Promise<void> | undefined;
   #tool: Tool | undefined;
   #app: AppFrame | undefined;
+  #repair: KeyRepair | undefined;
 
   constructor(options: CallViewOptions) {
     this.#options = options;
@@ -76,6 +78,7 @@ export class CallView {
       ${note ? html`<p class=${badge === "failed" ? "error" : "muted"} role="alert">${note}</p>` : nothing}
       ${this.#app?.view() ?? nothing}
       ${this.#resultView()}
+      ${this.#failureView()}
     </section>`)}`;
   }
 
@@ -99,6 +102,16 @@ export class CallView {
       ${isShownByApp ? html`<details><summary>The result without its view</summary>${shown}</details>` : shown}`;
   }
 
+  /** A server may report a wrong key as any failure, and some report it as a result. */
+  #failureView(): Drawn {
+    const { user, redraw, tell } = this.#options;
+    const { phase, document } = this.tracker.state;
+    if (phase !== "ended" || document?.status === "cancelled" || document?.error?.code === "denied") return nothing;
+    const { keyed_server: server, error } = document ?? {};
+    if (server) this.#repair ??= new KeyRepair({ accounts: user.bridge.accounts, server, redraw, saved: (account) => tell("account", account) });
+    return html`${this.#repair?.view()}${error?.request_id ? html`<p class="muted">Reference: ${String(error.request_id)}</p>` : nothing}`;
+  }
+
   #cancel(): void {
     this.#returnFocus();
     void this.tracker.cancel();
@@ -120,12 +133,12 @@ export class CallView {
   }
 
   #updateQuestion(): boolean {
-    const { user, root, redraw } = this.#options;
+    const { user, root, redraw, tell } = this.#options;
     const [open] = this.tracker.questions;
     if (open === this.#asked?.open) return false;
     if (root.getElementById(QUESTION_ID)?.contains(root.activeElement)) this.#returnFocus();
     const opened = (link: string) => (this.#openedLink = link);
-    this.#asked = open && { open, card: new QuestionCard({ ...open, user, callId: this.tracker.state.id ?? "", redraw, opened }) };
+    this.#asked = open && { open, card: new QuestionCard({ ...open, user, callId: this.tracker.state.id ?? "", redraw, opened, tell }) };
     return open !== undefined;
   }
 

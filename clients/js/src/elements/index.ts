@@ -1,18 +1,24 @@
 import type { Question } from "../options.js";
 import type { Result } from "../result.js";
 import { returnedAnswer } from "../sign-in.js";
-import type { JsonObject, Progress, Tool } from "../wire.js";
+import type { Account, JsonObject, Progress, Tool } from "../wire.js";
+import { McpAccounts } from "./accounts.js";
 import { McpCall } from "./call.js";
 import { McpTool } from "./tool.js";
 
 export { clearDrafts } from "./memory.js";
-export { McpCall, McpTool };
+export { McpAccounts, McpCall, McpTool };
 
-export interface McpCallEvents {
+export interface McpAccountsEvents {
+  /** The user's keys or account at a server have changed. */
+  "mcp-account": CustomEvent<Account>;
+  "mcp-error": CustomEvent<Error>;
+}
+
+export interface McpCallEvents extends McpAccountsEvents {
   "mcp-progress": CustomEvent<Progress>;
   "mcp-question": CustomEvent<Question>;
   "mcp-result": CustomEvent<Result>;
-  "mcp-error": CustomEvent<Error>;
   /** An MCP App's view has a message for the page's chat. */
   "mcp-message": CustomEvent<{ role: "user"; content: JsonObject[] }>;
 }
@@ -28,6 +34,7 @@ export interface McpToolEvents extends McpCallEvents {
 
 declare global {
   interface HTMLElementTagNameMap {
+    "mcp-accounts": McpAccounts;
     "mcp-call": McpCall;
     "mcp-tool": McpTool;
   }
@@ -36,6 +43,7 @@ declare global {
 
 if (globalThis.customElements && !customElements.get("mcp-tool")) {
   returnedAnswer(); // before the page's router can drop it
+  customElements.define("mcp-accounts", McpAccounts);
   customElements.define("mcp-call", McpCall);
   customElements.define("mcp-tool", McpTool);
 }

@@ -105,18 +105,15 @@ export class Panel {
       </section>`;
     }
     const embedding: Embedding = { user, tracker, isOutdated, isRunFocused: () => root.activeElement?.id === "run", focusRun: () => redraw("run") };
-    return html`<mcp-call exportparts="result, cancel, progress, question, field, app, files" .embedding=${embedding}></mcp-call>`;
+    return html`<mcp-call exportparts="result, cancel, progress, question, field, keys, app, files" .embedding=${embedding}></mcp-call>`;
   }
 
-  /** A remote server may list its tools only to those who have signed in. */
+  /** A server may list its tools only to those who have signed in, or have given their key. */
   #noticeView(): Drawn {
     const problem = this.#problem;
     if (!problem) return this.form ? nothing : html`<p class="empty" part="notice">Loading…</p>`;
     if (!(problem instanceof BridgeError) || problem.code !== "sign_in_required") return errorView(problem);
-    const server = String(problem.problem.server);
-    const { accounts } = this.#options.user.bridge;
-    const signIn = () => accounts.link(server).then((link) => accounts.open(link)).catch((failure: Error) => this.#fail(failure));
-    return html`<div class="actions"><button type="button" class="primary" @click=${signIn}>Sign in to ${server}</button></div>`;
+    return html`<mcp-accounts .server=${String(problem.problem.server)} .user=${this.#options.user}></mcp-accounts>`;
   }
 
   #press(): void {

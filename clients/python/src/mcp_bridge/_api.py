@@ -53,6 +53,9 @@ class Api(Http):
     async def sign_in_url(self, server: str) -> str:
         return str((await self.request("POST", f"/accounts/{segment(server)}"))["url"])
 
+    async def set_secrets(self, server: str, secrets: Mapping[str, str]) -> Json:
+        return await self.request("PUT", f"/accounts/{segment(server)}", {"secrets": dict(secrets)})
+
     async def disconnect(self, server: str) -> None:
         await self.request("DELETE", f"/accounts/{segment(server)}")
 

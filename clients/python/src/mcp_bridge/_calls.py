@@ -4,14 +4,14 @@ from collections.abc import AsyncGenerator, Awaitable
 from contextlib import aclosing, suppress
 from functools import partial
 from itertools import count
-from typing import Literal, cast
+from typing import cast, get_args
 
 from ._api import Api
 from ._errors import BridgeError, InputRequiredError, InvalidArgumentsError, ToolError, UnavailableError, error_from
 from ._events import read_stream
 from ._http import Outage, is_transient
 from ._io import resolved
-from ._models import Answer, Arguments, AsyncOnInput, Event, Json, Media, OnProgress, Progress, Question, Result
+from ._models import Answer, Arguments, AsyncOnInput, Event, Json, Media, OnProgress, Progress, Question, QuestionKind, Result
 
 MAX_ANSWERS = 5
 # How often, in seconds, an open question is checked.
@@ -28,11 +28,9 @@ def is_open(document: Json, key: str, request: Json) -> bool:
     return bool((document["requests"] or {}).get(key) == request)
 
 
-def kind_of(params: Json) -> Literal["sign-in", "approval"] | None:
+def kind_of(params: Json) -> QuestionKind | None:
     meta = params.get("_meta") or {}
-    if "mcp-bridge/sign-in" in meta:
-        return "sign-in"
-    return "approval" if "mcp-bridge/approval" in meta else None
+    return next((kind for kind in get_args(QuestionKind) if f"mcp-bridge/{kind}" in meta), None)
 
 
 class Follower:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, TypedDict
 
 Json = dict[str, Any]
+QuestionKind = Literal["sign-in", "secrets", "approval"]
 
 
 @dataclass(frozen=True)
@@ -44,8 +45,8 @@ class Question:
     requested_schema: Json | None = None
     url: str | None = None
     errors: list[Json] = field(default_factory=list)
-    kind: Literal["sign-in", "approval"] | None = None
-    """Set when the bridge itself asks: for a sign-in to a server, or for the approval of this call."""
+    kind: QuestionKind | None = None
+    """Set when the bridge itself asks: for a sign-in or the user's keys, or for the approval of this call."""
 
 
 class _Action(TypedDict):

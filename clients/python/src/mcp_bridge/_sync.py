@@ -101,12 +101,16 @@ class Bridge:
         return run(self._api.delete_user(user, org, data))
 
     def accounts(self) -> list[Json]:
-        """The caller's state at each remote server that wants a sign-in."""
+        """The caller's state at each server that wants their keys or a sign-in."""
         return run(self._api.listing("accounts"))
 
     def sign_in_url(self, server: str) -> str:
         """The link at which the user signs in to a remote server."""
         return run(self._api.sign_in_url(server))
+
+    def set_secrets(self, server: str, secrets: Mapping[str, str]) -> Json:
+        """Set the caller's own keys for a server, by their names. An empty one is removed."""
+        return run(self._api.set_secrets(server, secrets))
 
     def disconnect(self, server: str) -> None:
         run(self._api.disconnect(server))
