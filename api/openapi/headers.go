@@ -37,7 +37,7 @@ func addHeaders(document *node, tenant Tenant) {
 func (t Tenant) headers(path string) []*node {
 	first, _, _ := strings.Cut(path[1:], "/")
 	required := slices.Contains([]string{"tools", "resources", "prompts", "completions", "mcp", "files", "accounts", "functions"}, first) ||
-		path == "/servers/{name}/mcp"
+		path == "/servers/{name}/mcp" || path == "/servers/{name}/data"
 	// Calls and streams are found only under the organisation and the user that made them.
 	if !t.Enabled || !required && first != "calls" && first != "events" {
 		return nil

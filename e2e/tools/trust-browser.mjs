@@ -173,11 +173,14 @@ const flows = {
 
   async goesOnThroughAnOutageAndATokenThatFails() {
     const until = join(folder, "outage");
-    await visit(`<mcp-tool name="f__work" args='${JSON.stringify({ until, text: "made it" })}'></mcp-tool>`);
-    await signInAs(await mint("ann", 3));
+    await visit(`<mcp-tool name="f__work" args='${JSON.stringify({ until, steps: 30, ms: 100, text: "made it" })}'></mcp-tool>`);
+    const expiring = await mint("ann", 1);
+    await signInAs(tokens.ann);
     await onTool((tool) => tool.addEventListener("mcp-error", ({ detail }) => (window.failure = detail.message)));
     await press("Run");
     await reaches("running");
+    while (await new Bridge({ url: direct, token: expiring }).me().catch(() => false)) await page.waitForTimeout(50);
+    await page.evaluate((token) => (window.token = token), expiring);
     await reaches("reconnecting");
     await page.evaluate(() => (window.token = undefined));
     await page.getByText("could not get a token").waitFor();
