@@ -21,6 +21,7 @@ import (
 const (
 	// stragglerWait is how long a list waits for one server when others have something to show.
 	stragglerWait = 2 * time.Second
+	installWait   = 30 * time.Second
 	// A list whose server announces no changes is read again when a caller wants it and it is this old.
 	unannouncedAge      = time.Second
 	unannouncedToolsAge = 30 * time.Second
@@ -198,6 +199,16 @@ func (d *Directory) Tool(ctx context.Context, caller *Caller, name string) (*cat
 
 // AwaitStart returns when the caller's servers have started or failed, or when one has started and the rest are slow.
 func (d *Directory) AwaitStart(ctx context.Context, caller *Caller) {
+	d.awaitStart(ctx, caller, stragglerWait)
+}
+
+// AwaitInstalls is AwaitStart for a model's list. A model cannot see that tools are missing, so it waits for a first install too.
+func (d *Directory) AwaitInstalls(ctx context.Context, caller *Caller) {
+	d.awaitStart(ctx, caller, installWait)
+}
+
+// awaitStart counts patience from the bridge's own start.
+func (d *Directory) awaitStart(ctx context.Context, caller *Caller, patience time.Duration) {
 	for {
 		published := d.published.Changed()
 		routing := d.Routing()
@@ -208,7 +219,7 @@ func (d *Directory) AwaitStart(ctx context.Context, caller *Caller) {
 		}
 		var impatient <-chan time.Time
 		if slices.ContainsFunc(servers, routing.hasListsOf) {
-			impatient = time.After(stragglerWait - time.Since(d.started))
+			impatient = time.After(patience - time.Since(d.started))
 		}
 		select {
 		case <-starting:

@@ -65,7 +65,7 @@ func withRig(t *testing.T, yaml string, test func(r *rig)) {
 }
 
 func (r *rig) addGates(gates ...bridge.Gate) {
-	recorder := &bridge.Recorder{Settings: r.app.Directory.Settings, Metrics: r.app.Metrics, Ledger: r.ledger}
+	recorder := &bridge.Recorder{Settings: r.app.Directory.Settings, Metrics: r.app.Metrics, Activity: r.app.Activity, Ledger: r.ledger}
 	r.gateway = bridge.NewGateway(r.app.Router, bridge.Gates{First: append(bridge.StandardGates(), gates...)}, r.app.Accounts, recorder)
 }
 

@@ -156,3 +156,17 @@ func TestLoginSignsTheCommandLineIn(t *testing.T) {
 	login.Wait(t).Want(0)
 	h.Contains(t, h.Run(t, "call", "--config", config, "work__whoami").Want(0).Stdout, "ann")
 }
+
+func TestAServerOnThePythonSDKTakesASignInAlsoAfterItHasForgottenTheBridge(t *testing.T) {
+	t.Parallel()
+	server := h.Spawn(t, h.Options{Args: h.Python(t, "python", h.Root("e2e", "tools", "hosted-server.py"))})
+	hosted := h.NewClient(t, awaitInLog(t, server, `issuer=(.*);`))
+	hosted.Get("/.well-known/oauth-authorization-server").Is("issuer", hosted.URL+"/")
+	ann := mintUser(h.Serve(t, hostedSettings(hosted)).Client, M{"user": "ann"})
+	for _, account := range []string{"ann", "ann-again"} {
+		ann.Post("/tools/work__whoami", nil).Problem(424, "sign_in_required")
+		connectAccount(t, ann, account)
+		ann.Call("work__whoami", nil).Says(account)
+		hosted.Get("/test/forget").Want(200)
+	}
+}

@@ -18,7 +18,7 @@ import (
 const statusMarkup = "<img src=x onerror=alert(1)>"
 
 func adminDataPaths() []string {
-	return []string{"/metrics", "/api/v1/status", "/api/v1/servers", "/api/v1/stats", "/api/v1/audit"}
+	return []string{"/metrics", "/api/v1/status", "/api/v1/servers", "/api/v1/users", "/api/v1/stats", "/api/v1/audit"}
 }
 
 func adminListenerURL(t *testing.T, b *h.Bridge) (url string) {

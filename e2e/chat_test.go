@@ -1,7 +1,10 @@
 package e2e
 
 import (
+	"encoding/json"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -35,6 +38,24 @@ func TestTheAISDKGetsAUsersTools(t *testing.T) {
 	runIn(t, app, []string{"BRIDGE_URL=" + b.URL, "BRIDGE_ADMIN_TOKEN=" + adminToken}, h.Node(t), "test/ai-sdk.test.mjs")
 }
 
+// startNotionAPI stands in for the service behind Notion's real server. The key secret-of-NAME is that user's.
+func startNotionAPI(t *testing.T) string {
+	t.Helper()
+	api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		key := strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
+		name, isValid := strings.CutPrefix(key, "secret-of-")
+		if !isValid {
+			w.WriteHeader(http.StatusUnauthorized)
+			_ = json.NewEncoder(w).Encode(M{"message": "API token " + key + " is invalid."})
+			return
+		}
+		_ = json.NewEncoder(w).Encode(M{"name": name})
+	}))
+	t.Cleanup(api.Close)
+	return api.URL
+}
+
 func TestTheGuideLeadsToAChatWithTwoSignedInUsers(t *testing.T) {
 	t.Parallel()
 	needUnix(t)
@@ -53,7 +74,8 @@ func TestTheGuideLeadsToAChatWithTwoSignedInUsers(t *testing.T) {
 	settings, err := os.ReadFile(filepath.Join(app, "bridge.yaml"))
 	h.Check(t, err)
 	h.Contains(t, string(settings), codeBlocks(t, "users.md", "yaml")[0])
-	h.Write(t, filepath.Join(app, "bridge.yaml"), string(settings)+"  work: {url: "+hosted.URL+"/mcp}\n")
+	withNotion := strings.Replace(string(settings), "{NOTION_TOKEN:", `{BASE_URL: "`+startNotionAPI(t)+`", NOTION_TOKEN:`, 1)
+	h.Write(t, filepath.Join(app, "bridge.yaml"), withNotion+"  work: {url: "+hosted.URL+"/mcp}\n")
 
 	serving := run(commands[1])
 	awaitInLog(t, serving, "(MCP Bridge is at)")
@@ -61,7 +83,7 @@ func TestTheGuideLeadsToAChatWithTwoSignedInUsers(t *testing.T) {
 	run(codeBlocks(t, "users.md", "sh")[0]).Wait(t).Want(0).JSON().Is("principal", "user:ann")
 
 	stopped, restarted := newLatch(t), newLatch(t)
-	browser := h.Spawn(t, h.Options{Args: h.Script(t, "chat-browser.mjs", chromium, page, string(stopped), string(restarted))})
+	browser := h.Spawn(t, h.Options{Args: h.Script(t, "chat-browser.mjs", chromium, page, hosted.URL, string(stopped), string(restarted))})
 	awaitBrowser := func(text string) {
 		h.Within(t, 5*h.Patience, text, func() bool { return browser.Exited() || strings.Contains(browser.Logs(), text) })
 	}

@@ -119,6 +119,7 @@ func (h Handler) openAPI(c echo.Context) error {
 
 // list names the servers that it leaves out in a header, since a provider's list has no place for them.
 func (h Handler) list(c echo.Context) (*catalog.Catalog, bridge.Omissions, error) {
+	h.Directory.AwaitInstalls(c.Request().Context(), guard.Caller(c))
 	view, omitted, err := h.Directory.List(c.Request().Context(), guard.Caller(c), catalog.Tools)
 	h.Expect(guard.Caller(c), "")
 	for _, omission := range omitted {

@@ -546,18 +546,28 @@ var Accounts = class {
   async link(server, { signal } = {}) {
     return (await this.#http.json(`/accounts/${segment(server)}`, { method: "POST", repeatable: true, signal })).url;
   }
+  /** Sets the caller's keys by their names, and leaves the others. An empty one is removed. */
+  setSecrets(server, secrets, { signal } = {}) {
+    return this.#http.json(`/accounts/${segment(server)}`, { method: "PUT", body: JSON.stringify({ secrets }), signal });
+  }
+  /** Removes the caller's account and keys. */
   async disconnect(server, { signal } = {}) {
     await this.#http.json(`/accounts/${segment(server)}`, { method: "DELETE", signal });
   }
   /** Opens a sign-in link in a new window, which comes back to this page for `finish`. Call it from a click. */
-  open(link) {
-    const url = new URL(link);
-    if (!/^https?:$/.test(url.protocol)) throw new TypeError("a sign-in link must start with http:// or https://");
-    url.searchParams.set("return", location.href);
-    takeOffers((answer) => this.#connect(answer));
+  async open(link) {
     const opened = open("", "_blank");
     if (opened) opened.opener = null;
-    (opened ?? window).location.href = url.href;
+    try {
+      const url = new URL(await link);
+      if (!/^https?:$/.test(url.protocol)) throw new TypeError("a sign-in link must start with http:// or https://");
+      url.searchParams.set("return", location.href);
+      takeOffers((answer) => this.#connect(answer));
+      (opened ?? window).location.href = url.href;
+    } catch (error) {
+      opened?.close();
+      throw error;
+    }
   }
   /**
    * Call it as the page loads. If a sign-in has come back to the page, it connects the account and closes the window.
@@ -674,8 +684,9 @@ var Questions = class {
   #ask(request, refusals, errors) {
     const asked = this.#asked = { request, refusals, withdrawal: new AbortController() };
     const { message = "", requestedSchema, url, _meta: meta } = request.params ?? {};
-    const kind = ["sign-in", "approval"].find((name) => meta?.[`mcp-bridge/${name}`]);
-    const question = { key: this.#key, message, requestedSchema, url, kind, errors };
+    const kind = ["sign-in", "secrets", "approval"].find((name) => meta?.[`mcp-bridge/${name}`]);
+    const { server } = meta?.[`mcp-bridge/${kind}`] ?? {};
+    const question = { key: this.#key, message, requestedSchema, url, kind, ...server && { server }, errors };
     void (async () => {
       try {
         const answer = await this.#onInput?.(question, asked.withdrawal.signal);

@@ -58,9 +58,9 @@ func TestAKeyThatCannotBeHonouredStopsItsServerAndSaysSo(t *testing.T) {
 		`"bearer_token_env_var": "MISSING"`: "MISSING", `"headers": {"A": "Bearer $MISSING"}`: "MISSING",
 		`"env_keys": ["MISSING"]`: "MISSING",
 		`"headersHelper": "x"`:    "headersHelper", `"authProviderType": "google_credentials"`: "authProviderType",
-		`"tools": {"a": {"approval_mode": "prompt"}}`: "approval_mode", `"apiKey": {"source": "user"}`: "apiKey",
-		`"headers": {"A": "{{LIBRECHAT_USER_ID}}"}`: "LIBRECHAT_USER_ID",
-		`"blockedTools": ["a"]`:                     "blockedTools", `"authToken": "a"`: "authToken",
+		`"tools": {"a": {"approval_mode": "prompt"}}`: "approval_mode",
+		`"headers": {"A": "{{LIBRECHAT_USER_ID}}"}`:   "LIBRECHAT_USER_ID",
+		`"blockedTools": ["a"]`:                       "blockedTools", `"authToken": "a"`: "authToken",
 	} {
 		s, _ := loadForeign(t, "a.json", `{"mcpServers": {"notes": {"url": "https://a.example", `+keys+`}}}`)
 		mentions(t, s.Error, want)

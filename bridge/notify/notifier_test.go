@@ -34,7 +34,9 @@ func withRig(t *testing.T, yaml string, test func(*rig)) {
 		server := servertest.New(mcp.LatestHandshake)
 		server.Tool("echo", servertest.Echo)
 		server.Resource("note://a", "text")
-		test(&rig{T: t, server: server, app: apptest.Start(t, yaml, apptest.Servers{"s": server})})
+		running := apptest.Start(t, yaml, apptest.Servers{"s": server})
+		synctest.Wait() // the first state is told just after the server has settled
+		test(&rig{T: t, server: server, app: running})
 	})
 }
 
@@ -123,7 +125,6 @@ func TestAReloadAnnouncesOnlyWhatItChanges(t *testing.T) {
 
 func TestEachNewStateIsToldOnce(t *testing.T) {
 	withRig(t, shared, func(r *rig) {
-		synctest.Wait() // the first "ready" is told just after the server has settled
 		w := r.watch("ann")
 		r.server.Running()[0].Crash()
 		w.wantHeard()

@@ -1,17 +1,17 @@
 // Drives the example chat as two users in one tab. It asks on stderr for the bridge to be stopped and started, and waits for a file each time.
 // With E2E_SCREENSHOTS set to a folder, it saves pictures there.
 //
-//   chat-browser.mjs CHROMIUM APP STOPPED RESTARTED
+//   chat-browser.mjs CHROMIUM APP HOSTED STOPPED RESTARTED
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { chromium } from "playwright-core";
 
-const [executablePath, app, stopped, restarted] = process.argv.slice(2);
+const [executablePath, app, hosted, stopped, restarted] = process.argv.slice(2);
 const browser = await chromium.launch({ executablePath });
 const page = await (await browser.newContext({ viewport: { width: 900, height: 900 } })).newPage();
-page.setDefaultTimeout(120_000);
+page.setDefaultTimeout(60_000);
 const button = (name, where = page) => where.getByRole("button", { name, exact: true });
 const press = (name, where) => button(name, where).click();
 const lastCall = page.locator("mcp-call").last();
@@ -94,15 +94,74 @@ async function usesAnApp() {
   await screenshot("app");
 }
 
-async function signsInAtAHostedServer(name) {
-  await page.evaluate(() => (location.hash = "#/route"));
-  const opened = async () => (await Promise.all([page.context().waitForEvent("page"), press("Sign in", lastCall)]))[0];
-  await say("Call work__whoami");
+const accounts = page.getByRole("dialog", { name: "Accounts" });
+const account = (server) => accounts.getByRole("region", { name: server });
+
+async function typesKey(key, where) {
+  await where.getByLabel("Notion token").click();
+  await page.keyboard.type(`${key}\n`);
+}
+
+async function entersAKeyInACall(key) {
+  await say("Check Notion");
+  await lastCall.getByText("Key needed").waitFor();
+  await screenshot("key");
+  await typesKey(key, lastCall);
+}
+
+async function notionKnows(name) {
+  await say("Check Notion");
+  await replies(`Notion knows you as ${name}.`);
+}
+
+async function bringsAKey(name) {
+  await entersAKeyInACall(`wrong-key-${name}`);
+  await replies("Notion has refused");
+  await press("Change key for notion", lastCall);
+  await typesKey(`secret-of-${name}`, lastCall);
+  await lastCall.getByText("Your key is saved").waitFor();
+  await notionKnows(name);
+  assert.doesNotMatch(await page.evaluate(() => JSON.stringify([sessionStorage, localStorage])), /secret-of|wrong-key/);
+}
+
+async function changesAndRemovesTheKey(name) {
+  await press("Accounts");
+  await press("Change key", account("notion"));
+  await screenshot("accounts");
+  await typesKey(`secret-of-new-${name}`, account("notion"));
+  await button("Change key", account("notion")).waitFor();
+  await page.keyboard.press("Escape");
+  await notionKnows(`new-${name}`);
+  await press("Accounts");
+  await press("Remove", account("notion"));
+  await account("notion").getByText("not connected").waitFor();
+  await press("Close");
+  await entersAKeyInACall(`secret-of-${name}`);
+  await replies(`Notion knows you as ${name}.`);
+}
+
+async function signsInWith(where, name) {
+  const opened = async () => (await Promise.all([page.context().waitForEvent("page"), press("Sign in", where)]))[0];
   await (await opened()).close();
   const popup = await opened();
-  await popup.getByLabel("Account").fill(`${name}-at-work`);
+  await popup.getByLabel("Account").fill(name);
   await Promise.all([popup.waitForEvent("close"), press("Allow", popup)]);
+}
+
+async function signsInAtAHostedServer(name) {
+  await page.evaluate(() => (location.hash = "#/route"));
+  await press("Accounts");
+  await signsInWith(account("work"), `${name}-at-work`);
+  await button("Remove", account("work")).waitFor();
+  await press("Close");
+  await say("Call work__whoami");
   await replies(`${name}-at-work`);
+  await fetch(`${hosted}/test/revoke`);
+  await page.context().clearCookies({ name: /^_session/ });
+  await say("Call work__whoami");
+  await lastCall.getByText("Sign-in needed").waitFor();
+  await signsInWith(lastCall, `${name}-again`);
+  await replies(`${name}-again`);
 }
 
 try {
@@ -112,12 +171,14 @@ try {
   await remembers("Ada");
   await watchesParallelCalls();
   await usesAnApp();
+  await bringsAKey("ann");
   await signOut();
 
   await signIn("bob");
   await uploadsAndDownloads("bob");
   await remembers("Bea");
   await remembers("Cy");
+  await bringsAKey("bob");
   await approves("Cy");
   await askFor("stop now", stopped);
   await say("Who do I know?");
@@ -128,11 +189,15 @@ try {
   await page.reload();
   await lastCall.locator(".badge.completed").waitFor();
   await knowsOnly("Bea");
+  await notionKnows("bob");
+  await changesAndRemovesTheKey("bob");
   assert.equal(await page.locator("#problem").textContent(), "");
   await signOut();
 
   await signIn("ann");
   await knowsOnly("Ada");
+  await notionKnows("ann");
+  await changesAndRemovesTheKey("ann");
   await signsInAtAHostedServer("ann");
 } catch (error) {
   await screenshot("failure");

@@ -27,18 +27,29 @@ async function playground() {
   await page.locator("#main").getByText("user:42").first().waitFor();
 }
 
-async function swagger() {
-  await page.goto(`${base}/docs`);
+async function authorize(path, scheme) {
+  await page.goto(base + path);
   await page.locator(".scheme-container .authorize").click();
-  const form = page.locator(".auth-container", { hasText: "BearerAuth" });
+  const form = page.locator(".auth-container", { hasText: scheme });
   await form.locator("input").fill(key);
   await form.getByText("Authorize", { exact: true }).click();
   await form.getByText("Close").click();
   await enter("#org", "globex");
+}
+
+async function functions() {
+  await authorize("/functions/docs", "bearer");
+  await enter("#user", "44");
+  await page.locator('[data-path="/gadgets__pid"]').waitFor();
+}
+
+async function swagger() {
+  await authorize("/docs", "BearerAuth");
   await page.locator('[data-path="/tools/gadgets__pid"]').waitFor();
   const tool = page.locator(".opblock").filter({ has: page.locator('[data-path="/tools/get_current_user"]') });
   await tool.locator(".opblock-summary-control").click();
   await tool.getByPlaceholder("X-On-Behalf-Of-User-Id").fill("43");
+  assert.equal(await tool.getByPlaceholder("X-Org-Id").count(), 0);
   await page.waitForTimeout(1000); // Swagger UI takes a field's value after a delay, and shows no sign of it
   const answered = page.waitForResponse((response) => response.request().method() === "POST");
   await tool.getByRole("button", { name: "Execute" }).click();
@@ -49,6 +60,7 @@ async function swagger() {
 try {
   await playground();
   await swagger();
+  await functions();
 } finally {
   await browser.close();
 }

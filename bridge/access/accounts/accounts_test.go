@@ -120,7 +120,7 @@ func (n node) connected(user string) string {
 }
 
 func (n node) mailOf(user string) upstream.Account {
-	return n.For(&n.settings.Servers[0], ownerOf(user))
+	return must(n.Supply(n.t.Context(), &n.settings.Servers[0], ownerOf(user))).Tokens
 }
 
 func TestAWrongKeyAndANewSignInLoseNoAccount(t *testing.T) {

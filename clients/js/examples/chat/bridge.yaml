@@ -13,6 +13,13 @@ mcpServers:
     command: npx
     args: [-y, "@modelcontextprotocol/server-memory"]
     env: {MEMORY_FILE_PATH: "${serverDir}/graph.jsonl"}
+  notion:
+    command: npx
+    args: [-y, "@notionhq/notion-mcp-server"]
+    allow: [API-get-self]
+    env: {NOTION_TOKEN: "${secret:token}"}
+    secrets:
+      token: {title: Notion token, description: "Make one at https://www.notion.so/profile/integrations."}
   budget:
     command: npx
     args: [-y, "@modelcontextprotocol/server-budget-allocator", --stdio]

@@ -29,6 +29,8 @@ function showUser() {
   $("#sign-in").hidden = Boolean(user);
   $("#name").textContent = user ?? "";
   $("#messages").replaceChildren();
+  $("#accounts").close();
+  $("mcp-accounts").token = user && token;
   for (const form of document.forms) form.reset();
   report("");
   draw();
@@ -106,6 +108,7 @@ $("#sign-in").addEventListener("submit", (event) => {
   showUser();
   $("#composer").text.focus();
 });
+$("#show-accounts").addEventListener("click", () => $("#accounts").showModal());
 $("#sign-out").addEventListener("click", () => {
   document.cookie = "user=; Max-Age=0";
   showUser();

@@ -30,6 +30,11 @@ const scripts = [
     const names = [...graph.matchAll(/"name": ?"(\w+)"/g)].map(([, name]) => name);
     return names.length > 0 ? `You have told me of ${new Intl.ListFormat("en").format(names)}.` : "You have told me of nobody yet.";
   }],
+  [/\bnotion\b/i, function* () {
+    const [result] = yield [["notion__API-get-self", {}]];
+    const { name, message } = JSON.parse(result);
+    return name ? `Notion knows you as ${name}.` : `Notion has refused: ${message}`;
+  }],
   [/\bbudget\b/i, function* () {
     yield [["budget__get-budget-data", {}]];
     return "Here is the budget. Drag the sliders to change it.";

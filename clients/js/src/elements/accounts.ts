@@ -54,6 +54,7 @@ export class McpAccounts extends BridgeElement {
     this.#list = new AccountList({ ...user, signal }, () => this.draw(), (event, detail) => this.tell(event, detail));
   }
 
+  /** @internal */
   protected view(): Drawn {
     return this.#list?.view(this.#server) ?? nothing;
   }

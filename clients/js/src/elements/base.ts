@@ -6,8 +6,10 @@ import { styles } from "./styles.js";
 /** On a server that renders the page, there is no HTMLElement. */
 const Base = globalThis.HTMLElement ?? (Object as unknown as typeof HTMLElement);
 
+/** @internal The package has no lit-html, so none of its types may show. */
 export type Drawn = TemplateResult | typeof nothing;
 
+/** @internal */
 export function errorView(error: Error | undefined): Drawn {
   return error ? html`<p class="error" part="notice" role="alert">${error.message}</p>` : nothing;
 }
@@ -68,7 +70,7 @@ export abstract class BridgeElement extends Base {
   /** Begins the work for a user. It must end with their signal. */
   protected abstract begin(user: User): void;
 
-  /** What the present user sees. */
+  /** @internal What the present user sees. */
   protected abstract view(): Drawn;
 
   /** Fires a DOM event, and gives false if a listener has prevented its default. */

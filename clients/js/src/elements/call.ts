@@ -65,6 +65,7 @@ export class McpCall extends BridgeElement {
     super.draw(focusId);
   }
 
+  /** @internal */
   protected view(): Drawn {
     if (this.#view) return this.#view.view();
     return this.#embedding ? nothing : errorView(new Error('<mcp-call> needs the id of a call, as in <mcp-call call-id="…">'));

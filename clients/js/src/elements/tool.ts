@@ -30,7 +30,7 @@ export class McpTool extends BridgeElement {
   }
 
   /** What the form starts with: an object, or its JSON. */
-  get args(): Presets { return this.#args; }
+  get args(): JsonObject | string | undefined { return this.#args; }
   set args(args) {
     // A framework sets an equal object at each render, which must not disturb the form.
     const isSame = stringify(args) === stringify(this.#args);
@@ -87,6 +87,7 @@ export class McpTool extends BridgeElement {
     });
   }
 
+  /** @internal */
   protected view(): Drawn {
     if (!this.#name) return errorView(missingName());
     return html`${keyed(this.#panel, this.#panel?.view() ?? nothing)}`;
