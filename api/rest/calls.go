@@ -8,18 +8,16 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"mcpbridge/api/async"
 	"mcpbridge/api/guard"
+	"mcpbridge/bridge"
 	"mcpbridge/bridge/jobs"
 	"mcpbridge/bridge/wire/fault"
 	"mcpbridge/bridge/wire/rawjson"
 )
 
-const (
-	// maxWait stays under the minute after which proxies give up on a silent reply.
-	maxWait = 55 * time.Second
-	// cancelWithin is how long DELETE waits for the call to show that it has ended.
-	cancelWithin = 5 * time.Second
-)
+// cancelWithin is how long DELETE waits for the call to show that it has ended.
+const cancelWithin = 5 * time.Second
 
 // Calls serves the state of background calls, and takes their answers.
 type Calls struct{ Jobs *jobs.Runner }
@@ -52,6 +50,14 @@ type CallDocument struct {
 	// A problem document.
 	Error map[string]any `json:"error" validate:"required" extensions:"x-nullable"`
 	Media []Media        `json:"media" validate:"required"`
+	// What appeared or changed in your folder while the call ran, apart from uploads.
+	Files []StoredFile `json:"files" validate:"required"`
+	// Set if `files` leaves some out.
+	MoreFiles bool `json:"more_files"`
+	// Only for a tool that has an MCP App, and not in a list.
+	Arguments map[string]any `json:"arguments"`
+	// The ended call's server, if that takes your own keys.
+	KeyedServer string `json:"keyed_server"`
 	// The server's name, if this was the first reply since your process of it was replaced.
 	ServerRestarted string `json:"server_restarted"`
 } // @name Call
@@ -75,21 +81,28 @@ type CallInput struct {
 //	@ID          bridge:listCalls
 //	@Tags        Calls
 //	@Param       X-Connection-Id header string false "Only the calls that carried this id"
+//	@Param       key query string false "Only the call that this Idempotency-Key stands for, under any connection"
 //	@Success     200 {object} CallList
+//	@Failure     409 {object} Problem "conflict: the call of this key is no longer kept"
 //	@Router      /calls [get]
 func (h Calls) listCalls(c echo.Context) error {
-	caller := guard.Caller(c)
-	owner := caller.Principal.Owner()
-	if caller.Connection == "" && caller.Principal.Admin {
-		owner = jobs.Everybody
-	} else if caller.Connection == "" && caller.Principal.Shared {
-		return replyFresh(c, http.StatusOK, []byte(`{"calls":[]}`))
-	}
-	documents, err := h.Jobs.List(c.Request().Context(), caller, owner)
+	documents, err := h.list(c.Request().Context(), guard.Caller(c), c.QueryParam("key"))
 	if err != nil {
 		return err
 	}
 	return replyFresh(c, http.StatusOK, rawjson.Build(rawjson.Field("calls", rawjson.Array(documents))))
+}
+
+func (h Calls) list(ctx context.Context, caller *bridge.Caller, key string) ([][]byte, error) {
+	switch {
+	case key != "":
+		return h.Jobs.ListByKey(ctx, caller, key)
+	case caller.Connection == "" && caller.Principal.Admin:
+		return h.Jobs.List(ctx, caller, jobs.Everybody)
+	case caller.Connection == "" && caller.Principal.Shared:
+		return nil, nil
+	}
+	return h.Jobs.List(ctx, caller, caller.Principal.Owner())
 }
 
 func (h Calls) findCall(c echo.Context) (*jobs.Job, error) {
@@ -99,6 +112,7 @@ func (h Calls) findCall(c echo.Context) (*jobs.Job, error) {
 // getCall gives a call's document.
 //
 //	@Summary     Get a call, or wait for it to change
+//	@Description An admin gets anyone's, with its error and without its result.
 //	@ID          bridge:getCall
 //	@Tags        Calls
 //	@Param       id path string true "The call's id"
@@ -113,6 +127,11 @@ func (h Calls) getCall(c echo.Context) error {
 		return err
 	}
 	call, err := h.findCall(c)
+	if caller := guard.Caller(c); fault.Is(err, fault.NotFound) && caller.Principal.InEveryOrg() {
+		if another, _ := h.Jobs.AnyJob(c.Request().Context(), caller, c.Param("id")); another != nil {
+			return replyFresh(c, http.StatusOK, another.Summary())
+		}
+	}
 	if err != nil {
 		return err
 	}
@@ -146,7 +165,7 @@ func readWait(waitText, afterText string) (wait time.Duration, after int64, err 
 			return 0, 0, fault.New(fault.BadRequest, "after must be the version of the call's document")
 		}
 	}
-	return min(wait, maxWait), after, nil
+	return min(wait, async.MaxWait), after, nil
 }
 
 // cancelCall cancels a call.

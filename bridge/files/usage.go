@@ -70,7 +70,7 @@ func (b bounds) passedBy(u usage) string {
 
 // lock keeps uploads, deletions and measurements of a folder apart, so that none is counted twice or missed.
 func (f Folder) lock(ctx context.Context) (unlock func(), err error) {
-	return f.store.changes.Acquire(ctx, share.Resource{Name: f.dir, Limit: 1}, "")
+	return f.store.writes.Acquire(ctx, share.Resource{Name: f.dir, Limit: 1}, "")
 }
 
 func (f Folder) measure(ctx context.Context, dir string) (total usage, _ error) {
@@ -113,7 +113,7 @@ func (s *Store) measureAll(ctx context.Context, owner string) {
 func (f Folder) measureServers(ctx context.Context, perEntry time.Duration) {
 	serverDirs := config.ServerDirs(f.store.dir, f.owner)
 	// With one walk at a time, parallel calls share its result, and an older one cannot overwrite it.
-	unlock, err := f.store.changes.Acquire(ctx, share.Resource{Name: serverDirs, Limit: 1}, "")
+	unlock, err := f.store.writes.Acquire(ctx, share.Resource{Name: serverDirs, Limit: 1}, "")
 	if err != nil {
 		return
 	}
@@ -180,11 +180,24 @@ func (f Folder) Refresh(ctx context.Context) {
 // RefreshServers is Refresh for the owner's ${serverDir}s.
 func (f Folder) RefreshServers(ctx context.Context) { f.measureServers(ctx, restPerEntry) }
 
+// Sizes walks an owner's folders, and returns the bytes of their own and of all their ${serverDir}s.
+func (f Folder) Sizes(ctx context.Context) (own, servers int64, _ error) {
+	inOwn, err := f.measure(ctx, f.dir)
+	if err != nil {
+		return 0, 0, err
+	}
+	inServers, err := f.measure(ctx, config.ServerDirs(f.store.dir, f.owner))
+	return inOwn.bytes, inServers.bytes, err
+}
+
 // Remeasure measures all of the owner's folders now.
 func (f Folder) Remeasure(ctx context.Context) { f.store.measureAll(ctx, f.owner) }
 
 // Forget drops what is known of an owner whose folders have been removed.
 func (s *Store) Forget(owner string) { s.tracker.forget(owner) }
 
-// Close ends the measuring.
-func (s *Store) Close() { s.tracker.close() }
+// Close ends the measuring and the watching.
+func (s *Store) Close() {
+	s.tracker.close()
+	s.watcher.Close()
+}

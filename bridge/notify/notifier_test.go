@@ -34,7 +34,9 @@ func withRig(t *testing.T, yaml string, test func(*rig)) {
 		server := servertest.New(mcp.LatestHandshake)
 		server.Tool("echo", servertest.Echo)
 		server.Resource("note://a", "text")
-		test(&rig{T: t, server: server, app: apptest.Start(t, yaml, apptest.Servers{"s": server})})
+		running := apptest.Start(t, yaml, apptest.Servers{"s": server})
+		synctest.Wait() // the first state is told just after the server has settled
+		test(&rig{T: t, server: server, app: running})
 	})
 }
 

@@ -66,6 +66,8 @@ export interface StoredFile {
   type: string;
   /** What to give to a tool. */
   path: string;
+  /** What to tell a model, which gives it to a function in place of the file. */
+  ref: string;
   /** Signed, so it needs no token. It works for an hour. */
   url: string;
   /** When it was last written, as an RFC 3339 time. */
@@ -127,6 +129,8 @@ export type Answer = { action: "accept"; content?: JsonObject } | { action: "dec
 export interface CallDocument {
   id: string;
   tool: string;
+  /** The ended call's server, if that takes the user's own keys. */
+  keyed_server?: string;
   status: "running" | "input_required" | "completed" | "failed" | "cancelled";
   version: number;
   progress: Progress | null;
@@ -134,8 +138,36 @@ export interface CallDocument {
   result?: RawResult | null;
   error: Problem | null;
   media: RawMedia[];
+  files: StoredFile[];
+  /** Set if `files` leaves some out. */
+  more_files?: boolean;
+  /** Only for a tool that has an MCP App. */
+  arguments?: JsonObject;
   /** Only on the first reply from the caller's new process of this server. */
   server_restarted?: string;
+}
+
+interface FunctionDefinition {
+  name: string;
+  description: string;
+  parameters: JsonObject;
+}
+
+/** A function's definition, as each provider's API takes it. */
+export interface FunctionFormats {
+  openai: { type: "function"; function: FunctionDefinition };
+  anthropic: { name: string; description: string; input_schema: JsonObject & { type: "object" } };
+}
+
+/** A result as a model takes it. */
+export interface Excerpt {
+  /** Absent if no call was made. */
+  callId?: string;
+  /** If it is cut, it ends with a notice that says how to read on. Files are links in it. */
+  text: string;
+  /** `data` is base64. */
+  images: { mimeType: string; data: string }[];
+  isError: boolean;
 }
 
 export interface ServerStatus {
@@ -179,8 +211,23 @@ export interface MintedToken {
 
 export interface Account {
   server: string;
+  /** `connected` once nothing is lacking. */
   state: "connected" | "disconnected";
   scopes?: string[];
+  /** The keys that the server takes from each user. */
+  secrets?: Secret[];
+  /** Only for a server that takes a sign-in as well as keys. */
+  signedIn?: boolean;
+}
+
+/** A key that a server takes. The bridge never gives its value out. */
+export interface Secret {
+  name: string;
+  title: string;
+  description: string;
+  optional: boolean;
+  sensitive: boolean;
+  set: boolean;
 }
 
 export interface Health {
@@ -207,7 +254,7 @@ export interface EventData {
   connected: { connection_id: string; hint: string };
   progress: OfCall & Progress & { operation: string };
   log: OfCall & { level: string; logger?: string; data: unknown };
-  tool_result: OfCall & { result?: RawResult; result_url?: string; media?: RawMedia[]; server_restarted?: string };
+  tool_result: OfCall & { result?: RawResult; result_url?: string; media?: RawMedia[]; files?: StoredFile[]; server_restarted?: string };
   input_required: OfCall & { requests: InputRequests };
   error: OfCall & Problem & { server_restarted?: string };
   tools_changed: { server: string };
