@@ -8,13 +8,18 @@ import (
 	"mcpbridge/bridge"
 	"mcpbridge/bridge/tools/catalog"
 	"mcpbridge/bridge/tools/fileargs"
+	"mcpbridge/bridge/tools/toolsearch"
 	"mcpbridge/bridge/wire/fault"
 	"mcpbridge/bridge/wire/mcp"
+	"mcpbridge/bridge/wire/rawjson"
 )
 
 type namesKey struct{}
 
 func (h Handler) call(c echo.Context) error {
+	if c.Param("name") == toolsearch.Search && h.searches(c) {
+		return h.search(c)
+	}
 	preferred := async.ReadPreferences(c.Request().Header["Prefer"])
 	key, err := async.IdempotencyKey(c.Request().Header)
 	if err != nil {
@@ -63,7 +68,18 @@ func (h Handler) callOf(c echo.Context, inBackground bool) (*bridge.Call, error)
 	if inBackground {
 		caller.Client.Capabilities = []byte(mcp.WebCapabilities)
 	}
+	isWrapped := name == toolsearch.Call && h.searches(c)
+	if isWrapped {
+		name, arguments, err = toolsearch.Unwrap(arguments)
+		if err != nil {
+			return nil, err
+		}
+		if rawjson.Absent(arguments) {
+			arguments = []byte("{}")
+		}
+	}
 	if tool := h.find(c, name); tool != nil {
+		arguments = restoreNames(h.Directory.Routing().View(caller), tool, arguments)
 		name, arguments = tool.Name, tool.Input.Convert(arguments)
 		if fileargs.MayHold(arguments) {
 			files := &attacher{Handler: h, c: c, size: int64(len(arguments))}
@@ -78,6 +94,9 @@ func (h Handler) callOf(c echo.Context, inBackground bool) (*bridge.Call, error)
 		return nil, err
 	}
 	call.Client, call.Background = caller.Client, inBackground
+	if isWrapped {
+		call.CheckTool = toolsearch.RefuseHidden
+	}
 	return call, nil
 }
 

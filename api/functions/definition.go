@@ -2,103 +2,74 @@ package functions
 
 import (
 	"cmp"
-	"slices"
-	"strings"
 
 	"mcpbridge/bridge/tools/catalog"
+	"mcpbridge/bridge/tools/schema/translate"
 	"mcpbridge/bridge/wire/rawjson"
 )
-
-// maxParts bounds the subschemas that one schema is flattened from.
-const maxParts = 256
 
 // function is a tool as a model provider takes it.
 type function struct {
 	name, description string
 	parameters        []byte
+	// tool is nil for one of the bridge's own.
+	tool *catalog.Item
 }
 
-var formats = map[string]func(function) []byte{"": forOpenAI, "openai": forOpenAI, "anthropic": forAnthropic}
+var formats = map[string]func(function) []byte{
+	"": forOpenAI, "openai": forOpenAI, "responses": forResponses, "anthropic": forAnthropic, "gemini": forGemini,
+}
 
 func forOpenAI(f function) []byte {
-	return rawjson.Build(rawjson.Text("type", "function"), rawjson.Field("function", f.encode("parameters")))
+	return rawjson.Build(rawjson.Text("type", "function"), rawjson.Field("function", f.members("parameters").Bytes()))
 }
 
-func forAnthropic(f function) []byte { return f.encode("input_schema") }
-
-func (f function) encode(schemaKey string) []byte {
-	return rawjson.Build(rawjson.Text("name", f.name), rawjson.Text("description", f.description), rawjson.Field(schemaKey, f.parameters))
+// forResponses turns strict mode off, which that API assumes, and which would make every argument required.
+func forResponses(f function) []byte {
+	return append(f.members("parameters"), rawjson.Text("type", "function"), rawjson.Field("strict", []byte("false"))).Bytes()
 }
 
-func functionOf(tool *catalog.Item) function {
-	fields := rawjson.Split(tool.Exposed)
-	return function{tool.FunctionName(), cmp.Or(fields.Text("description"), fields.Text("title")), flatten(fields.Get("inputSchema"))}
+func forAnthropic(f function) []byte { return f.members("input_schema").Bytes() }
+
+// forGemini does not use parameters, whose dialect has no place for a value of any type or an object with any keys.
+func forGemini(f function) []byte {
+	f.description = cmp.Or(f.description, f.name) // which Gemini requires
+	return f.members("parametersJsonSchema").Bytes()
 }
 
-// flatten gives a schema one list of properties. Providers refuse a choice at its top, and Open WebUI finds no arguments in one.
-// The call is still checked against the schema as it was.
-func flatten(schema []byte) []byte {
-	f := flattener{root: schema, choices: map[string][][]byte{}}
-	required := f.gather(schema)
-	var properties rawjson.Object
-	for _, name := range f.names {
-		property := f.choices[name][0]
-		if len(f.choices[name]) > 1 {
-			property = rawjson.Build(rawjson.Field("anyOf", rawjson.Array(f.choices[name])))
-		}
-		properties = append(properties, rawjson.Field(name, property))
-	}
-	flat := rawjson.Split(schema).Without("$ref", "allOf", "anyOf", "oneOf", "not", "enum", "required").
-		With("properties", properties.Bytes())
-	if len(required) > 0 {
-		slices.Sort(required)
-		flat = flat.With("required", rawjson.Marshal(slices.Compact(required)))
-	}
-	return flat.Bytes()
+func (f function) members(schemaKey string) rawjson.Object {
+	return rawjson.Object{rawjson.Text("name", f.name), rawjson.Text("description", f.description), rawjson.Field(schemaKey, f.parameters)}
 }
 
-type flattener struct {
-	root []byte
-	// choices are the schemas of each property in names.
-	names   []string
-	choices map[string][][]byte
-	parts   int
+func functionsOf(tools []*catalog.Item) (functions []function) {
+	for _, tool := range tools {
+		f := functionOf(tool.Exposed)
+		f.name, f.tool = tool.FunctionName(), tool
+		functions = append(functions, f)
+	}
+	return functions
 }
 
-// gather notes the properties of a schema and its parts, and returns those that are always required.
-func (f *flattener) gather(schema []byte) (required []string) {
-	f.parts++
-	if f.parts > maxParts {
-		return nil
-	}
-	keywords := rawjson.Split(schema)
-	for name, property := range rawjson.Members(keywords.Get("properties")) {
-		if f.choices[name] == nil {
-			f.names = append(f.names, name)
-		}
-		if !slices.ContainsFunc(f.choices[name], func(known []byte) bool { return string(known) == string(property) }) {
-			f.choices[name] = append(f.choices[name], property)
-		}
-	}
-	for name := range rawjson.Elements(keywords.Get("required")) {
-		required = append(required, rawjson.String(name))
-	}
-	if path, local := strings.CutPrefix(keywords.Text("$ref"), "#/"); local {
-		required = append(required, f.gather(rawjson.Get(f.root, strings.Split(path, "/")...))...)
-	}
-	for part := range rawjson.Elements(keywords.Get("allOf")) {
-		required = append(required, f.gather(part)...)
-	}
-	return slices.Concat(required, f.gatherChoice(keywords.Get("anyOf")), f.gatherChoice(keywords.Get("oneOf")))
+func functionOf(definition []byte) function {
+	fields := rawjson.Split(definition)
+	parameters, _ := translate.ForModel(fields.Get("inputSchema"))
+	return function{name: fields.Text("name"), description: cmp.Or(fields.Text("description"), fields.Text("title")), parameters: parameters}
 }
 
-func (f *flattener) gatherChoice(choice []byte) (inAll []string) {
-	for i, alternative := range slices.Collect(rawjson.Elements(choice)) {
-		required := f.gather(alternative)
-		if i == 0 {
-			inAll = required
-		}
-		inAll = slices.DeleteFunc(slices.Clone(inAll), func(name string) bool { return !slices.Contains(required, name) })
+func encodeAll(functions []function, encode func(function) []byte) []byte {
+	var definitions [][]byte
+	for _, f := range functions {
+		definitions = append(definitions, encode(f))
 	}
-	return inAll
+	return rawjson.Array(definitions)
+}
+
+type renamedKey struct{ tool *catalog.Item }
+
+// restoreNames gives a tool the arguments that a model knows by other names.
+func restoreNames(view *catalog.Catalog, tool *catalog.Item, arguments []byte) []byte {
+	return catalog.Derive(view, renamedKey{tool}, func() translate.Renamed {
+		_, renamed := translate.ForModel(rawjson.Get(tool.Exposed, "inputSchema"))
+		return renamed
+	}).Restore(arguments)
 }

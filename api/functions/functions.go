@@ -54,8 +54,13 @@ func (h Handler) Mount(e *echo.Echo, guards *guard.Guards, ownerNode forward.Aff
 }
 
 type definitionsKey struct {
-	format     string
-	withReader bool
+	format               string
+	withReader, searches bool
+}
+
+type documentKey struct {
+	options  openapi.FunctionOptions
+	searches bool
 }
 
 // listFunctions gives the caller's tools as a model provider takes them.
@@ -65,7 +70,8 @@ type definitionsKey struct {
 //	@Description `/functions/openapi.json` describes those calls, for Open WebUI and low-code tools.
 //	@ID          bridge:listFunctions
 //	@Tags        Tools
-//	@Param       format query string false "Whose form the definitions have" Enums(openai, anthropic)
+//	@Param       format query string false "Whose form the definitions have" Enums(openai, responses, anthropic, gemini)
+//	@Param       q query string false "Only the 50 tools that match these words best"
 //	@Param       maxLength query int false "Give it if you cut results: the list then has the function that reads on"
 //	@Success     200 {array} map[string]any
 //	@Failure     400 {object} Problem
@@ -74,22 +80,19 @@ func (h Handler) listFunctions(c echo.Context) error {
 	format := c.QueryParam("format")
 	define := formats[format]
 	if define == nil {
-		return fault.New(fault.BadRequest, "format is openai or anthropic, not %.40q", format)
+		return fault.New(fault.BadRequest, "format is openai, responses, anthropic or gemini, not %.40q", format)
 	}
 	view, _, err := h.list(c)
 	if err != nil {
 		return err
 	}
-	return reply(c, catalog.Derive(view, definitionsKey{format, wantsExcerpts(c)}, func() []byte {
-		var definitions [][]byte
-		for _, tool := range view.ForModel() {
-			definitions = append(definitions, define(functionOf(tool)))
-		}
+	return replyListed(c, view, definitionsKey{format, wantsExcerpts(c), h.searches(c)}, func() []byte {
+		functions := h.listed(c, view)
 		if wantsExcerpts(c) {
-			definitions = append(definitions, define(reader))
+			functions = append(functions, reader)
 		}
-		return rawjson.Array(definitions)
-	}))
+		return encodeAll(functions, define)
+	})
 }
 
 func (h Handler) openAPI(c echo.Context) error {
@@ -106,15 +109,18 @@ func (h Handler) openAPI(c echo.Context) error {
 			options.BaseURL = h.PublicURL + "/servers/" + url.PathEscape(options.Server) + "/functions"
 		}
 	}
-	return reply(c, catalog.Derive(view, options, func() []byte {
+	return replyListed(c, view, documentKey{options, h.searches(c)}, func() []byte {
 		var tools []openapi.Tool
-		for _, tool := range view.ForModel() {
-			f := functionOf(tool)
-			definition := rawjson.Split(tool.Exposed).With("inputSchema", f.parameters).Bytes()
-			tools = append(tools, openapi.Tool{Name: f.name, Server: tool.Server.Name, Definition: definition})
+		for _, f := range h.listed(c, view) {
+			tool := openapi.Tool{Name: f.name, Definition: f.members("inputSchema").Bytes()}
+			if f.tool != nil {
+				tool.Server = f.tool.Server.Name
+				tool.Definition = rawjson.Split(f.tool.Exposed).With("inputSchema", f.parameters).Bytes()
+			}
+			tools = append(tools, tool)
 		}
 		return openapi.BuildFunctions(options, tools)
-	}))
+	})
 }
 
 // list names the servers that it leaves out in a header, since a provider's list has no place for them.

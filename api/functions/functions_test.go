@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"mcpbridge/bridge/wire/mcp"
+	"mcpbridge/bridge/wire/rawjson"
 )
 
 func TestAReplyIsTheValueItself(t *testing.T) {
@@ -15,6 +16,9 @@ func TestAReplyIsTheValueItself(t *testing.T) {
 		`{"content":[{"type":"resource","resource":{"uri":"a:b","blob":"aA"}}]}`: "" +
 			`"data:application/octet-stream;base64,aA"`,
 		`{"content":[]}`: `[]`,
+		`{"content":[{"type":"image","mimeType":"image/png","data":"aA"}],"structuredContent":{"a":1}}`:    `[{"a":1},"data:image/png;base64,aA"]`,
+		`{"content":[{"type":"image","mimeType":"image/png","data":"aA"}],"structuredContent":{"a":"aA"}}`: `{"a":"aA"}`,
+		`{"content":[{"type":"resource_link","uri":"a:b"}],"structuredContent":{}}`:                        `[{},{"type":"resource_link","uri":"a:b"}]`,
 	} {
 		if got := string(valueOf(mcp.NewResult([]byte(result)))); got != want {
 			t.Errorf("%s gives %s", result, got)
@@ -22,12 +26,17 @@ func TestAReplyIsTheValueItself(t *testing.T) {
 	}
 }
 
-func TestAChoiceAtTheTopBecomesOneListOfProperties(t *testing.T) {
-	const defs = `"$defs":{"b":{"$ref":"#/$defs/b","properties":{"k":{"const":2},"y":{}},"required":["k","y"]}}`
-	got := flatten([]byte(`{"type":"object",` + defs +
-		`,"oneOf":[{"properties":{"k":{"const":1}},"required":["k"]},{"$ref":"#/$defs/b"}]}`))
-	want := `{"type":"object",` + defs + `,"properties":{"k":{"anyOf":[{"const":1},{"const":2}]},"y":{}},"required":["k"]}`
-	if string(got) != want {
-		t.Errorf("got %s", got)
+func TestATextIsParsedOnlyIfAReaderGetsItBack(t *testing.T) {
+	for text, isParsed := range map[string]bool{
+		"42": true, "-0.5": true, "true": true, "[1e5]": true,
+		"1e5": false, "12345678901234567890123": false, "9007199254740993": false, "1.10": false, "-0": false, "1e999": false, `"a"`: false,
+	} {
+		want := string(rawjson.Quote(text))
+		if isParsed {
+			want = text
+		}
+		if got := string(valueOf(mcp.ToolResult(text, false))); got != want {
+			t.Errorf("%s gives %s", text, got)
+		}
 	}
 }

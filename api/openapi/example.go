@@ -3,6 +3,9 @@ package openapi
 import (
 	"cmp"
 	"slices"
+
+	"mcpbridge/bridge/tools/schema/translate"
+	"mcpbridge/bridge/wire/jsontree"
 )
 
 // maxExampleSize bounds the work and the bytes of one example.
@@ -11,17 +14,17 @@ const maxExampleSize = 4096
 // example gives arguments that a schema should accept: those that are required, and those with a
 // default. Swagger UI's own example fills in every option, which real tools mostly refuse.
 // It is nil when that takes more than simple guesses.
-func example(schema *node, schemas *components) *node {
+func example(schema *jsontree.Node, schemas *translate.Components) *jsontree.Node {
 	s := sampler{schemas: schemas, budget: maxExampleSize}
 	value := s.sample(schema)
-	if !value.is('{') || holdsRef(value) {
+	if !value.Is('{') || translate.HoldsRef(value) {
 		return nil
 	}
 	return value
 }
 
 type sampler struct {
-	schemas *components
+	schemas *translate.Components
 	budget  int
 }
 
@@ -31,30 +34,30 @@ func (s *sampler) spend(size int) bool {
 }
 
 // merged folds what a schema refers to, and its allOf, into one set of keywords.
-func (s *sampler) merged(schema *node) *node {
-	out := object()
-	for pending := []*node{schema}; len(pending) > 0 && s.spend(4); pending = pending[1:] {
-		for _, m := range pending[0].fields() {
-			switch have := out.get(m.name); {
+func (s *sampler) merged(schema *jsontree.Node) *jsontree.Node {
+	out := jsontree.Object()
+	for pending := []*jsontree.Node{schema}; len(pending) > 0 && s.spend(4); pending = pending[1:] {
+		for _, m := range pending[0].Fields() {
+			switch have := out.Get(m.Name); {
 			case !s.spend(1):
 				return out
-			case m.name == "$ref":
-				pending = append(pending, s.schemas.target(m.value))
-			case m.name == "allOf":
-				pending = append(pending, m.value.items...)
+			case m.Name == "$ref":
+				pending = append(pending, s.schemas.Target(m.Value))
+			case m.Name == "allOf":
+				pending = append(pending, m.Value.Items...)
 			case have == nil:
-				out.add(m.name, m.value)
-			case m.name == "properties" && s.spend(len(m.value.members)+len(have.members)):
-				out.set(m.name, object(slices.Concat(have.members, m.value.members)...))
-			case m.name == "required" && s.spend(len(m.value.items)+len(have.items)):
-				out.set(m.name, array(slices.Concat(have.items, m.value.items)...))
+				out.Add(m.Name, m.Value)
+			case m.Name == "properties" && s.spend(len(m.Value.Members)+len(have.Members)):
+				out.Set(m.Name, jsontree.Object(slices.Concat(have.Members, m.Value.Members)...))
+			case m.Name == "required" && s.spend(len(m.Value.Items)+len(have.Items)):
+				out.Set(m.Name, jsontree.Array(slices.Concat(have.Items, m.Value.Items)...))
 			}
 		}
 	}
 	return out
 }
 
-func (s *sampler) sample(schema *node) *node {
+func (s *sampler) sample(schema *jsontree.Node) *jsontree.Node {
 	schema = s.merged(schema)
 	if s.budget < 0 {
 		return nil
@@ -63,16 +66,16 @@ func (s *sampler) sample(schema *node) *node {
 		return s.withinBudget(value)
 	}
 	for _, keyword := range []string{"anyOf", "oneOf"} {
-		if alternatives := schema.get(keyword).list(); alternatives != nil {
-			schema.remove(keyword)
+		if alternatives := schema.Get(keyword).List(); alternatives != nil {
+			schema.Remove(keyword)
 			return s.firstOf(schema, alternatives)
 		}
 	}
-	types := typesOf(schema)
+	types := translate.TypesOf(schema)
 	switch {
-	case schema.get("not") != nil:
+	case schema.Get("not") != nil:
 		return nil
-	case slices.Contains(types, "object") || types == nil && schema.get("properties") != nil:
+	case slices.Contains(types, "object") || types == nil && schema.Get("properties") != nil:
 		return s.object(schema)
 	case slices.Contains(types, "string") || types == nil:
 		return s.withinBudget(sampleString(schema))
@@ -81,25 +84,25 @@ func (s *sampler) sample(schema *node) *node {
 	case slices.Contains(types, "array"):
 		return s.array(schema)
 	case slices.Contains(types, "boolean"):
-		return literal("false")
+		return jsontree.Literal("false")
 	default:
-		return literal("null")
+		return jsontree.Literal("null")
 	}
 }
 
-func (s *sampler) withinBudget(value *node) *node {
-	if value == nil || !s.spend(len(value.appendTo(nil))) {
+func (s *sampler) withinBudget(value *jsontree.Node) *jsontree.Node {
+	if value == nil || !s.spend(len(value.AppendTo(nil))) {
 		return nil
 	}
 	return value
 }
 
 // firstOf gives each alternative half of what is left, so that an endless one leaves some for the next.
-func (s *sampler) firstOf(common *node, alternatives []*node) *node {
+func (s *sampler) firstOf(common *jsontree.Node, alternatives []*jsontree.Node) *jsontree.Node {
 	for _, alternative := range alternatives {
 		kept := s.budget / 2
 		s.budget -= kept
-		value := s.sample(object(member{"allOf", array(alternative, common)}))
+		value := s.sample(jsontree.Object(jsontree.Field("allOf", jsontree.Array(alternative, common))))
 		s.budget = max(s.budget, 0) + kept
 		if value != nil || kept == 0 {
 			return value
@@ -109,59 +112,59 @@ func (s *sampler) firstOf(common *node, alternatives []*node) *node {
 }
 
 // given is a value that the schema itself offers.
-func given(schema *node) *node {
-	offers := slices.Concat([]*node{schema.get("const"), schema.get("default"), schema.get("example")},
-		first(schema.get("examples")), first(schema.get("enum")))
-	types := typesOf(schema)
+func given(schema *jsontree.Node) *jsontree.Node {
+	offers := slices.Concat([]*jsontree.Node{schema.Get("const"), schema.Get("default"), schema.Get("example")},
+		first(schema.Get("examples")), first(schema.Get("enum")))
+	types := translate.TypesOf(schema)
 	for _, offer := range offers {
-		if offer != nil && (types == nil || slices.ContainsFunc(types, func(name string) bool { return hasType(offer, name) })) {
+		if offer != nil && (types == nil || slices.ContainsFunc(types, func(name string) bool { return translate.HasType(offer, name) })) {
 			return offer
 		}
 	}
 	return nil
 }
 
-func first(list *node) []*node { return list.list()[:min(1, len(list.list()))] }
+func first(list *jsontree.Node) []*jsontree.Node { return list.List()[:min(1, len(list.List()))] }
 
-func (s *sampler) object(schema *node) *node {
-	out, properties := object(), schema.get("properties")
-	for _, name := range schema.get("required").list() {
-		value := s.sample(properties.get(name.str()))
-		if value == nil || !s.spend(len(name.raw)) {
+func (s *sampler) object(schema *jsontree.Node) *jsontree.Node {
+	out, properties := jsontree.Object(), schema.Get("properties")
+	for _, name := range schema.Get("required").List() {
+		value := s.sample(properties.Get(name.Text()))
+		if value == nil || !s.spend(len(name.Raw)) {
 			return nil
 		}
-		out.set(name.str(), value)
+		out.Set(name.Text(), value)
 	}
-	for _, m := range properties.fields() {
-		value := m.value.get("default")
-		if s.spend(1) && value != nil && !value.is('n') && !holdsRef(value) && value == given(m.value) && out.get(m.name) == nil {
-			out.add(m.name, s.withinBudget(value))
+	for _, m := range properties.Fields() {
+		value := m.Value.Get("default")
+		if s.spend(1) && value != nil && !value.Is('n') && !translate.HoldsRef(value) && value == given(m.Value) && out.Get(m.Name) == nil {
+			out.Add(m.Name, s.withinBudget(value))
 		}
 	}
 	return out
 }
 
-func (s *sampler) array(schema *node) *node {
-	tuple := schema.get("prefixItems").list()
-	least, _ := schema.get("minItems").number()
+func (s *sampler) array(schema *jsontree.Node) *jsontree.Node {
+	tuple := schema.Get("prefixItems").List()
+	least, _ := schema.Get("minItems").Number()
 	length := max(least, float64(len(tuple)), 1)
-	if most, limited := schema.get("maxItems").number(); limited {
+	if most, limited := schema.Get("maxItems").Number(); limited {
 		length = min(length, most)
 	}
-	out := array()
+	out := jsontree.Array()
 	for i := 0; float64(i) < length; i++ {
-		itemSchema := schema.get("items")
+		itemSchema := schema.Get("items")
 		if i < len(tuple) {
 			itemSchema = tuple[i]
 		}
-		item := s.firstOf(object(), []*node{cmp.Or(itemSchema, object())})
-		if item == nil || itemSchema.is('f') {
+		item := s.firstOf(jsontree.Object(), []*jsontree.Node{cmp.Or(itemSchema, jsontree.Object())})
+		if item == nil || itemSchema.Is('f') {
 			if float64(i) < least {
 				return nil
 			}
 			break
 		}
-		out.items = append(out.items, item)
+		out.Items = append(out.Items, item)
 	}
 	return out
 }

@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"strconv"
 	"strings"
+
+	"mcpbridge/bridge/tools/schema/translate"
+	"mcpbridge/bridge/wire/jsontree"
 )
 
 // FunctionOptions describe one base of functions.
@@ -21,33 +24,33 @@ const functionFailure = `{"description":"The call failed.","content":{"applicati
 // BuildFunctions gives a document that has only the tools, each of which answers with its value.
 // It declares no header, since Open WebUI would offer that to the model as an argument.
 func BuildFunctions(o FunctionOptions, tools []Tool) []byte {
-	shared := object(member{"responses", object(member{"Failure", literal(functionFailure)})})
-	b := &builder{schemas: newComponents(shared.child("schemas")), tagOf: map[string]string{}, tagsTaken: map[string]bool{}}
-	paths := object()
+	shared := jsontree.Object(jsontree.Field("responses", jsontree.Object(jsontree.Field("Failure", jsontree.Literal(functionFailure)))))
+	b := &builder{schemas: translate.NewComponents(shared.Child("schemas")), tagOf: map[string]string{}, tagsTaken: map[string]bool{}}
+	paths := jsontree.Object()
 	for _, tool := range tools {
-		paths.add("/"+tool.Name, object(member{"post", b.operation(tool, b.value)}).finished())
+		paths.Add("/"+tool.Name, jsontree.Object(jsontree.Field("post", b.operation(tool, b.value))).Finished())
 	}
-	info := object(member{"title", text(strings.TrimSpace("MCP Bridge " + o.Server))}, member{"version", text(o.Version)})
-	document := object(
-		member{"openapi", text("3.1.0")}, member{"info", info},
-		member{"servers", array(object(member{"url", text(cmp.Or(o.BaseURL, "."))}))},
-		member{"tags", array(b.tags...)}, member{"paths", paths}, member{"components", shared},
-		member{"security", array()}, member{"x-tool-count", literal(strconv.Itoa(len(tools)))},
+	info := jsontree.Object(jsontree.Field("title", jsontree.String(strings.TrimSpace("MCP Bridge "+o.Server))), jsontree.Field("version", jsontree.String(o.Version)))
+	document := jsontree.Object(
+		jsontree.Field("openapi", jsontree.String("3.1.0")), jsontree.Field("info", info),
+		jsontree.Field("servers", jsontree.Array(jsontree.Object(jsontree.Field("url", jsontree.String(cmp.Or(o.BaseURL, ".")))))),
+		jsontree.Field("tags", jsontree.Array(b.tags...)), jsontree.Field("paths", paths), jsontree.Field("components", shared),
+		jsontree.Field("security", jsontree.Array()), jsontree.Field("x-tool-count", jsontree.Literal(strconv.Itoa(len(tools)))),
 	)
 	if o.Auth {
-		shared.set("securitySchemes", literal(`{"bearer":{"type":"http","scheme":"bearer"}}`))
-		document.set("security", literal(`[{"bearer":[]}]`))
+		shared.Set("securitySchemes", jsontree.Literal(`{"bearer":{"type":"http","scheme":"bearer"}}`))
+		document.Set("security", jsontree.Literal(`[{"bearer":[]}]`))
 	}
 	if o.Unavailable != "" {
-		document.set("x-unavailable", literal(o.Unavailable))
+		document.Set("x-unavailable", jsontree.Literal(o.Unavailable))
 	}
-	return document.appendTo(nil)
+	return document.AppendTo(nil)
 }
 
-func (b *builder) value(tool string, output *node) *node {
-	schema := object()
-	if output.isSchema() {
-		schema = rebase(output, tool+".output", b.schemas)
+func (b *builder) value(tool string, output *jsontree.Node) *jsontree.Node {
+	schema := jsontree.Object()
+	if output.IsSchema() {
+		schema = translate.Rebase(output, tool+".output", b.schemas)
 	}
-	return jsonResponse("The tool's value. Media is a data: URI.", schema)
+	return jsonResponse("The tool's value. Media is a data: URI. A result of several parts is a list of them.", schema)
 }

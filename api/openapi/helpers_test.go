@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"mcpbridge/bridge/wire/jsontree"
+
 	"github.com/santhosh-tekuri/jsonschema/v6"
 )
 
@@ -38,31 +40,31 @@ func awkwardTools(t testing.TB) (tools []awkwardTool) {
 	return tools
 }
 
-func build(t testing.TB, o Options, tools ...Tool) *node {
+func build(t testing.TB, o Options, tools ...Tool) *jsontree.Node {
 	t.Helper()
 	raw, err := Build(o, tools)
 	must(t, err)
-	document, err := parse(raw)
+	document, err := jsontree.Parse(raw)
 	must(t, err)
 	return document
 }
 
-func jsonOf(n *node) string {
+func jsonOf(n *jsontree.Node) string {
 	if n == nil {
 		return ""
 	}
-	return string(n.appendTo(nil))
+	return string(n.AppendTo(nil))
 }
 
-func body(document *node, tool string) *node {
-	return document.get("paths", "/tools/"+tool, "post", "requestBody", "content", "application/json")
+func body(document *jsontree.Node, tool string) *jsontree.Node {
+	return document.Get("paths", "/tools/"+tool, "post", "requestBody", "content", "application/json")
 }
 
 // validator compiles a schema beside the document's components, with no way to load anything else.
-func validator(t testing.TB, document, schema *node) func(instance string) error {
+func validator(t testing.TB, document, schema *jsontree.Node) func(instance string) error {
 	t.Helper()
-	whole := object(member{"components", document.get("components")}, member{"allOf", array(schema)})
-	return compileSchema(t, whole.appendTo(nil))
+	whole := jsontree.Object(jsontree.Field("components", document.Get("components")), jsontree.Field("allOf", jsontree.Array(schema)))
+	return compileSchema(t, whole.AppendTo(nil))
 }
 
 func compileSchema(t testing.TB, raw []byte) func(instance string) error {

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"mcpbridge/bridge/wire/jsontree"
 	"mcpbridge/docs/swagger"
 )
 
@@ -33,11 +34,11 @@ type Tool struct {
 // Build gives the document as JSON. It fails only if the embedded fixed routes are damaged: what
 // cannot be read of a tool's definition is left open.
 func Build(o Options, tools []Tool) ([]byte, error) {
-	document, err := parse([]byte(swagger.Document()))
+	document, err := jsontree.Parse([]byte(swagger.Document()))
 	if err != nil {
 		return nil, fmt.Errorf("reading the fixed routes: %w", err)
 	}
-	generic := document.get("paths", "/tools/{name}", "post")
+	generic := document.Get("paths", "/tools/{name}", "post")
 	if generic == nil {
 		return nil, errors.New("the fixed routes lack POST /tools/{name}: run go generate ./docs/swagger")
 	}
@@ -45,44 +46,44 @@ func Build(o Options, tools []Tool) ([]byte, error) {
 	addHeaders(document, o.Tenant)
 	b := newBuilder(document, generic)
 
-	paths := object()
+	paths := jsontree.Object()
 	taken := map[string]bool{}
-	for _, fixed := range document.get("paths").fields() {
-		taken[fixed.name] = true
+	for _, fixed := range document.Get("paths").Fields() {
+		taken[fixed.Name] = true
 	}
 	for _, tool := range tools {
 		if path := "/tools/" + url.PathEscape(tool.Name); !taken[path] {
 			taken[path] = true
-			paths.add(path, object(member{"post", b.operation(tool, b.success)}).finished())
+			paths.Add(path, jsontree.Object(jsontree.Field("post", b.operation(tool, b.success))).Finished())
 		}
 	}
-	document.set("x-tool-count", literal(strconv.Itoa(len(paths.members))))
+	document.Set("x-tool-count", jsontree.Literal(strconv.Itoa(len(paths.Members))))
 	if o.Unavailable != "" {
-		document.set("x-unavailable", literal(o.Unavailable))
+		document.Set("x-unavailable", jsontree.Literal(o.Unavailable))
 	}
-	document.set("paths", object(slices.Concat(paths.members, document.get("paths").fields())...))
-	document.set("tags", array(slices.Concat(b.tags, document.get("tags").list())...))
-	return document.appendTo(nil), nil
+	document.Set("paths", jsontree.Object(slices.Concat(paths.Members, document.Get("paths").Fields())...))
+	document.Set("tags", jsontree.Array(slices.Concat(b.tags, document.Get("tags").List())...))
+	return document.AppendTo(nil), nil
 }
 
 // describe fits the fixed routes to this bridge.
-func describe(document *node, o Options) {
+func describe(document *jsontree.Node, o Options) {
 	if o.Version != "" {
-		document.child("info").set("version", text(o.Version))
+		document.Child("info").Set("version", jsontree.String(o.Version))
 	}
 	// "." is the folder that the document came from, whatever prefix a proxy has put before it.
 	server := cmp.Or(strings.TrimRight(o.PublicURL, "/"), ".")
-	document.set("servers", array(object(member{"url", text(server)})))
+	document.Set("servers", jsontree.Array(jsontree.Object(jsontree.Field("url", jsontree.String(server)))))
 	if o.Auth {
 		return
 	}
-	document.set("security", array())
-	document.child("components").remove("securitySchemes")
-	document.child("components").child("responses").remove("Unauthorized")
-	for _, path := range document.get("paths").fields() {
-		for _, operation := range path.value.fields() {
-			operation.value.remove("security")
-			operation.value.get("responses").remove("401")
+	document.Set("security", jsontree.Array())
+	document.Child("components").Remove("securitySchemes")
+	document.Child("components").Child("responses").Remove("Unauthorized")
+	for _, path := range document.Get("paths").Fields() {
+		for _, operation := range path.Value.Fields() {
+			operation.Value.Remove("security")
+			operation.Value.Get("responses").Remove("401")
 		}
 	}
 }

@@ -5,104 +5,107 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"mcpbridge/bridge/tools/schema/translate"
+	"mcpbridge/bridge/wire/jsontree"
 )
 
 // builder makes each tool's operation after the generic one, POST /tools/{name}.
 type builder struct {
-	schemas    *components
-	parameters *node
-	security   *node
-	result     *node // the schema of any tool's result
+	schemas    *translate.Components
+	parameters *jsontree.Node
+	security   *jsontree.Node
+	result     *jsontree.Node // the schema of any tool's result
 
-	tags      []*node
+	tags      []*jsontree.Node
 	tagOf     map[string]string
 	tagsTaken map[string]bool
 }
 
-func newBuilder(document, generic *node) *builder {
-	shared := document.child("components")
+func newBuilder(document, generic *jsontree.Node) *builder {
+	shared := document.Child("components")
 	b := &builder{
-		schemas:    newComponents(shared.child("schemas")),
-		parameters: array(),
-		security:   generic.get("security"),
-		result:     cmp.Or(generic.get("responses", "200", "content", "application/json", "schema"), object()),
+		schemas:    translate.NewComponents(shared.Child("schemas")),
+		parameters: jsontree.Array(),
+		security:   generic.Get("security"),
+		result:     cmp.Or(generic.Get("responses", "200", "content", "application/json", "schema"), jsontree.Object()),
 		tagOf:      map[string]string{},
 		tagsTaken:  map[string]bool{},
 	}
-	for _, tag := range document.get("tags").list() {
-		b.tagsTaken[strings.ToLower(tag.get("name").str())] = true
+	for _, tag := range document.Get("tags").List() {
+		b.tagsTaken[strings.ToLower(tag.Get("name").Text())] = true
 	}
-	for i, parameter := range generic.get("parameters").list() {
+	for i, parameter := range generic.Get("parameters").List() {
 		// With Prefer, a tool would have two kinds of success, and generated clients could read neither without narrowing.
-		if parameter.get("in").str() != "path" && parameter.get("name").str() != "Prefer" {
-			generic.get("parameters").items[i] = share(shared, "parameters", parameter.get("name").str(), parameter)
-			b.parameters.items = append(b.parameters.items, generic.get("parameters").items[i])
+		if parameter.Get("in").Text() != "path" && parameter.Get("name").Text() != "Prefer" {
+			generic.Get("parameters").Items[i] = share(shared, "parameters", parameter.Get("name").Text(), parameter)
+			b.parameters.Items = append(b.parameters.Items, generic.Get("parameters").Items[i])
 		}
 	}
 	return b
 }
 
 // share moves a value into the components, unless it is there already, and refers to it.
-func share(components *node, section, name string, value *node) *node {
-	if value.get("$ref") != nil {
+func share(components *jsontree.Node, section, name string, value *jsontree.Node) *jsontree.Node {
+	if value.Get("$ref") != nil {
 		return value
 	}
-	components.child(section).set(name, value)
-	return reference(section, name)
+	components.Child(section).Set(name, value)
+	return translate.Reference(section, name)
 }
 
 // operation describes a tool. success describes its reply, given its output schema.
-func (b *builder) operation(tool Tool, success func(tool string, output *node) *node) *node {
-	definition, _ := parse(tool.Definition) // one that cannot be read is nil, which leaves the operation open
-	title := cmp.Or(definition.get("title").str(), definition.get("annotations", "title").str())
-	op := object(
-		member{"operationId", text(tool.Name)},
-		member{"summary", text(cmp.Or(strings.TrimSpace(title), tool.Name))},
-		member{"tags", array(text(b.tag(tool.Server)))},
+func (b *builder) operation(tool Tool, success func(tool string, output *jsontree.Node) *jsontree.Node) *jsontree.Node {
+	definition, _ := jsontree.Parse(tool.Definition) // one that cannot be read is nil, which leaves the operation open
+	title := cmp.Or(definition.Get("title").Text(), definition.Get("annotations", "title").Text())
+	op := jsontree.Object(
+		jsontree.Field("operationId", jsontree.String(tool.Name)),
+		jsontree.Field("summary", jsontree.String(cmp.Or(strings.TrimSpace(title), tool.Name))),
+		jsontree.Field("tags", jsontree.Array(jsontree.String(b.tag(tool.Server)))),
 	)
-	if description := definition.get("description"); description.str() != "" {
-		op.add("description", description)
+	if description := definition.Get("description"); description.Text() != "" {
+		op.Add("description", description)
 	}
-	op.add("security", b.security)
-	op.add("parameters", b.parameters)
-	op.add("requestBody", b.requestBody(tool.Name, definition.get("inputSchema")))
-	reply := member{"200", success(tool.Name, definition.get("outputSchema"))}
-	op.add("responses", object(reply, member{"default", reference("responses", "Failure")}))
+	op.Add("security", b.security)
+	op.Add("parameters", b.parameters)
+	op.Add("requestBody", b.requestBody(tool.Name, definition.Get("inputSchema")))
+	reply := jsontree.Field("200", success(tool.Name, definition.Get("outputSchema")))
+	op.Add("responses", jsontree.Object(reply, jsontree.Field("default", translate.Reference("responses", "Failure"))))
 	return op
 }
 
-func (b *builder) requestBody(tool string, input *node) *node {
-	if !input.isSchema() {
-		input = object(member{"type", text("object")})
+func (b *builder) requestBody(tool string, input *jsontree.Node) *jsontree.Node {
+	if !input.IsSchema() {
+		input = jsontree.Object(jsontree.Field("type", jsontree.String("object")))
 	}
-	schema := rebase(input, tool+".input", b.schemas)
-	media := object(member{"schema", schema})
-	media.add("example", example(schema, b.schemas))
+	schema := translate.Rebase(input, tool+".input", b.schemas)
+	media := jsontree.Object(jsontree.Field("schema", schema))
+	media.Add("example", example(schema, b.schemas))
 	// An empty body means {}, so it is needed only when the schema may refuse that.
 	required := slices.ContainsFunc([]string{"required", "$ref", "allOf", "anyOf", "oneOf", "minProperties"},
-		func(keyword string) bool { return schema.get(keyword) != nil })
-	return object(
-		member{"required", literal(strconv.FormatBool(required))},
-		member{"content", object(member{"application/json", media})},
+		func(keyword string) bool { return schema.Get(keyword) != nil })
+	return jsontree.Object(
+		jsontree.Field("required", jsontree.Literal(strconv.FormatBool(required))),
+		jsontree.Field("content", jsontree.Object(jsontree.Field("application/json", media))),
 	)
 }
 
-func (b *builder) success(tool string, output *node) *node {
+func (b *builder) success(tool string, output *jsontree.Node) *jsontree.Node {
 	schema := b.result
-	if output.isSchema() {
-		schema = object(member{"allOf", array(b.result, object(
-			member{"type", text("object")},
-			member{"properties", object(member{"structuredContent", rebase(output, tool+".output", b.schemas)})},
-			member{"required", array(text("structuredContent"))},
-		))})
+	if output.IsSchema() {
+		schema = jsontree.Object(jsontree.Field("allOf", jsontree.Array(b.result, jsontree.Object(
+			jsontree.Field("type", jsontree.String("object")),
+			jsontree.Field("properties", jsontree.Object(jsontree.Field("structuredContent", translate.Rebase(output, tool+".output", b.schemas)))),
+			jsontree.Field("required", jsontree.Array(jsontree.String("structuredContent"))),
+		))))
 	}
 	return jsonResponse("The tool's result, as its server wrote it.", schema)
 }
 
-func jsonResponse(description string, schema *node) *node {
-	return object(
-		member{"description", text(description)},
-		member{"content", object(member{"application/json", object(member{"schema", schema})})},
+func jsonResponse(description string, schema *jsontree.Node) *jsontree.Node {
+	return jsontree.Object(
+		jsontree.Field("description", jsontree.String(description)),
+		jsontree.Field("content", jsontree.Object(jsontree.Field("application/json", jsontree.Object(jsontree.Field("schema", schema))))),
 	)
 }
 
@@ -116,6 +119,6 @@ func (b *builder) tag(server string) string {
 		name += " (server)"
 	}
 	b.tagOf[server], b.tagsTaken[strings.ToLower(name)] = name, true
-	b.tags = append(b.tags, object(member{"name", text(name)}, member{"description", text("The tools of this server.")}))
+	b.tags = append(b.tags, jsontree.Object(jsontree.Field("name", jsontree.String(name)), jsontree.Field("description", jsontree.String("The tools of this server."))))
 	return name
 }

@@ -9,6 +9,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"mcpbridge/bridge/tools/schema"
+	"mcpbridge/bridge/tools/schema/translate"
+	"mcpbridge/bridge/wire/jsontree"
 )
 
 func TestSchemasMeanTheSameInTheDocument(t *testing.T) {
@@ -20,12 +22,12 @@ func TestSchemasMeanTheSameInTheDocument(t *testing.T) {
 	for _, tool := range awkwardTools(t) {
 		t.Run(tool.Name, func(t *testing.T) {
 			media := body(document, tool.Name)
-			checks := map[string]func(string) error{"rebased": validator(t, document, media.get("schema"))}
+			checks := map[string]func(string) error{"rebased": validator(t, document, media.Get("schema"))}
 			if !slices.Contains([]string{"outside", "loop", "malformed"}, tool.Name) {
 				checks["original"] = compileSchema(t, tool.InputSchema)
 			}
 			for which, check := range checks {
-				for _, good := range append(tool.Good, []byte(jsonOf(media.get("example")))) {
+				for _, good := range append(tool.Good, []byte(jsonOf(media.Get("example")))) {
 					if err := check(string(good)); err != nil {
 						t.Errorf("the %s schema refuses %s: %v", which, good, err)
 					}
@@ -49,7 +51,7 @@ func TestTheDocumentAllowsNullWhereCallsDo(t *testing.T) {
 			input := fmt.Sprintf(`{"$schema":%q,"definitions":{"n":{"type":"integer"}},
 				"properties":{"a":{%s,"nullable":true},"b":{"$ref":"#/definitions/n"}}}`, draft, keywords)
 			document := build(t, Options{}, Tool{Name: "t", Definition: []byte(`{"inputSchema":` + input + `}`)})
-			documented := validator(t, document, body(document, "t").get("schema"))
+			documented := validator(t, document, body(document, "t").Get("schema"))
 			for arguments, valid := range map[string]bool{`{"a":null}`: true, `{"a":1}`: true, `{"a":"x"}`: false, `{"b":null}`: false} {
 				inDocument := documented(arguments) == nil
 				inCalls := schema.New([]byte(input)).Check([]byte(arguments)) == nil
@@ -67,7 +69,7 @@ func TestTheExampleHoldsWhatIsRequiredOrHasADefault(t *testing.T) {
 		"mode":{"enum":["a","b"]},"limit":{"type":"integer","default":20},"cursor":{"type":"string"}},
 		"required":["n","s","day","mode"]}}`)})
 	want := `{"n":11,"s":"textxx","day":"2026-01-31","mode":"a","limit":20}`
-	if got := jsonOf(body(document, "t").get("example")); got != want {
+	if got := jsonOf(body(document, "t").Get("example")); got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
@@ -90,16 +92,16 @@ func FuzzRebase(f *testing.F) {
 		f.Add([]byte(tool.InputSchema))
 	}
 	f.Fuzz(func(t *testing.T, raw []byte) {
-		source, err := parse(raw)
-		if err != nil || !source.isSchema() {
+		source, err := jsontree.Parse(raw)
+		if err != nil || !source.IsSchema() {
 			return
 		}
-		section := object()
-		schemas := newComponents(section)
-		schema := rebase(source, "t.input", schemas)
-		whole := object(member{"schema", schema}, member{"components", object(member{"schemas", section})})
-		whole.add("example", example(schema, schemas))
-		if out := jsontext.Value(whole.appendTo(nil)); !out.IsValid() {
+		section := jsontree.Object()
+		schemas := translate.NewComponents(section)
+		schema := translate.Rebase(source, "t.input", schemas)
+		whole := jsontree.Object(jsontree.Field("schema", schema), jsontree.Field("components", jsontree.Object(jsontree.Field("schemas", section))))
+		whole.Add("example", example(schema, schemas))
+		if out := jsontext.Value(whole.AppendTo(nil)); !out.IsValid() {
 			t.Fatalf("not strict JSON: %s", out)
 		}
 		validator(t, whole, schema)

@@ -6,6 +6,7 @@ import (
 
 	"mcpbridge/bridge"
 	"mcpbridge/bridge/exchange"
+	"mcpbridge/bridge/tools/toolsearch"
 	"mcpbridge/bridge/wire/fault"
 	"mcpbridge/bridge/wire/jsonrpc"
 	"mcpbridge/bridge/wire/mcp"
@@ -18,9 +19,9 @@ const maxListedTasks = 100
 func (s *Server) callTool(ctx context.Context, r *Request) (mcp.Result, error) {
 	if s.searches(r) {
 		switch r.params.Text("name") {
-		case searchTool:
+		case toolsearch.Search:
 			return s.search(ctx, r)
-		case invokeTool:
+		case toolsearch.Call:
 			if err := unwrapCall(r); err != nil {
 				return mcp.Result{}, err
 			}

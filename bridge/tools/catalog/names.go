@@ -52,8 +52,12 @@ func withDigest(name, identity string) string {
 
 // FunctionName is the tool's name for model providers, which refuse more than MCP does.
 func (i *Item) FunctionName() string {
-	if len(i.Name) <= maxNameLength && config.SafeName(i.Name) == i.Name {
-		return i.Name
+	name := i.Name
+	if strings.IndexAny(name, "-0123456789") == 0 { // Gemini wants a letter or an underscore first
+		name = "_" + name
 	}
-	return withDigest(i.Name, i.Server.Name+"\x00"+i.UpstreamName)
+	if len(name) <= maxNameLength && config.SafeName(name) == i.Name {
+		return name
+	}
+	return withDigest(name, i.Server.Name+"\x00"+i.UpstreamName)
 }

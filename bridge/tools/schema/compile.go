@@ -4,8 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"slices"
 	"strconv"
+
+	"mcpbridge/bridge/tools/schema/translate"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 )
@@ -21,7 +22,7 @@ func compile(raw []byte) (v *validator, err error) {
 	if len(raw) > maxSchemaBytes {
 		return nil, fmt.Errorf("the schema is larger than %d bytes", maxSchemaBytes)
 	}
-	document, err := new(decoder).decode(raw)
+	document, err := new(decoder).decode(translate.WithoutNullable(raw))
 	if err != nil {
 		return nil, fmt.Errorf("the schema cannot be read: %w", err)
 	}
@@ -68,36 +69,11 @@ func (s *survey) walk(value any, path []string) {
 		}
 	case map[string]any:
 		s.subschemas++
-		if value["nullable"] == true && (len(path) == 0 || path[len(path)-1] != "properties") {
-			allowNull(value)
-		}
 		if _, ok := value["$dynamicAnchor"].(string); ok && s.subschemas <= maxSubschemas {
 			s.dynamicAnchors = append(s.dynamicAnchors, Pointer(path...))
 		}
 		for name, member := range value {
 			s.walk(member, append(path, name))
-		}
-	}
-}
-
-// allowNull gives OpenAPI 3.0's nullable its meaning.
-func allowNull(schema map[string]any) {
-	refusing := map[string]any{}
-	for _, keyword := range []string{"$ref", "allOf", "anyOf", "oneOf", "const"} {
-		if value, present := schema[keyword]; present {
-			refusing[keyword] = value
-			delete(schema, keyword)
-		}
-	}
-	if len(refusing) > 0 {
-		schema["anyOf"] = []any{refusing, map[string]any{"type": "null"}}
-	}
-	if name, ok := schema["type"].(string); ok {
-		schema["type"] = []any{name}
-	}
-	for keyword, null := range map[string]any{"type": "null", "enum": nil} {
-		if list, ok := schema[keyword].([]any); ok && !slices.Contains(list, null) {
-			schema[keyword] = append(list, null)
 		}
 	}
 }

@@ -156,6 +156,8 @@ interface FunctionDefinition {
 /** A function's definition, as each provider's API takes it. */
 export interface FunctionFormats {
   openai: { type: "function"; function: FunctionDefinition };
+  responses: FunctionDefinition & { type: "function"; strict: false };
+  gemini: { name: string; description: string; parametersJsonSchema: JsonObject };
   anthropic: { name: string; description: string; input_schema: JsonObject & { type: "object" } };
 }
 

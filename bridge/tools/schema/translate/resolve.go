@@ -1,9 +1,11 @@
-package openapi
+package translate
 
 import (
 	"net/url"
 	"strconv"
 	"strings"
+
+	"mcpbridge/bridge/wire/jsontree"
 )
 
 // maxURLLength keeps nested relative ids from growing without bound.
@@ -12,8 +14,8 @@ const maxURLLength = 2048
 // resource is a schema with a base URL of its own: the root, or one with an $id.
 type resource struct {
 	url     *url.URL
-	root    *node
-	anchors map[string]*node
+	root    *jsontree.Node
+	anchors map[string]*jsontree.Node
 }
 
 // resolver finds what the references in one schema point to. It never looks outside that schema.
@@ -21,28 +23,28 @@ type resolver struct {
 	idKeyword string
 	top       *resource
 	byURL     map[string]*resource
-	owner     map[*node]*resource
-	names     map[*node]string
-	children  map[step]*node
+	owner     map[*jsontree.Node]*resource
+	names     map[*jsontree.Node]string
+	children  map[step]*jsontree.Node
 }
 
 type step struct {
-	from *node
+	from *jsontree.Node
 	name string
 }
 
-func newResolver(root *node, idKeyword string) *resolver {
+func newResolver(root *jsontree.Node, idKeyword string) *resolver {
 	r := &resolver{
-		idKeyword: idKeyword, byURL: map[string]*resource{}, owner: map[*node]*resource{},
-		names: map[*node]string{}, children: map[step]*node{},
+		idKeyword: idKeyword, byURL: map[string]*resource{}, owner: map[*jsontree.Node]*resource{},
+		names: map[*jsontree.Node]string{}, children: map[step]*jsontree.Node{},
 	}
 	r.index(root, r.newResource(&url.URL{Scheme: "tool", Path: "/schema"}, root), true)
 	r.top = r.owner[root]
 	return r
 }
 
-func (r *resolver) newResource(at *url.URL, root *node) *resource {
-	res := &resource{url: at, root: root, anchors: map[string]*node{}}
+func (r *resolver) newResource(at *url.URL, root *jsontree.Node) *resource {
+	res := &resource{url: at, root: root, anchors: map[string]*jsontree.Node{}}
 	if r.byURL[at.String()] == nil {
 		r.byURL[at.String()] = res
 	}
@@ -50,34 +52,34 @@ func (r *resolver) newResource(at *url.URL, root *node) *resource {
 }
 
 // index records every value, since a pointer may lead anywhere. Only a schema's ids count.
-func (r *resolver) index(n *node, res *resource, isSchema bool) {
+func (r *resolver) index(n *jsontree.Node, res *resource, isSchema bool) {
 	if isSchema {
 		res = r.identify(n, res)
 	}
 	r.owner[n] = res
-	for i, item := range n.items {
+	for i, item := range n.Items {
 		r.children[step{n, strconv.Itoa(i)}] = item
 		r.index(item, res, isSchema)
 	}
-	for _, m := range n.members {
-		r.children[step{n, m.name}] = m.value
-		r.names[m.value] = m.name
-		form := formOf(m.name)
-		if isSchema && (form == schemaMap || form == definitions || m.name == "dependencies") {
-			r.owner[m.value] = res
-			for _, sub := range m.value.members {
-				r.children[step{m.value, sub.name}] = sub.value
-				r.names[sub.value] = sub.name
-				r.index(sub.value, res, true)
+	for _, m := range n.Members {
+		r.children[step{n, m.Name}] = m.Value
+		r.names[m.Value] = m.Name
+		form := formOf(m.Name)
+		if isSchema && (form == schemaMap || form == definitions || m.Name == "dependencies") {
+			r.owner[m.Value] = res
+			for _, sub := range m.Value.Members {
+				r.children[step{m.Value, sub.Name}] = sub.Value
+				r.names[sub.Value] = sub.Name
+				r.index(sub.Value, res, true)
 			}
 		} else {
-			r.index(m.value, res, isSchema && (form == oneSchema || form == schemaOrBool || form == schemaList))
+			r.index(m.Value, res, isSchema && (form == oneSchema || form == schemaOrBool || form == schemaList))
 		}
 	}
 }
 
-func (r *resolver) identify(n *node, res *resource) *resource {
-	if id := n.get(r.idKeyword).str(); id != "" {
+func (r *resolver) identify(n *jsontree.Node, res *resource) *resource {
+	if id := n.Get(r.idKeyword).Text(); id != "" {
 		if at, anchor, ok := locate(res.url, id); ok {
 			if !strings.HasPrefix(id, "#") {
 				res = r.newResource(at, n)
@@ -85,18 +87,18 @@ func (r *resolver) identify(n *node, res *resource) *resource {
 			res.anchors[anchor] = n
 		}
 	}
-	res.anchors[n.get("$anchor").str()] = n
-	res.anchors[n.get("$dynamicAnchor").str()] = n
+	res.anchors[n.Get("$anchor").Text()] = n
+	res.anchors[n.Get("$dynamicAnchor").Text()] = n
 	return res
 }
 
 // resolve gives the schema that a reference keyword of from means, or nil.
-func (r *resolver) resolve(from *node, keyword string) *node {
-	ref, res := from.get(keyword), r.owner[from]
-	if !ref.is('"') || res == nil {
+func (r *resolver) resolve(from *jsontree.Node, keyword string) *jsontree.Node {
+	ref, res := from.Get(keyword), r.owner[from]
+	if !ref.Is('"') || res == nil {
 		return nil
 	}
-	at, fragment, ok := locate(res.url, ref.str())
+	at, fragment, ok := locate(res.url, ref.Text())
 	if !ok {
 		return nil
 	}
@@ -107,19 +109,19 @@ func (r *resolver) resolve(from *node, keyword string) *node {
 	target := r.find(res, fragment)
 	// The root is the outermost dynamic scope of every evaluation, so its anchor wins.
 	if outer := r.top.anchors[fragment]; keyword == "$dynamicRef" && fragment != "" &&
-		target.get("$dynamicAnchor").str() == fragment && outer.get("$dynamicAnchor").str() == fragment {
+		target.Get("$dynamicAnchor").Text() == fragment && outer.Get("$dynamicAnchor").Text() == fragment {
 		return outer
 	}
-	if keyword == "$recursiveRef" && target.get("$recursiveAnchor").is('t') && r.top.root.get("$recursiveAnchor").is('t') {
+	if keyword == "$recursiveRef" && target.Get("$recursiveAnchor").Is('t') && r.top.root.Get("$recursiveAnchor").Is('t') {
 		return r.top.root
 	}
-	if !target.isSchema() {
+	if !target.IsSchema() {
 		return nil
 	}
 	return target
 }
 
-func (r *resolver) find(res *resource, fragment string) *node {
+func (r *resolver) find(res *resource, fragment string) *jsontree.Node {
 	if fragment != "" && fragment[0] != '/' {
 		return res.anchors[fragment]
 	}
