@@ -27,7 +27,7 @@ func (l links) server(ctx context.Context, caller *Caller, uri string) string {
 	return ""
 }
 
-// remember notes the resources that the result of a tool, a prompt or a task links to or embeds.
+// remember notes the resources that the result of a tool, a prompt or a task links to or embeds, and the files of skills.
 func (l links) remember(ctx context.Context, caller *Caller, route Route, result mcp.Result) {
 	if !bytes.Contains(result.Raw, []byte(`"uri"`)) {
 		return
@@ -36,6 +36,9 @@ func (l links) remember(ctx context.Context, caller *Caller, route Route, result
 	blocks = slices.AppendSeq(blocks, rawjson.Elements(rawjson.Get(result.Fields.Get("result"), "content")))
 	for message := range rawjson.Elements(result.Fields.Get("messages")) {
 		blocks = append(blocks, rawjson.Get(message, "content"))
+	}
+	for _, skill := range append(slices.Collect(rawjson.Elements(result.Fields.Get("skills"))), result.Fields.Get("skill")) {
+		blocks = slices.AppendSeq(append(blocks, skill), rawjson.Elements(rawjson.Get(skill, "resources")))
 	}
 	var keys []string
 	for _, block := range blocks {

@@ -208,7 +208,8 @@ func (r *Router) extension(ctx context.Context, caller *Caller, method string) (
 	}
 	routing := r.directory.Routing()
 	server := extensionServer(routing.View(caller), caller, namespaceOf(method))
-	if !IsExtension(method) || server == nil || !routing.CanUseResources(caller, server) || routing.ServerNamed(server.Name) == nil {
+	isKnown := IsExtension(method) || method == mcp.ReadDirectory
+	if !isKnown || server == nil || !routing.CanUseResources(caller, server) || routing.ServerNamed(server.Name) == nil {
 		return Route{}, UnknownMethod(method)
 	}
 	return r.to(routing, server), nil

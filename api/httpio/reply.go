@@ -70,7 +70,7 @@ func (p paced) Unwrap() http.ResponseWriter { return p.ResponseWriter }
 
 // A stream of MCP's that has been silent for KeepaliveAfter is sent Keepalive, which its reader ignores.
 const (
-	KeepaliveAfter = 15 * time.Second
+	KeepaliveAfter = 14 * time.Second
 	Keepalive      = ": keepalive\n\n"
 )
 

@@ -37,10 +37,11 @@ func appPolicy(declared url.Values, bridge ...string) string {
 	}
 	resources := sources("resourceDomains")
 	return strings.Join([]string{
-		"sandbox allow-scripts allow-forms", "default-src 'none'", "form-action 'none'", "worker-src blob:",
-		"script-src 'unsafe-inline' " + resources, "style-src 'unsafe-inline' " + resources,
+		"sandbox allow-scripts allow-forms", "default-src 'none'", "form-action 'none'", "worker-src blob: data:",
+		// A view may run any script that it writes itself, so eval and blob: give it no more. Only the origins bound it.
+		"script-src 'unsafe-inline' 'unsafe-eval' blob: data: " + resources, "style-src 'unsafe-inline' blob: data: " + resources,
 		"img-src data: blob: " + resources, "media-src data: blob: " + resources, "font-src data: " + resources,
-		"connect-src " + cmp.Or(sources("connectDomains"), "'none'"), "frame-src " + cmp.Or(sources("frameDomains"), "'none'"),
+		"connect-src data: blob: " + sources("connectDomains"), "frame-src " + cmp.Or(sources("frameDomains"), "'none'"),
 		"base-uri " + cmp.Or(sources("baseUriDomains"), "'none'"),
 	}, "; ")
 }

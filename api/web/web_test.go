@@ -104,8 +104,8 @@ func TestAViewsPolicyHasWhatItDeclaresButNeverTheBridge(t *testing.T) {
 		"http://*.example.com", "https://tools.example.com:443",
 	}}
 	policy := appPolicy(declared, "https://tools.example.com/prefix", "//127.0.0.1:7557")
-	if !strings.Contains(policy, "connect-src https://api.other.test") ||
-		regexp.MustCompile(`7557|example|\*|eval|same-origin`).MatchString(policy) {
+	if !strings.Contains(policy, "connect-src data: blob: https://api.other.test") ||
+		regexp.MustCompile(`7557|example|\*|connect-src[^;]*eval|same-origin`).MatchString(policy) {
 		t.Error(policy)
 	}
 }

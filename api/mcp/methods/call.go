@@ -11,6 +11,7 @@ import (
 	"mcpbridge/bridge/wire/jsonrpc"
 	"mcpbridge/bridge/wire/mcp"
 	"mcpbridge/bridge/wire/rawjson"
+	"mcpbridge/bridge/wire/repair"
 )
 
 // maxListedTasks is a page of tasks/list. Each costs a request to its server.
@@ -46,10 +47,15 @@ func (s *Server) named(ctx context.Context, r *Request, param string) (mcp.Resul
 	if call.Name == "" {
 		return mcp.Result{}, jsonrpc.Errorf(jsonrpc.CodeInvalidParams, "%s needs a string as params.%s", r.Method, param)
 	}
+	do := s.app.Gateway.Do
 	if call.Method == mcp.CallTool && call.Connection != "" {
-		return s.app.Jobs.Follow(ctx, call)
+		do = s.app.Jobs.Follow
 	}
-	return s.app.Gateway.Do(ctx, call)
+	result, err := do(ctx, call)
+	if isClient := r.Session != nil || r.Caller.Stateless(); err == nil && isClient {
+		result = repair.Result(call.Method, result)
+	}
+	return result, err
 }
 
 func (s *Server) listTasks(ctx context.Context, r *Request) (mcp.Result, error) {

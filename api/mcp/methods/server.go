@@ -13,6 +13,9 @@ import (
 	"mcpbridge/bridge/wire/rawjson"
 )
 
+// streamEvents is the request of the Events extension that is answered with notifications.
+const streamEvents = "events/stream"
+
 // Server answers requests. It is safe for concurrent use.
 type Server struct {
 	app *app.App
@@ -90,9 +93,14 @@ func (s *Server) dispatch(ctx context.Context, r *Request) (mcp.Result, error) {
 		}
 		return result, err
 	case mcp.ReadResource:
-		return s.named(ctx, r, "uri")
+		return s.readResource(ctx, r)
+	case mcp.ListSkills, mcp.GetSkill, mcp.ReadDirectory:
+		return s.skills(ctx, r)
 	case mcp.GetTask, mcp.CancelTask:
 		return s.named(ctx, r, "taskId")
+	}
+	if r.Method == streamEvents {
+		return mcp.Result{}, jsonrpc.Errorf(jsonrpc.CodeMethodNotFound, "the bridge does not pass on pushed events: poll for them")
 	}
 	if r.Method != mcp.Complete && !bridge.IsExtension(r.Method) {
 		return mcp.Result{}, bridge.UnknownMethod(r.Method)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"net/http"
+	"slices"
 
 	"mcpbridge/bridge/servers/upstream"
 	"mcpbridge/bridge/wire/jsonrpc"
@@ -110,11 +111,12 @@ func (s *Server) complete(r *Request, result mcp.Result) Reply {
 		}
 	}
 	_, isList := listedBy[r.Method]
-	if (isList || r.Method == mcp.Discover || r.Method == mcp.ReadResource) && result.Type() != mcp.TypeInputRequired {
+	isRead := slices.Contains([]string{mcp.ReadResource, mcp.ListSkills, mcp.GetSkill, mcp.ReadDirectory}, r.Method)
+	if (isList || isRead || r.Method == mcp.Discover) && result.Type() != mcp.TypeInputRequired {
 		// What a server shares with all of its callers is still not for those whom the bridge keeps out.
 		private := s.app.Directory.Routing().IsPrivate(&r.Caller)
 		scope := []byte(`"public"`)
-		if private || r.Method == mcp.ReadResource {
+		if private || isRead {
 			scope = []byte(`"private"`)
 		}
 		if private && result.Fields.Text("cacheScope") == "public" {

@@ -34,9 +34,8 @@ func (h *Handler) postBatch(r *httpRequest, body []byte) error {
 		return err
 	}
 
-	response := &response{writer: r.Writer}
+	response := newResponse(r, session)
 	if session != nil {
-		response = newResponse(r, session)
 		batch.Out = response
 	}
 	replies := h.server.HandleBatch(ctx, &batch)

@@ -29,7 +29,7 @@ func TestASilentResponseBecomesAStreamWithKeepalivesIfTheClientTakesOne(t *testi
 		takes  time.Duration
 		want   string
 	}{
-		{"text/event-stream", 14 * time.Second, reply},
+		{"text/event-stream", 13 * time.Second, reply},
 		{"text/event-stream", 31 * time.Second, ": keepalive\n\n: keepalive\n\nevent: message\ndata: " + reply},
 		{"application/json", time.Hour, reply},
 	} {

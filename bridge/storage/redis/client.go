@@ -15,6 +15,9 @@ const minPoolSize = 64
 var errBadURL = errors.New("--redis must be a URL such as redis://:PASSWORD@host:6379/0, or rediss:// for TLS; " +
 	"for Sentinel, redis://sentinel1:26379/0?addr=sentinel2:26379&master_name=NAME&password=PASSWORD")
 
+var errReplicas = errors.New("--redis must reach the primary alone, since a replica may lag and let a disabled key in: " +
+	"remove route_randomly, route_by_latency and replica_only from its URL")
+
 // newClient reaches one primary, or whichever the Sentinels name. dialled is told this machine's address on each connection.
 // A command whose reply was lost may have run, so none is sent twice.
 func newClient(address string, dialled func(local net.IP)) (client *redis.Client, host string, err error) {
@@ -26,6 +29,9 @@ func newClient(address string, dialled func(local net.IP)) (client *redis.Client
 		o, err := redis.ParseFailoverURL(address)
 		if err != nil {
 			return nil, "", errBadURL
+		}
+		if o.RouteRandomly || o.RouteByLatency || o.ReplicaOnly {
+			return nil, "", errReplicas
 		}
 		if o.TLSConfig != nil {
 			o.TLSConfig.ServerName = "" // each host has its own

@@ -166,7 +166,7 @@ func newDefinition(kind Kind, raw []byte) (d *Definition, err error) {
 	if d.UpstreamName == "" {
 		return d, fmt.Errorf("it has no %s", kind.key())
 	}
-	d.Repaired, err = repair(kind, raw)
+	d.Repaired, err = repairDefinition(kind, raw)
 	if err != nil || kind != Tools {
 		return d, err
 	}

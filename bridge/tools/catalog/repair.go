@@ -5,43 +5,31 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"mcpbridge/bridge/tools/schema"
 	"mcpbridge/bridge/wire/rawjson"
+	"mcpbridge/bridge/wire/repair"
 )
 
 // The official clients refuse a whole list for one definition that strays from MCP's schema.
 
-// mender returns a member's value in the form that clients accept, or nil to leave the member out.
-type mender func(value []byte) []byte
-
-type menders map[string]mender
-
 var (
-	aString  = only(rawjson.IsString)
-	anObject = only(rawjson.IsObject)
-	aBoolean = only(func(value []byte) bool { return string(value) == "true" || string(value) == "false" })
-
-	resourceAnnotations = objectOf("", menders{
-		"audience": listOf(oneOf("user", "assistant")), "priority": only(isPriority), "lastModified": only(isTime),
-	})
 	// memberForms has the optional members of all four kinds.
-	memberForms = menders{
-		"title": aString, "description": aString, "mimeType": aString, "_meta": anObject, "size": only(isSize),
-		"icons":        listOf(objectOf("src", menders{"mimeType": aString, "sizes": listOf(aString), "theme": oneOf("light", "dark")})),
-		"arguments":    listOf(objectOf("name", menders{"title": aString, "description": aString, "required": aBoolean})),
-		"execution":    objectOf("", menders{"taskSupport": oneOf("required", "optional", "forbidden")}),
+	memberForms = repair.Members{
+		"title": repair.String, "description": repair.String, "mimeType": repair.String, "_meta": repair.Object, "size": repair.Size,
+		"icons":        repair.Icons,
+		"arguments":    repair.ListOf(repair.ObjectOf("name", repair.Members{"title": repair.String, "description": repair.String, "required": repair.Boolean})),
+		"execution":    repair.ObjectOf("", repair.Members{"taskSupport": repair.OneOf("required", "optional", "forbidden")}),
 		"outputSchema": mendOutputSchema,
 	}
-	toolAnnotations = objectOf("", menders{
-		"title": aString, "readOnlyHint": aBoolean, "destructiveHint": aBoolean, "idempotentHint": aBoolean, "openWorldHint": aBoolean,
+	toolAnnotations = repair.ObjectOf("", repair.Members{
+		"title": repair.String, "readOnlyHint": repair.Boolean, "destructiveHint": repair.Boolean, "idempotentHint": repair.Boolean, "openWorldHint": repair.Boolean,
 	})
 )
 
-// repair returns a definition that every client accepts, which is the very same text if that was sound.
-func repair(kind Kind, raw []byte) ([]byte, error) {
-	fields := rawjson.Split(objectOf("", memberForms)(raw))
+// repairDefinition returns a definition that every client accepts, which is the very same text if that was sound.
+func repairDefinition(kind Kind, raw []byte) ([]byte, error) {
+	fields := rawjson.Split(repair.ObjectOf("", memberForms)(raw))
 	switch kind {
 	case Tools:
 		input, err := objectSchema(fields.Get("inputSchema"))
@@ -50,12 +38,12 @@ func repair(kind Kind, raw []byte) ([]byte, error) {
 		}
 		fields = fields.With("inputSchema", input).With("annotations", toolAnnotations(fields.Get("annotations")))
 	case Resources, Templates:
-		fields = fields.With("annotations", resourceAnnotations(fields.Get("annotations")))
+		fields = fields.With("annotations", repair.Annotations(fields.Get("annotations")))
 		if !rawjson.IsString(fields.Get("name")) {
 			fields = fields.With("name", fields.Get(kind.key()))
 		}
 	}
-	return unlessSame(raw, fields), nil
+	return repair.UnlessSame(raw, fields), nil
 }
 
 // objectSchema mends a schema that plainly means an object.
@@ -74,8 +62,8 @@ func objectSchema(text []byte) ([]byte, error) {
 		return nil, fmt.Errorf("has the type %.60s, but arguments are always an object", stated)
 	}
 	properties, err := mendProperties(keywords.Get("properties"))
-	keywords = keywords.With("type", []byte(`"object"`)).With("properties", properties).With("$schema", aString(keywords.Get("$schema")))
-	return unlessSame(text, keywords.With("required", listOf(aString)(keywords.Get("required")))), err
+	keywords = keywords.With("type", []byte(`"object"`)).With("properties", properties).With("$schema", repair.String(keywords.Get("$schema")))
+	return repair.UnlessSame(text, keywords.With("required", repair.ListOf(repair.String)(keywords.Get("required")))), err
 }
 
 func mendProperties(text []byte) ([]byte, error) {
@@ -97,7 +85,7 @@ func mendProperties(text []byte) ([]byte, error) {
 			return nil, fmt.Errorf("has the property %.60q, which is not a schema", property.Name)
 		}
 	}
-	return unlessSame(text, properties), nil
+	return repair.UnlessSame(text, properties), nil
 }
 
 // mendOutputSchema drops a schema that does not compile, since clients compile each one as they list.
@@ -112,76 +100,4 @@ func mendOutputSchema(text []byte) []byte {
 		return nil
 	}
 	return text
-}
-
-// unlessSame keeps the original's bytes when its members are unchanged.
-func unlessSame(original []byte, members rawjson.Object) []byte {
-	if mended := members.Bytes(); string(mended) != string(rawjson.Split(original).Bytes()) {
-		return mended
-	}
-	return original
-}
-
-func only(fits func([]byte) bool) mender {
-	return func(value []byte) []byte {
-		if fits(value) {
-			return value
-		}
-		return nil
-	}
-}
-
-func oneOf(texts ...string) mender {
-	return only(func(value []byte) bool { return slices.Contains(texts, rawjson.String(value)) })
-}
-
-// objectOf mends an object's known members. needed, unless empty, names a string without which the object means nothing.
-func objectOf(needed string, known menders) mender {
-	return func(value []byte) []byte {
-		members := rawjson.Split(value)
-		if !rawjson.IsObject(value) || needed != "" && !rawjson.IsString(members.Get(needed)) {
-			return nil
-		}
-		for i, member := range members {
-			if mend := known[member.Name]; mend != nil {
-				members[i].Value = mend(member.Value)
-			}
-		}
-		return unlessSame(value, members)
-	}
-}
-
-func listOf(mend mender) mender {
-	return func(value []byte) []byte {
-		if !rawjson.IsArray(value) {
-			return nil
-		}
-		var items [][]byte
-		changed := false
-		for item := range rawjson.Elements(value) {
-			mended := mend(item)
-			changed = changed || string(mended) != string(item)
-			if mended != nil {
-				items = append(items, mended)
-			}
-		}
-		if changed {
-			return rawjson.Array(items)
-		}
-		return value
-	}
-}
-
-func isPriority(value []byte) bool {
-	number, ok := rawjson.Number(value)
-	return ok && number >= 0 && number <= 1
-}
-
-func isSize(value []byte) bool {
-	return rawjson.IsNumber(value) && !strings.ContainsAny(string(value), ".eE")
-}
-
-func isTime(value []byte) bool {
-	_, err := time.Parse(time.RFC3339, rawjson.String(value))
-	return err == nil
 }

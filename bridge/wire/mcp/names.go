@@ -24,6 +24,14 @@ const (
 	ListTasks     = "tasks/list"
 )
 
+// The Skills extension, and its requests.
+const (
+	SkillsExtension = "io.modelcontextprotocol/skills"
+	ListSkills      = "skills/list"
+	GetSkill        = "skills/get"
+	ReadDirectory   = "resources/directory/read"
+)
+
 // Questions that a server asks.
 const (
 	Elicit    = "elicitation/create"

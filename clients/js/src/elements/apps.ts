@@ -9,6 +9,7 @@ import type { Schema } from "../schema.js";
 import type { JsonObject, RawResult, Tool } from "../wire.js";
 
 const MAX_HEIGHT = 2000;
+const TEARDOWN_MS = 3000;
 
 export interface AppOptions {
   /** A client that the bridge holds to this view's own server. */
@@ -32,7 +33,12 @@ export async function showApp(options: AppOptions): Promise<void> {
   const [resource] = await bridge.readResource(uri, { signal });
   if (!resource?.mimeType?.startsWith("text/html") || !frame.contentWindow) throw new Error(`${uri} is not a view in HTML`);
   const html = resource.text ?? new TextDecoder().decode(Uint8Array.from(atob(resource.blob ?? ""), (byte) => byte.charCodeAt(0)));
-  const host = newHost(options);
+  const csp = (resource._meta?.ui as Schema)?.csp ?? (await listedPolicy(options));
+  signal.throwIfAborted();
+  // The view may still call its server while it is torn down.
+  const ended = new AbortController();
+  const host = newHost({ ...options, signal: ended.signal });
+  signal.addEventListener("abort", () => void tearDown(host, frame).finally(() => ended.abort()));
   host.onsandboxready = () => void host.sendSandboxResourceReady({ html });
   host.oninitialized = async () => {
     await host.sendToolInput({ arguments: plain(options.args) });
@@ -40,11 +46,28 @@ export async function showApp(options: AppOptions): Promise<void> {
     if (!signal.aborted) await (result ? host.sendToolResult(plain(result)) : host.sendToolCancelled({}));
   };
   await host.connect(new PostMessageTransport(frame.contentWindow, frame.contentWindow));
-  signal.addEventListener("abort", () => void host.close());
 
-  const declared = Object.entries<unknown>((resource._meta?.ui as Schema)?.csp ?? {});
+  const declared = Object.entries<unknown>(csp ?? {});
   const policy = new URLSearchParams(declared.flatMap(([kind, origins]) => [origins].flat().map((origin) => [kind, String(origin)])));
   frame.contentWindow.location.replace(`${bridge.url}/app-frame?${policy}`); // setting src could add to the page's history
+}
+
+/** A server may declare the policy on the resource's entry in its list instead. */
+async function listedPolicy({ bridge, uri, signal }: AppOptions): Promise<Schema> {
+  const listed = await bridge.listResources({ signal });
+  return (listed.find((entry) => entry.uri === uri)?._meta?.ui as Schema)?.csp;
+}
+
+/** Gives a view a moment to save its state. Its frame goes on, hidden, while the element shows something else. */
+async function tearDown(host: AppBridge, frame: HTMLIFrameElement): Promise<void> {
+  if (frame.isConnected && host.getAppCapabilities()) {
+    frame.hidden = true;
+    // Any other way of moving a frame would reload it.
+    (document.body as { moveBefore?(node: Node, child: null): void }).moveBefore?.(frame, null);
+    await host.teardownResource({}, { timeout: TEARDOWN_MS }).catch(() => {});
+  }
+  frame.remove();
+  await host.close();
 }
 
 function newHost({ bridge, tool, frame, signal, onInput, onMessage }: AppOptions): AppBridge {
