@@ -110,7 +110,8 @@ func (r *record) noteActivity(outcome telemetry.Outcome, result mcp.Result, err 
 	}
 	r.recorder.Activity.Fail(call.Principal, activity.Failure{
 		RequestID: call.RequestID(), Server: outcome.Server, Tool: cmp.Or(outcome.Tool, call.Method), Code: failure.Code,
-		Detail: maskSecrets(failure.Detail[:min(len(failure.Detail), activity.MaxDetail)], r.recorder.Settings().Auth), IsRefusal: !r.admitted,
+		Detail:    maskSecrets(failure.Detail[:min(len(failure.Detail), activity.MaxDetail)], r.recorder.Settings().Auth),
+		IsRefusal: !r.admitted,
 	})
 }
 

@@ -135,10 +135,12 @@ func TestCallsAndTheirMediaArePrivate(t *testing.T) {
 	b.Get(unsigned).Want(401)
 	b.Get(path + "/content/9?" + signature).Want(401)
 	b.Get(path + "?" + signature).Want(401)
-	for _, route := range [][2]string{{"GET", path}, {"GET", unsigned}, {"POST", path + "/input"}} {
+	for _, route := range [][2]string{{"GET", unsigned}, {"POST", path + "/input"}} {
 		other.Do(route[0], route[1], nil).Problem(404, "not_found")
 	}
-	other.Do("DELETE", path, nil).Want(200).Omits("result").Is("media", []any{}) // an admin may cancel it, and learns no more
+	for _, method := range []string{"GET", "DELETE"} { // an admin may see its state and cancel it, and learns no more
+		other.Do(method, path, nil).Want(200).Omits("result").Is("media", []any{})
+	}
 	other.Get("/calls", "X-Connection-Id: private-calls").Is("calls", []any{})
 	user.Get("/calls").Is("calls", []any{})
 	user.Get("/calls", "X-Connection-Id: private-calls").Is("calls.0.id", strings.TrimPrefix(path, "/calls/"))

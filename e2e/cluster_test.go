@@ -85,7 +85,8 @@ func runThroughEveryNode(t *testing.T, k *bridgeCluster) {
 	k.run(t, "a stream resumes on a third node with nothing lost or repeated", clusterResumesStreams)
 	k.run(t, "background calls", clusterSharesCalls)
 	for _, server := range []string{"old", "new"} {
-		k.run(t, "a handshake client answers the "+server+" server", func(t *testing.T, k *bridgeCluster) {
+		// One after the other: the new server asks in the old way, so two questions at once could not be told apart.
+		k.run(t, "clients of both eras answer the "+server+" server", func(t *testing.T, k *bridgeCluster) {
 			s := k.a.SessionAt("/mcp", "2025-11-25", M{"elicitation": M{}})
 			stream := sessionVia(k.b, s).Stream("POST", "/mcp", h.ToolCall(1, server+"__ask", M{"text": "who"}))
 			id := stream.Until("method", "elicitation/create").At("id").Raw
@@ -93,8 +94,7 @@ func runThroughEveryNode(t *testing.T, k *bridgeCluster) {
 			h.Contains(t, stream.Next().Is("id", 1).Str("result.content.0.text"), "Ada")
 			sessionVia(k.front, s).Do("DELETE", "/mcp", nil).Want(204)
 			sessionVia(k.c, s).Post("/mcp", h.Message(2, "ping", nil)).Want(404)
-		})
-		k.run(t, "a 2026 client answers the "+server+" server", func(t *testing.T, k *bridgeCluster) {
+
 			params, asks := toolParams(server+"__ask", "who"), M{"elicitation": M{}}
 			for _, path := range [][2]*h.Client{{k.a, k.b}, {k.front, k.front}} {
 				asked := peer2026{Client: path[0], capabilities: asks}.send("tools/call", params)
@@ -167,7 +167,7 @@ func clusterSharesCalls(t *testing.T, k *bridgeCluster) {
 	waiting.Wait().Want(200)
 	waitStatus(t, k.front, held, "completed").Is("result.content.0.text", "done")
 	k.c.Do("DELETE", cancelled, nil).Want(200).Is("status", "cancelled")
-	k.c.As(adminToken).Get(held).Problem(404, "not_found")
+	k.c.As(adminToken).Get(held).Is("status", "completed").Omits("result")
 
 	asking := start(k.c, "old__ask", M{"text": "who"})
 	var responses M

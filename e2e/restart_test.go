@@ -45,7 +45,7 @@ func TestAcceptedWorkOutlastsARestart(t *testing.T) {
 		h.Contains(t, ann.Get(cut).Want(200).Is("error.code", "server_failed").Str("error.detail"), "may have run")
 		ann.Post("/tools/work", endless, "Idempotency-Key: 2").Problem(502, "server_failed", "may have run")
 		again.Get(media).Want(200)
-		again.As(adminToken).Get(finished).Want(404)
+		again.As(adminToken).Get(finished).Want(200).Omits("result")
 		wantEqual(t, "calls listed", len(ann.Get("/calls").At("calls").List()), 3)
 		wantEqual(t, "runs", runsOf(t, marks, "done")+runsOf(t, marks, "cut"), 2)
 	}

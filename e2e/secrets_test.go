@@ -35,7 +35,8 @@ func TestACallAsksForTheUsersKeyAndNothingKeepsItReadable(t *testing.T) {
 	b := h.Serve(t, settings, "--state-dir", folder, "--log-level", "debug")
 	ann, bob := mintUser(b.Client, M{"user": "ann"}), mintUser(b.Client, M{"user": "bob"})
 	h.Contains(t, strings.Join(ann.Tools(), " "), "k__env")
-	ann.Get("/accounts").Is("accounts.0.state", "disconnected").Is("accounts.0.secrets.0.title", "Token").Is("accounts.0.secrets.0.set", false)
+	ann.Get("/accounts").Is("accounts.0.state", "disconnected").Is("accounts.0.secrets.0.title", "Token").Is("accounts.0.secrets.0.set",
+		false)
 	ann.Post("/tools/k__env", nil).Problem(424, "sign_in_required", "/sign-in/keys?server=k")
 
 	call := startCall(ann, "k__env", nil)

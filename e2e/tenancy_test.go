@@ -202,7 +202,7 @@ func TestNothingShowsOneOrgAnythingOfAnothers(t *testing.T) {
 		{"POST", "/mcp", rpc("resources/read", `{"uri":"lib://NAME/0"}`)}, {"POST", "/mcp", rpc("completion/complete", completion)},
 	} {
 		ask := func(c *h.Client, name string) *h.Reply {
-			return c.Do(r[0], strings.ReplaceAll(r[1], "NAME", name), strings.ReplaceAll(r[2], "NAME", name))
+			return c.Do(r[0], strings.ReplaceAll(r[1], "NAME", name), strings.ReplaceAll(r[2], "NAME", name), "X-Request-Id: same")
 		}
 		ask(acme, "anvils").Want(200).Omits("error")
 		hidden, absent := ask(globex, "anvils"), ask(globex, "anvims")

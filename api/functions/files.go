@@ -87,7 +87,8 @@ func (a *attacher) makeRoom(file files.File, form fileargs.Form) error {
 		a.size += file.Size / 3
 	}
 	if limit := a.Directory.Settings().MaxBody; a.size > int64(limit) {
-		return fault.New(fault.TooLarge, "this tool takes a file inside its arguments, and with %.200q those are over the limit of %s (maxBody)",
+		return fault.New(fault.TooLarge,
+			"this tool takes a file inside its arguments, and with %.200q those are over the limit of %s (maxBody)",
 			file.Name, limit)
 	}
 	return guard.ClaimOf(a.c).HoldBody(a.size)

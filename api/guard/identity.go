@@ -33,7 +33,8 @@ func (i identity) identify(c echo.Context, needs Needs) (bridge.Caller, error) {
 		principal, err = i.actFor(principal, header, needs.Org)
 	}
 	caller := bridge.Caller{
-		Principal: principal, Header: header, Host: c.Request().Host, Only: narrowedTools(header), Connection: header.Get("X-Connection-Id"),
+		Principal: principal, Header: header, Host: c.Request().Host, Only: narrowedTools(header),
+		Connection: header.Get("X-Connection-Id"),
 	}
 	if err == nil && caller.Connection != "" {
 		err = CheckConnectionID(caller.Connection)

@@ -45,7 +45,8 @@ type LogLine struct {
 func (h Operate) describeLine(line serverlog.Line) LogLine {
 	user := auth.NameOfOwner(line.User)
 	return LogLine{
-		Time: line.Time.UTC().Format(time.RFC3339Nano), Node: h.Node, Source: string(line.Source), User: user.ID, Org: user.Org, Text: line.Text,
+		Time: line.Time.UTC().Format(time.RFC3339Nano), Node: h.Node, Source: string(line.Source), User: user.ID, Org: user.Org,
+		Text: line.Text,
 	}
 }
 

@@ -62,7 +62,8 @@ func userSecretPlaceholder(name string) (string, error) {
 	return secretPrefix + name, nil
 }
 
-// WithUserSecrets returns the server with a user's secrets, by their names. A variable or a header is left out if it needs one that is not given.
+// WithUserSecrets returns the server with a user's secrets, by their names.
+// A variable or a header is left out if it needs one that is not given.
 func (s *Server) WithUserSecrets(given map[string]string) *Server {
 	launched := *s
 	var pairs []string

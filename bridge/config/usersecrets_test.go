@@ -14,7 +14,8 @@ mcpServers:
 `)
 	equal(t, s.Error, "")
 	equal(t, s.UserSecrets, []UserSecret{
-		{Name: "apiKey", Title: "API key", Sensitive: true}, {Name: "MY_KEY", Title: "My key", Description: "See the site", Sensitive: true},
+		{Name: "apiKey", Title: "API key", Sensitive: true},
+		{Name: "MY_KEY", Title: "My key", Description: "See the site", Sensitive: true},
 	})
 	launched := s.WithUserSecrets(map[string]string{"MY_KEY": "${principal}", "apiKey": "b"})
 	equal(t, launched.Headers, map[string]string{"X-Key": "${principal}", "Authorization": "Bearer b"})

@@ -97,7 +97,8 @@ func newAuditTailCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return tailLedger(bufio.NewWriter(out), path, audit.Selection{Limit: int(min(lines, math.MaxInt)), Keep: user.keeps}, follow, export)
+		return tailLedger(bufio.NewWriter(out), path, audit.Selection{Limit: int(min(lines, math.MaxInt)), Keep: user.keeps}, follow,
+			export)
 	})
 	cmd.Flags().UintVarP(&lines, "lines", "n", 100, "`number` of lines to print")
 	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on printing lines as they are written")

@@ -54,8 +54,9 @@ function actingHeaders() {
 /** No operation asks for a header that the bar gives. */
 function omitParameter(spec, name, value) {
   if (!value) return;
+  const nameOf = (parameter) => parameter.name ?? parameter.$ref.split("/").at(-1);
   for (const operation of Object.values(spec.paths).flatMap(Object.values)) {
-    operation.parameters = operation.parameters?.filter((parameter) => parameter.name !== name);
+    operation.parameters = operation.parameters?.filter((parameter) => nameOf(parameter) !== name);
   }
 }
 

@@ -34,7 +34,8 @@ type need struct {
 func (a *Accounts) needOf(ctx context.Context, caller *bridge.Caller, server *config.Server, refusal *fault.Error) (need, error) {
 	if refusal.WantsSecrets {
 		return need{
-			account: secretsOf(server), kind: "secrets", message: "Enter your key for " + server.Name + " to go on.", deed: "enter your key",
+			account: secretsOf(server), kind: "secrets", message: "Enter your key for " + server.Name + " to go on.",
+			deed:  "enter your key",
 			link:  keysLink(a.baseFor(caller), server.Name),
 			isMet: func(held account) bool { return len(held.Secrets) > 0 && !lacksSecrets(server, held) },
 		}, nil

@@ -57,7 +57,8 @@ func (q *quirky) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	switch path := r.URL.Path; {
 	case path == "/.well-known/oauth-protected-resource/v1/mail":
-		reply(200, members{"resource": "BASE/v1/mail", "authorization_servers": []string{"BASE"}, "scopes_supported": []string{"mail"}}, q.resource)
+		reply(200, members{"resource": "BASE/v1/mail", "authorization_servers": []string{"BASE"}, "scopes_supported": []string{"mail"}},
+			q.resource)
 	case strings.HasPrefix(path, "/.well-known/oauth-authorization-server"):
 		reply(200, members{
 			"issuer": "BASE", "authorization_endpoint": "BASE/authorize", "token_endpoint": "BASE/token",

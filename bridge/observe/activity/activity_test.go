@@ -39,7 +39,8 @@ func TestTrackerDropsTheUsersOfTheOrganisationThatFillsIt(t *testing.T) {
 
 func TestTrackerLogsNoTextOfATool(t *testing.T) {
 	var log bytes.Buffer
-	New(slog.New(slog.NewTextHandler(&log, nil))).Fail(&auth.Principal{ID: "a"}, Failure{RequestID: "r1", Code: fault.ToolError, Detail: "private"})
+	New(slog.New(slog.NewTextHandler(&log, nil))).Fail(&auth.Principal{ID: "a"},
+		Failure{RequestID: "r1", Code: fault.ToolError, Detail: "private"})
 	if text := log.String(); !strings.Contains(text, "request_id=r1") || strings.Contains(text, "private") {
 		t.Errorf("the log has %s", text)
 	}

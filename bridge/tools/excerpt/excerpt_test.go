@@ -55,7 +55,8 @@ func TestStructuredContentIsGivenUnlessATextRepeatsIt(t *testing.T) {
 
 func TestImagesGoAsImagesAndOtherFilesAsLinks(t *testing.T) {
 	image, sound := strings.Repeat("QUJD", 100), strings.Repeat("REVG", 100)
-	blocks := `[{"type":"image","mimeType":"image/png","data":"` + image + `"},{"type":"audio","mimeType":"audio/wav","data":"` + sound + `"},` +
+	blocks := `[{"type":"image","mimeType":"image/png","data":"` + image + `"},` +
+		`{"type":"audio","mimeType":"audio/wav","data":"` + sound + `"},` +
 		`{"type":"resource","resource":{"uri":"x://a.pdf","blob":"` + sound + `"}}]`
 	source := Source{
 		BaseURL: "http://b", Result: []byte(`{"content":` + blocks + `,"structuredContent":{"content":` + blocks + `}}`),

@@ -11,7 +11,19 @@ from ._errors import BridgeError, InputRequiredError, InvalidArgumentsError, Too
 from ._events import read_stream
 from ._http import Outage, is_transient
 from ._io import resolved
-from ._models import Answer, Arguments, AsyncOnInput, Event, Json, Media, OnProgress, Progress, Question, QuestionKind, Result
+from ._models import (
+    Answer,
+    Arguments,
+    AsyncOnInput,
+    Event,
+    Json,
+    Media,
+    OnProgress,
+    Progress,
+    Question,
+    QuestionKind,
+    Result,
+)
 
 MAX_ANSWERS = 5
 # How often, in seconds, an open question is checked.
