@@ -846,7 +846,8 @@ var BackgroundCall = class {
         do {
           await bell.wait(due - Date.now(), signal);
           steps.flush();
-        } while (!known.stale && !isAsked && Date.now() < due);
+          if (isAsked) break;
+        } while (!known.stale && Date.now() < due);
         await questions.deliver((responses) => this.answer(responses, { signal }));
       }
     } finally {

@@ -129,7 +129,8 @@ export class BackgroundCall<Data = unknown> {
         do {
           await bell.wait(due - Date.now(), signal);
           steps.flush();
-        } while (!known.stale && !isAsked && Date.now() < due);
+          if (isAsked) break;
+        } while (!known.stale && Date.now() < due);
         await questions.deliver((responses) => this.answer(responses, { signal }));
       }
     } finally {
