@@ -38,6 +38,28 @@ func TestTheAISDKGetsAUsersTools(t *testing.T) {
 	runIn(t, app, []string{"BRIDGE_URL=" + b.URL, "BRIDGE_ADMIN_TOKEN=" + adminToken}, h.Node(t), "test/ai-sdk.test.mjs")
 }
 
+// afterAnEarlyStop sends the guide's route the history that useChat keeps when it is stopped before a call's first output.
+const afterAnEarlyStop = `
+import assert from "node:assert/strict";
+import { scriptedModel } from "./examples/chat/scripted-model.mjs";
+
+const says = (text) => ({ role: "user", parts: [{ type: "text", text }] });
+const call = { type: "dynamic-tool", toolName: "demo__echo", toolCallId: "stopped", state: "input-available", input: {} };
+const messages = [says("Call demo__echo"), { role: "assistant", parts: [call] }, says('Call demo__echo {"message": "again"}')];
+const reply = await chat(new Request("http://localhost/", { method: "POST", body: JSON.stringify({ messages }) }), "ann", scriptedModel);
+assert.match(await reply.text(), /The tool said: .*again/);
+`
+
+func TestTheGuidesRouteGoesOnAfterAnEarlyStop(t *testing.T) {
+	t.Parallel()
+	app := installWithAISDK(t)
+	copyFromJSClient(t, app, "examples")
+	b := serveAppUsers(t, M{"mcpServers": M{"demo": h.Server([]string{h.Binary(t), "demo-server"})}})
+	route := strings.ReplaceAll(codeBlocks(t, "chat.md", "js")[0], "http://127.0.0.1:7557", b.URL)
+	h.Write(t, filepath.Join(app, "route.mjs"), route+afterAnEarlyStop)
+	runIn(t, app, []string{"BRIDGE_ADMIN_TOKEN=" + adminToken}, h.Node(t), "route.mjs")
+}
+
 // startNotionAPI stands in for the service behind Notion's real server. The key secret-of-NAME is that user's.
 func startNotionAPI(t *testing.T) string {
 	t.Helper()

@@ -16,11 +16,15 @@ const PAGES = { "/": ["index.html", "text/html"], "/page.js": ["page.js", "text/
 // This believes whatever name the browser gives. Put your app's own session check here.
 const userOf = (request) => /\buser=(\w+)/.exec(request.headers.cookie)?.[1];
 
+// A stop can leave a call with no result, and the AI SDK refuses a history that has one.
+const closed = (part) => (part.state === "input-available" ? { ...part, state: "output-error", errorText: "Stopped. It may have run in part." } : part);
+
 async function chat(user, request, response) {
   const stop = new AbortController();
   response.on("close", () => stop.abort());
   const tools = await bridgeTools(admin.forUser(user));
-  const messages = await convertToModelMessages((await json(request)).messages, { tools });
+  const history = (await json(request)).messages.map((message) => ({ ...message, parts: message.parts.map(closed) }));
+  const messages = await convertToModelMessages(history, { tools });
   const result = streamText({ model, instructions, tools, messages, stopWhen: isStepCount(10), abortSignal: stop.signal });
   await pipeUIMessageStreamToResponse({ response, stream: toUIMessageStream({ stream: result.stream, tools }) });
 }
