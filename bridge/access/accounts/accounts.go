@@ -11,6 +11,7 @@ import (
 	"mcpbridge/bridge/config"
 	"mcpbridge/bridge/servers/supervisor"
 	"mcpbridge/bridge/tools/catalog"
+	"mcpbridge/bridge/wait"
 	"mcpbridge/bridge/wire/fault"
 )
 
@@ -157,7 +158,7 @@ func (a *Accounts) Connected(ctx context.Context, owner string) (servers []strin
 }
 
 func takesSignIns(server *config.Server) bool {
-	return server.URL != "" && server.Startable() && !server.SignsInItself() && !server.SharedByUsers()
+	return server.URL != "" && server.Startable() && !server.SignsInItself() && !server.SharedByUsers() && !takesOnlySecrets(server)
 }
 
 func takesSecrets(server *config.Server) bool {
@@ -178,12 +179,32 @@ func (a *Accounts) serverNamed(caller *bridge.Caller, name string) (*supervisor.
 	return server, nil
 }
 
-// dismiss ends the processes that have a caller's earlier account.
-func dismiss(server *supervisor.Server, caller *bridge.Caller) {
-	server.Dismiss(caller.ProcessKey(server).Owner)
-	if server.Early != nil {
-		server.Early.DiscardFor(caller.Principal.DataOwner())
+// dismiss ends the processes that have an owner's earlier account, whatever session or headers they were started for.
+func dismiss(server *supervisor.Server, owner string) {
+	for _, own := range server.Pool.All() {
+		if user := own.Plan.User; user != "" && secretsOwner(server.Config, user) == owner {
+			own.Retire()
+		}
 	}
+	if server.Early != nil {
+		server.Early.DiscardFor(owner)
+	}
+}
+
+// undoIfRevoked follows the write of an account, since its user's deletion may have passed that write.
+// An expiry is no deletion, and nor is the rotation of a team's token.
+func undoIfRevoked(ctx context.Context, v *vault, caller *bridge.Caller, owner string, name accountName) error {
+	if caller.Principal.Shared || !wait.IsClosed(caller.Principal.Ended()) {
+		return nil
+	}
+	ctx = context.WithoutCancel(ctx)
+	var written account
+	err := v.change(ctx, owner, name, func(stored *account) { written, *stored = *stored, account{} })
+	if err != nil {
+		return err
+	}
+	written.revoke(ctx)
+	return fault.New(fault.Unauthorized, "the credential was revoked meanwhile, so nothing has been stored: try again with a new one")
 }
 
 // Disconnect removes the caller's account and secrets at a server, and ends the processes that had them.
@@ -193,17 +214,18 @@ func (a *Accounts) Disconnect(ctx context.Context, caller *bridge.Caller, name s
 		return err
 	}
 	owner := secretsOwner(server.Config, caller.Principal.DataOwner())
-	v, held, err := a.load(ctx, owner, tokensOf(server.Config))
+	v, err := a.vault()
 	if err != nil {
 		return err
 	}
-	for _, name := range []accountName{tokensOf(server.Config), secretsOf(server.Config)} {
-		if err := v.change(ctx, owner, name, func(stored *account) { *stored = account{} }); err != nil {
-			return err
-		}
+	removed, err := v.take(ctx, owner, server.Config)
+	if err != nil {
+		return err
 	}
-	dismiss(server, caller)
-	held.revoke(ctx)
+	dismiss(server, owner)
+	for _, held := range removed {
+		held.revoke(ctx)
+	}
 	return v.database.Scrub(ctx)
 }
 

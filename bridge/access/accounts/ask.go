@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"slices"
 
 	"mcpbridge/bridge"
 	"mcpbridge/bridge/config"
@@ -17,7 +18,7 @@ import (
 // KeysPath is the bridge's page at which a user enters their keys. MCP forbids asking for a secret in a form question.
 const KeysPath = "/sign-in/keys"
 
-var errSupplied = errors.New("the user has supplied what the server needs")
+var errTryAgain = errors.New("the user has supplied what the server needs, or it needs something else now")
 
 func keysLink(base, server string) string {
 	return base + KeysPath + "?server=" + url.QueryEscape(server)
@@ -53,6 +54,16 @@ func (n need) question(server string) []byte {
 		rawjson.Text("mode", "url"), rawjson.Text("message", n.message), rawjson.Text("url", n.link), rawjson.Field("_meta", marker))
 }
 
+// hasNeedChanged reports whether a reload has removed a server, or changed what it takes from its users or where it keeps that.
+func (a *Accounts) hasNeedChanged(asked *config.Server) bool {
+	now := a.options.Directory.Routing().ServerNamed(asked.Name)
+	if now == nil {
+		return true
+	}
+	return now.Config.URL != asked.URL || takesSignIns(now.Config) != takesSignIns(asked) ||
+		!slices.Equal(now.Config.UserSecrets, asked.UserSecrets)
+}
+
 // Ask implements bridge.SignIn. It returns once the caller has supplied what they lack, by this question's link or in any other way.
 func (a *Accounts) Ask(ctx context.Context, call *bridge.Call, refusal *fault.Error) error {
 	server, err := a.serverNamed(&call.Caller, refusal.Server)
@@ -84,7 +95,10 @@ func (a *Accounts) Ask(ctx context.Context, call *bridge.Call, refusal *fault.Er
 		defer fault.Recover(nil)
 		for wait.Sleep(waiting, 2*pollEvery) == nil {
 			if now, _ := v.get(waiting, owner, lacking.account); lacking.isMet(now) && now.SignIn != before.SignIn {
-				stop(errSupplied)
+				stop(errTryAgain)
+			}
+			if a.hasNeedChanged(server.Config) {
+				stop(errTryAgain)
 			}
 			if refused := v.latestRefusal(waiting, owner, server.Config); refused != "" && refused != refusedBefore {
 				stop(refusal)
@@ -99,7 +113,7 @@ func (a *Accounts) Ask(ctx context.Context, call *bridge.Call, refusal *fault.Er
 		err = wait.For[any](waiting, nil)
 	}
 	switch {
-	case errors.Is(context.Cause(waiting), errSupplied):
+	case errors.Is(context.Cause(waiting), errTryAgain):
 		return nil
 	case err == nil:
 		return refusal

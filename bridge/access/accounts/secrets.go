@@ -63,16 +63,16 @@ func (a *Accounts) SetSecrets(ctx context.Context, caller *bridge.Caller, name s
 		maps.Copy(secrets, stored.Secrets)
 		maps.Copy(secrets, given)
 		maps.DeleteFunc(secrets, func(_, value string) bool { return value == "" })
-		*stored = account{SignIn: rand.Text(), Secrets: secrets, Renewed: time.Now()}
+		*stored = account{SignIn: rand.Text(), Server: settings.Name, Secrets: secrets, Renewed: time.Now()}
 	})
 	if err != nil {
 		return State{}, err
 	}
-	if caller.Principal.HasEnded() { // a deletion may have passed this write
-		_ = v.change(context.WithoutCancel(ctx), owner, secretsOf(settings), func(stored *account) { *stored = account{} })
-		return State{}, fault.New(fault.Unauthorized, "the credential ended while the key was being stored: give it again")
+	err = undoIfRevoked(ctx, v, caller, owner, secretsOf(settings))
+	dismiss(server, owner)
+	if err != nil {
+		return State{}, err
 	}
-	dismiss(server, caller)
 	if wasReplaced {
 		_ = v.database.Scrub(ctx) // the old value was encrypted, and the next scrub takes it
 	}

@@ -51,7 +51,7 @@ func (a *Accounts) Begin(ctx context.Context, caller *bridge.Caller, name string
 	}
 	_ = wait.For(ctx, server.Lists.Settled()) // its first refusal says where its metadata is
 	settings, base := server.Config, a.baseFor(caller)
-	if !takesSignIns(settings) || takesOnlySecrets(settings) {
+	if !takesSignIns(settings) {
 		return keysLink(base, name), nil
 	}
 	v, held, err := a.load(ctx, ownerOf(settings, caller.Principal.DataOwner()), tokensOf(settings))
@@ -161,7 +161,10 @@ func (a *Accounts) Finish(ctx context.Context, caller *bridge.Caller, answer url
 	}
 	connected.SignIn = signIn
 	err = v.change(ctx, owner, tokensOf(server.Config), func(stored *account) { *stored = connected })
-	dismiss(server, caller) // its session may be another account's
+	if err == nil {
+		err = undoIfRevoked(ctx, v, caller, owner, tokensOf(server.Config))
+	}
+	dismiss(server, owner) // its session may be another account's
 	return begun.Server, err
 }
 
@@ -173,7 +176,7 @@ func redeem(ctx context.Context, r registrar, begun attempt, code string) (accou
 	p := r.provider
 	connected := account{
 		Scopes: begun.Scopes, Client: registered, Resource: p.paramsFor(r.server)["resource"],
-		TokenURL: p.TokenEndpoint, RevokeURL: p.RevocationEndpoint, ServerURL: r.server.URL,
+		TokenURL: p.TokenEndpoint, RevokeURL: p.RevocationEndpoint, ServerURL: r.server.URL, Server: r.server.Name,
 	}
 	err = connected.fetch(ctx, r.server, url.Values{
 		"grant_type": {"authorization_code"}, "code": {code},

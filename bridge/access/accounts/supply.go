@@ -2,10 +2,12 @@ package accounts
 
 import (
 	"context"
+	"net/http"
 	"time"
 
 	"mcpbridge/bridge/config"
 	"mcpbridge/bridge/servers/launch"
+	"mcpbridge/bridge/wire/fault"
 )
 
 const (
@@ -17,10 +19,19 @@ const (
 
 // Supply implements launch.Accounts.
 func (a *Accounts) Supply(ctx context.Context, server *config.Server, user string) (supplied launch.Account, err error) {
-	owner := ownerOf(server, user)
-	if server.URL != "" {
+	supplied, err = a.supplySecrets(ctx, server, user)
+	switch {
+	case err != nil || server.URL == "":
+	case takesOnlySecrets(server):
+		supplied.Tokens = keysOnly{server: server, launched: supplied}
+	default:
+		owner := ownerOf(server, user)
 		supplied.Tokens = tokens{accounts: a, server: server, owner: owner, wasConnected: a.isConnected(ctx, owner, server)}
 	}
+	return supplied, err
+}
+
+func (a *Accounts) supplySecrets(ctx context.Context, server *config.Server, user string) (supplied launch.Account, _ error) {
 	if len(server.UserSecrets) == 0 {
 		return supplied, nil
 	}
@@ -28,7 +39,7 @@ func (a *Accounts) Supply(ctx context.Context, server *config.Server, user strin
 		supplied.Secrets = standInsFor(server)
 		return supplied, nil
 	}
-	owner = secretsOwner(server, user)
+	owner := secretsOwner(server, user)
 	v, held, err := a.load(ctx, owner, secretsOf(server))
 	if err != nil {
 		return supplied, err
@@ -45,6 +56,30 @@ func (a *Accounts) Supply(ctx context.Context, server *config.Server, user strin
 		return now.SignIn == held.SignIn, err
 	}
 	return supplied, nil
+}
+
+// keysOnly is the upstream.Account of a process that takesOnlySecrets.
+type keysOnly struct {
+	server   *config.Server
+	launched launch.Account
+}
+
+// Token implements upstream.Account. One from a sign-in under earlier settings would replace the user's key in its header.
+func (keysOnly) Token(context.Context) (string, error) { return "", nil }
+
+// Refused implements upstream.Account, and has the user asked for a key. A 403 may be about one thing that a good key cannot do.
+func (k keysOnly) Refused(ctx context.Context, _ string, refusal *http.Response, _ bool) (string, error) {
+	if refusal.StatusCode != http.StatusUnauthorized {
+		return "", nil
+	}
+	failure := fault.From(secretsRequired(k.server))
+	if len(k.launched.Secrets) == 0 {
+		return "", failure
+	}
+	// If the user has replaced the key during the call, that is tried again with the new one.
+	isCurrent, err := k.launched.IsCurrent(ctx)
+	failure.SecretsRefused = isCurrent || err != nil
+	return "", failure
 }
 
 // standInsFor gives a remote server none, since it would refuse a wrong key where it may list its tools for a guest.

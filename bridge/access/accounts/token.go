@@ -53,9 +53,6 @@ func (t tokens) Token(ctx context.Context) (string, error) {
 
 // Refused implements upstream.Account.
 func (t tokens) Refused(ctx context.Context, token string, refusal *http.Response, giveUp bool) (string, error) {
-	if takesOnlySecrets(t.server) {
-		return "", refusalOfSecrets(t.server, refusal)
-	}
 	c := challengeOf(refusal)
 	if refusal.StatusCode == http.StatusForbidden && (c.problem != "insufficient_scope" || t.server.SignsInItself()) {
 		return "", nil
@@ -76,16 +73,6 @@ func (t tokens) Refused(ctx context.Context, token string, refusal *http.Respons
 		return "", cmp.Or(t.noteScopes(ctx, c.scopes), signInRequired(t.server))
 	}
 	return t.replace(ctx, token)
-}
-
-// refusalOfSecrets has the user asked for another key. A 403 may be about one thing that a good key cannot do.
-func refusalOfSecrets(server *config.Server, refusal *http.Response) error {
-	if refusal.StatusCode != http.StatusUnauthorized {
-		return nil
-	}
-	failure := fault.From(secretsRequired(server))
-	failure.SecretsRefused = true
-	return failure
 }
 
 // noteScopes has the next sign-in ask for more.
@@ -162,8 +149,8 @@ func (t tokens) signIn(ctx context.Context, held *account) error {
 
 // renew leaves an account without tokens if its grant has ended.
 func (t tokens) renew(ctx context.Context, held *account) error {
-	if oauth := oauthOf(t.server); oauth.ClientID == held.Client.ID && oauth.ClientSecret != "" {
-		held.Client.Secret = oauth.ClientSecret // the operator may have rotated it
+	if err := t.rotateSecret(ctx, held); err != nil {
+		return err
 	}
 	err := errGrantEnded
 	if held.Refresh != "" {
@@ -174,6 +161,26 @@ func (t tokens) renew(ctx context.Context, held *account) error {
 		return nil
 	}
 	return err
+}
+
+// rotateSecret gives an account the operator's new client secret, unless that is for another issuer than the account's.
+func (t tokens) rotateSecret(ctx context.Context, held *account) error {
+	oauth := oauthOf(t.server)
+	if oauth.ClientID != held.Client.ID || oauth.ClientSecret == "" || oauth.ClientSecret == held.Client.Secret {
+		return nil
+	}
+	r, err := t.accounts.registrarOf(ctx, t.server, "")
+	if err != nil {
+		return err
+	}
+	if r.provider.TokenEndpoint != held.TokenURL {
+		return nil
+	}
+	if err := r.checkBound(ctx); err != nil {
+		return err
+	}
+	held.Client.Secret = oauth.ClientSecret
+	return nil
 }
 
 var (

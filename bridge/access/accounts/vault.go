@@ -41,6 +41,8 @@ type account struct {
 	TokenURL  string    `json:"tokenUrl"`
 	RevokeURL string    `json:"revokeUrl,omitzero"`
 	ServerURL string    `json:"serverUrl,omitzero"`
+	// Server is its server's name, by which it is found after a change of the URL. An earlier release has left it empty.
+	Server string `json:"server,omitzero"`
 	// Secrets are in an account of their own, whose SignIn is new at each change. Renewed is when it was last written.
 	Secrets map[string]string `json:"secrets,omitzero"`
 	Renewed time.Time         `json:"renewed,omitzero"`
@@ -109,11 +111,31 @@ func (v *vault) get(ctx context.Context, owner string, name accountName) (accoun
 
 // change edits an owner's account. edit may run more than once.
 func (v *vault) change(ctx context.Context, owner string, name accountName, edit func(*account)) error {
-	return storage.Update(ctx, v.records.Of(owner), storage.Key(owner), unusedFor, func(record []byte) ([]byte, error) {
-		all, otherLines := v.openRecord(owner, record)
+	return v.changeAll(ctx, owner, func(all map[accountName]account) {
 		edited := all[name]
 		edit(&edited)
 		all[name] = edited
+	})
+}
+
+// take removes an owner's accounts at a server, with those for its earlier URLs, and returns them.
+func (v *vault) take(ctx context.Context, owner string, server *config.Server) (removed []account, _ error) {
+	err := v.changeAll(ctx, owner, func(all map[accountName]account) {
+		removed = nil
+		for name, held := range all {
+			if name == tokensOf(server) || name == secretsOf(server) || held.Server == server.Name {
+				removed = append(removed, held)
+				delete(all, name)
+			}
+		}
+	})
+	return removed, err
+}
+
+func (v *vault) changeAll(ctx context.Context, owner string, edit func(map[accountName]account)) error {
+	return storage.Update(ctx, v.records.Of(owner), storage.Key(owner), unusedFor, func(record []byte) ([]byte, error) {
+		all, otherLines := v.openRecord(owner, record)
+		edit(all)
 		maps.DeleteFunc(all, func(_ accountName, a account) bool { return a.Access == "" && a.Scopes == nil && len(a.Secrets) == 0 })
 		return bytes.Join(append(otherLines, v.seal("accounts "+owner, all)), []byte("\n")), nil
 	})

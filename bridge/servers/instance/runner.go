@@ -91,7 +91,7 @@ func (r *runner) try(current *attempt) {
 func (r *runner) start(current *attempt) (*process, *catalog.Listing, error) {
 	i := r.instance
 	upkeep := &Upkeep{
-		Lists: lists.NewTracker(), plan: i.Plan, log: r.Output.Logger,
+		Lists: lists.NewTracker(), log: r.Output.Logger,
 		topics:     func() map[upstream.Topic]bool { return r.Observer.Topics(i) },
 		pingWanted: make(chan struct{}, 1), topicsChanged: make(chan struct{}, 1),
 	}
@@ -108,7 +108,7 @@ func (r *runner) start(current *attempt) (*process, *catalog.Listing, error) {
 	}
 	ctx, cancel := launch.WithStartTimeout(current.ctx, i.Plan)
 	defer cancel()
-	upkeep.conn = started.Conn
+	upkeep.conn, upkeep.plan = started.Conn, r.planOf(started)
 	upkeep.subscriptions = upstream.Subscribe(ctx, started.Conn, upkeep.TopicsChanged)
 	listing, err := upkeep.Lists.ReadFirst(ctx, r.readerOf(started))
 	if err != nil {
@@ -124,7 +124,14 @@ func (r *runner) reportStatus() {
 }
 
 func (r *runner) readerOf(p *launch.Process) lists.Reader {
-	return lists.Reader{Conn: p.Conn, Plan: r.instance.Plan, Log: r.Output.Limited}
+	return lists.Reader{Conn: p.Conn, Plan: r.planOf(p), Log: r.Output.Limited}
+}
+
+// planOf is the instance's plan, with a Redact that also knows the user's secrets.
+func (r *runner) planOf(p *launch.Process) *launch.Plan {
+	plan := *r.instance.Plan
+	plan.Redact = p.Redact
+	return &plan
 }
 
 func (r *runner) publish(listing *catalog.Listing, announced []catalog.Kind) {
@@ -152,7 +159,7 @@ func (r *runner) serve(current *attempt, p *process, listing *catalog.Listing) {
 		r.backoff = firstBackoff
 	}
 	if current.ctx.Err() == nil {
-		r.fail(current, Failure{Reason: cause.Error(), Crashed: true}, p.Conn.Worked())
+		r.fail(current, Failure{Reason: p.Redact(cause.Error()), Crashed: true}, p.Conn.Worked())
 		return
 	}
 	i.update(func(m *machine) { m.process = nil })

@@ -100,10 +100,10 @@ func (l *Launcher) startIn(ctx context.Context, request Request, revision string
 	if revision == "" {
 		spec.Stderr = stderr.WithoutProbeNoise()
 	}
-	process := &Process{Stderr: stderr, Began: time.Now(), Account: request.Account, server: server}
+	process := &Process{Stderr: stderr, Began: time.Now(), Account: request.Account, Redact: plan.Redact, server: server}
 	transport, err := l.dial(ctx, spec)
 	if err != nil {
-		return nil, &StartError{Err: err, Explanation: stderr.Explanation()}
+		return nil, process.startError(err)
 	}
 	if request.Dialed != nil {
 		request.Dialed(transport)
@@ -124,6 +124,7 @@ func (l *Launcher) startIn(ctx context.Context, request Request, revision string
 // maskedOf returns the secrets that no message of a process may carry, the longest first.
 func maskedOf(server *config.Server, account Account) []string {
 	masked := slices.DeleteFunc(server.SensitiveOf(account.Secrets), func(secret string) bool { return len(secret) < minMaskedLength })
+	masked = spellingsOf(masked)
 	slices.SortFunc(masked, func(a, b string) int { return len(b) - len(a) })
 	return masked
 }

@@ -2,7 +2,9 @@ package launch
 
 import (
 	"crypto/rand"
+	"net/url"
 	"slices"
+	"strings"
 
 	"mcpbridge/bridge/config"
 	"mcpbridge/bridge/connect/sandbox"
@@ -39,8 +41,24 @@ func (p *Plan) withSecrets(secrets map[string]string) *Plan {
 	}
 	filled := *p
 	filled.Server = p.Server.WithUserSecrets(secrets)
-	filled.Redact = serverlog.Redactor(filled.Server.Secrets)
+	// A user who has not given an optional secret must not get the bridge's own variable of that name.
+	filled.Server.Inherited = slices.DeleteFunc(slices.Clone(p.Server.Inherited), func(pair string) bool {
+		name, _, _ := strings.Cut(pair, "=")
+		_, isConfigured := p.Server.Env[name]
+		return isConfigured
+	})
+	filled.Redact = serverlog.Redactor(slices.Concat(p.Server.Secrets, spellingsOf(p.Server.SensitiveOf(secrets))))
 	return &filled
+}
+
+// spellingsOf adds the forms in which a server repeats a secret inside JSON or a URL.
+func spellingsOf(secrets []string) (spellings []string) {
+	for _, secret := range secrets {
+		quoted := rawjson.Quote(secret)
+		spellings = append(spellings, secret, string(quoted[1:len(quoted)-1]), url.QueryEscape(secret), url.PathEscape(secret))
+	}
+	slices.Sort(spellings)
+	return slices.Compact(spellings)
 }
 
 // IsPermanent reports whether the process runs whether or not it is used, and so is never evicted.

@@ -74,6 +74,8 @@ type Process struct {
 	Slot Slot
 	// Account is the one that it was started with.
 	Account Account
+	// Redact is its plan's, and also masks the secrets of its Account.
+	Redact func(string) string
 
 	server *config.Server
 }
@@ -83,9 +85,12 @@ type StartError struct {
 	Err error
 	// Explanation is the line of stderr that most likely says why.
 	Explanation string
+
+	// redacted is the text of Err, without the process's secrets.
+	redacted string
 }
 
-func (e *StartError) Error() string { return e.Err.Error() }
+func (e *StartError) Error() string { return e.redacted }
 
 func (e *StartError) Unwrap() error { return e.Err }
 
@@ -106,7 +111,11 @@ func (p *Process) Abandon(err error) error {
 	default:
 		err = fmt.Errorf("it ended while starting: %w", exit)
 	}
-	return &StartError{Err: err, Explanation: p.Stderr.Explanation()}
+	return p.startError(err)
+}
+
+func (p *Process) startError(err error) error {
+	return &StartError{Err: err, Explanation: p.Stderr.Explanation(), redacted: p.Redact(err.Error())}
 }
 
 // WithStartTimeout bounds a step of a start.

@@ -7,6 +7,7 @@ import (
 
 	"mcpbridge/bridge/config"
 	"mcpbridge/bridge/servers/launch"
+	"mcpbridge/bridge/servers/upstream"
 	"mcpbridge/bridge/wait"
 )
 
@@ -132,6 +133,24 @@ func (r *Reserve) EndProcessesOf(ctx context.Context, user string) error {
 		}
 	}
 	return nil
+}
+
+// Waiting is an early process that no call has taken yet.
+type Waiting struct {
+	Server, User string
+	Conn         *upstream.Conn
+}
+
+// Waiting returns those that are running.
+func (r *Reserve) Waiting() (all []Waiting) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for key, held := range r.held {
+		if conn := held.conn.Load(); conn != nil && !conn.Ended() {
+			all = append(all, Waiting{key.server, key.user, conn})
+		}
+	}
+	return all
 }
 
 // claim notes that an instance is starting a process, until release. It returns the early one, or nil, for the caller to take.

@@ -19,6 +19,8 @@ type spare struct {
 	stop     context.CancelFunc
 	admitted atomic.Bool
 	isReady  atomic.Bool
+	// conn is set once the process has been through its handshake.
+	conn atomic.Pointer[upstream.Conn]
 	// isWanted is set once a caller waits for it, or it has been told to end. Either way it cannot be evicted any more.
 	isWanted atomic.Bool
 	// offer has the process for one caller to take, and done is closed once that cannot be.
@@ -51,6 +53,7 @@ func (s *spare) run(ctx context.Context, starter launch.Starter) {
 	if err != nil {
 		return
 	}
+	s.conn.Store(process.Conn)
 	listing, cancel := launch.WithStartTimeout(ctx, s.plan)
 	_, _ = upstream.List(listing, process.Conn, mcp.ListTools, "tools") // a runtime is slow the first time that it does anything
 	cancel()

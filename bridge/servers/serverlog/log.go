@@ -3,6 +3,7 @@ package serverlog
 
 import (
 	"slices"
+	"sort"
 	"strings"
 	"sync"
 	"time"
@@ -60,6 +61,13 @@ func (l *Log) Add(source Source, user, text string) string {
 	return text
 }
 
+// Forget drops the lines of a user's processes.
+func (l *Log) Forget(user string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.lines = slices.DeleteFunc(l.lines, func(line Line) bool { return line.User == user })
+}
+
 // Close is for a server that a reload has removed.
 func (l *Log) Close() {
 	l.mu.Lock()
@@ -83,7 +91,8 @@ func (l *Log) After(number int) ([]Line, <-chan struct{}) {
 	if l.grown == nil && !l.closed {
 		l.grown = make(chan struct{})
 	}
-	return slices.Clone(l.lines[max(0, len(l.lines)-(l.count-number)):]), l.grown
+	first := sort.Search(len(l.lines), func(i int) bool { return l.lines[i].Number > number })
+	return slices.Clone(l.lines[first:]), l.grown
 }
 
 // LastOfServer returns the last few lines of stderr.

@@ -96,7 +96,8 @@ func (s *Stderr) Explanation() string {
 
 // Redactor masks secrets in text that a server wrote.
 func Redactor(secrets []string) func(string) string {
-	secrets = strings.Split(strings.Join(secrets, "\n"), "\n") // output is masked a line at a time
+	isLineEnd := func(r rune) bool { return r == '\n' || r == '\r' }
+	secrets = strings.FieldsFunc(strings.Join(secrets, "\n"), isLineEnd) // output is masked a line at a time
 	slices.SortFunc(secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
 	var pairs []string
 	for _, secret := range secrets {

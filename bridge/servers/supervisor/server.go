@@ -157,7 +157,7 @@ func (s *Server) Problems(listing *catalog.Listing) []string {
 	return slices.Concat(listing.Problems(), listing.OverrideProblems(s.Config))
 }
 
-// Dismiss ends the processes of a session that is over, or of a user who has signed out.
+// Dismiss ends the processes of a session that is over.
 func (s *Server) Dismiss(owner string) {
 	if !s.PerOwner() {
 		return

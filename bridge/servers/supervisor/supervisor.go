@@ -176,14 +176,27 @@ func (s *Supervisor) Processes(user string) (processes []Process) {
 			processes = append(processes, Process{server.Config.Name, own.Plan.User, state, own.Memory(), exit})
 		}
 	}
+	for _, early := range s.reserve.Waiting() {
+		if user == "" || early.User == user {
+			processes = append(processes, Process{Server: early.Server, User: early.User, State: Ready, Memory: early.Conn.Usage().Memory})
+		}
+	}
 	return processes
 }
 
 // Expect has a user's processes started if the node has nothing better to do. It returns at once.
 func (s *Supervisor) Expect(sign prestart.Sign) { s.scheduler.Expect(sign) }
 
-// Forget drops what is known of a deleted user's habits.
-func (s *Supervisor) Forget(user string) { s.scheduler.Forget(user) }
+// Forget drops a deleted user's habits, and their lines in the servers' logs.
+func (s *Supervisor) Forget(user string) {
+	s.scheduler.Forget(user)
+	s.mu.Lock()
+	servers := s.servers
+	s.mu.Unlock()
+	for _, server := range servers {
+		server.Log.Forget(user)
+	}
+}
 
 // EarlyStarts counts what the users who needed a process have found.
 func (s *Supervisor) EarlyStarts() prestart.Outcomes { return s.reserve.Outcomes() }

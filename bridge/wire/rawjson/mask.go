@@ -2,12 +2,18 @@ package rawjson
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 )
 
+// maxWordLength is that of "capabilities".
+const maxWordLength = 12
+
 // MaskStrings returns valid JSON with each secret in its strings replaced by ***, however the strings are escaped.
+// A secret that is a plain word, such as "postgres", is replaced only in prose, since names and schemas may need the same word.
 func MaskStrings(text []byte, secrets []string) []byte {
-	var masked []byte
+	unusual := slices.DeleteFunc(slices.Clone(secrets), isWord)
+	var masked, previous []byte
 	copied := 0
 	for at := 0; ; {
 		opening := bytes.IndexByte(text[at:], '"')
@@ -15,8 +21,13 @@ func MaskStrings(text []byte, secrets []string) []byte {
 			break
 		}
 		start := at + opening
+		wanted := unusual
+		if holdsProse(previous) && string(bytes.TrimSpace(text[at:start])) == ":" {
+			wanted = secrets
+		}
 		at = stringEnd(text, start)
-		if replaced, wasFound := maskString(text[start:at], secrets); wasFound {
+		previous = text[start:at]
+		if replaced, wasFound := maskString(previous, wanted); wasFound {
 			masked = append(append(masked, text[copied:start]...), replaced...)
 			copied = at
 		}
@@ -25,6 +36,18 @@ func MaskStrings(text []byte, secrets []string) []byte {
 		return text
 	}
 	return append(masked, text[copied:]...)
+}
+
+func isWord(secret string) bool {
+	return len(secret) <= maxWordLength && !strings.ContainsFunc(secret, func(r rune) bool { return r < 'a' || r > 'z' })
+}
+
+func holdsProse(quotedName []byte) bool {
+	switch string(quotedName) {
+	case `"text"`, `"message"`, `"data"`:
+		return true
+	}
+	return false
 }
 
 func maskString(quoted []byte, secrets []string) (_ []byte, wasFound bool) {
