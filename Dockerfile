@@ -20,7 +20,8 @@ FROM ${NODE_IMAGE}
 RUN apt-get update \
  && apt-get install -y --no-install-recommends ca-certificates curl git python3 \
  && rm -rf /var/lib/apt/lists/* \
- && useradd --uid 10001 --user-group --create-home bridge
+ && useradd --uid 10001 --user-group --create-home bridge \
+ && install -d -o bridge -g bridge -m 700 /var/lib/bridge-users
 COPY --from=uv /out/bin/uv /out/bin/uvx /usr/local/bin/
 COPY --from=build /out/bridge /usr/local/bin/bridge
 COPY LICENSE NOTICE /usr/share/doc/mcp-bridge/
@@ -28,8 +29,9 @@ COPY api/web/third_party/*.txt /usr/share/doc/mcp-bridge/licenses/web/
 COPY --from=build /out/licenses /usr/share/doc/mcp-bridge/licenses/go
 
 USER 10001:10001
-# npx and uvx keep their caches under HOME.
+# The state folder, with the keys and the users' folders, lies under HOME.
 WORKDIR /home/bridge
+VOLUME /home/bridge
 # Off loopback, the bridge does not start without a token or --no-auth.
 ENV HOME=/home/bridge BRIDGE_HOST=0.0.0.0
 EXPOSE 7557

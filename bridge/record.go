@@ -129,7 +129,7 @@ func (r *record) outcome(result mcp.Result, err error) telemetry.Outcome {
 	switch {
 	case err != nil:
 		failure := fault.From(err)
-		outcome.Result = string(failure.Code)
+		outcome.Server, outcome.Result = cmp.Or(outcome.Server, failure.Server), string(failure.Code)
 		if !r.admitted || failure.Rule != "" {
 			outcome.Decision, outcome.Rule = "deny", cmp.Or(failure.Rule, r.route.hiddenBy, r.call.Approval.Rule)
 		}

@@ -10,6 +10,7 @@ x-bridge: &bridge
     BRIDGE_PUBLIC_URL: ${BRIDGE_PUBLIC_URL:-http://localhost:7557}
   volumes:
     - ./bridge.yaml:/etc/bridge.yaml:ro
+    - users:/var/lib/bridge-users
   depends_on:
     redis: {condition: service_healthy}
   stop_grace_period: 35s # drainTimeout plus 5 s
@@ -58,3 +59,4 @@ services:
 
 volumes:
   redis:
+  users:

@@ -6,6 +6,7 @@ metadata:
 data:
   bridge.yaml: |
     drainTimeout: 30s
+    usersDir: /var/lib/bridge-users
     # The names by which callers reach the Service. For an Ingress, set publicUrl.
     allowedHosts: [mcp-bridge, "mcp-bridge.${POD_NAMESPACE}", "mcp-bridge.${POD_NAMESPACE}.svc", "mcp-bridge.${POD_NAMESPACE}.svc.cluster.local"]
     auth:
@@ -93,11 +94,23 @@ spec:
           volumeMounts:
             - {name: settings, mountPath: /etc/bridge, readOnly: true}
             - {name: home, mountPath: /home/bridge}
+            - {name: users, mountPath: /var/lib/bridge-users}
             - {name: tmp, mountPath: /tmp}
       volumes:
         - {name: settings, configMap: {name: mcp-bridge}}
+        # With Redis and usersDir, a pod's home holds only installed packages.
         - {name: home, emptyDir: {}}
+        - {name: users, persistentVolumeClaim: {claimName: mcp-bridge-users}}
         - {name: tmp, emptyDir: {}}
+---
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata:
+  name: mcp-bridge-users
+spec:
+  accessModes: [ReadWriteMany] # every pod mounts it
+  resources:
+    requests: {storage: 20Gi}
 ---
 apiVersion: v1
 kind: Service

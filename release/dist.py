@@ -12,13 +12,15 @@ import zipfile
 from pathlib import Path
 
 import licenses
+import packages
 
 VERSION_FILE = Path("bridge/version/version.go")
-DOCUMENTS = ("LICENSE", "NOTICE", "README.md", "CHANGELOG.md", "docs/*.md", "docs/*.png")
+DOCUMENTS = ("README.md", "CHANGELOG.md", "docs/*.md", "docs/*.png")
 # What the docs link to. The suffixes keep out a local .env or key.
 EXAMPLES = (
     "deploy/*.yaml",
     "deploy/*.conf",
+    "deploy/*.service",
     "clients/*/README.md",
     "clients/*/examples/*.mjs",
     "clients/*/examples/*/*",
@@ -45,31 +47,50 @@ def build_clients(version: str, out: Path) -> None:
             raise SystemExit(f"{manifest} must have the version of {VERSION_FILE}, which is {version}")
 
 
-def build_archive(version: str, platform: str, out: Path) -> None:
-    goos, _, goarch = platform.partition("/")
-    if not goos or not goarch:
-        raise SystemExit(f"{platform!r} is not a platform: write GOOS/GOARCH, such as linux/amd64")
+def build_platform(version: str, platform: str, out: Path) -> None:
+    if platform not in packages.WHEEL_TAGS:
+        raise SystemExit(f"{platform!r} is not one of the platforms {', '.join(packages.WHEEL_TAGS)}")
+    goos, goarch = platform.split("/")
     env = os.environ | {"CGO_ENABLED": "0", "GOOS": goos, "GOARCH": goarch}
-    files = {p.as_posix(): p for pattern in DOCUMENTS + EXAMPLES for p in Path().glob(pattern)} | licenses.collect(env)
+    legal = {name: Path(name) for name in ("LICENSE", "NOTICE")} | licenses.collect(env)
+    files = {p.as_posix(): p for pattern in DOCUMENTS + EXAMPLES for p in Path().glob(pattern)} | legal
     name = f"mcp-bridge_{version}_{goos}_{goarch}"
     print(name, flush=True)
     with tempfile.TemporaryDirectory() as scratch:
         binary = Path(scratch, "bridge.exe" if goos == "windows" else "bridge")
         licenses.go(env, "build", "-trimpath", "-ldflags=-s -w", "-o", str(binary), "./cmd/bridge")
-        members = {f"{name}/{inner}": path for inner, path in sorted((files | {binary.name: binary}).items())}
+        files[binary.name] = binary
+        archive = out / f"{name}.{'zip' if goos == 'windows' else 'tar.gz'}"
         if goos == "windows":
-            write_zip(out / f"{name}.zip", members)
+            write_zip(archive, below(name, files))
         else:
-            write_tar(out / f"{name}.tar.gz", members, binary)
+            write_tar(archive, below(name, files), binary)
+        files["package.json"] = Path(scratch, "package.json")
+        files["package.json"].write_text(packages.npm_manifest(version, platform, binary), encoding="utf-8")
+        npm_package = out / f"mcp-bridge-{version}-{goos}-{goarch}.tgz"
+        write_tar(npm_package, below("package", files), binary)
+        wheel = packages.write_wheel(out, version, platform, binary, legal)
     if platform == "/".join(licenses.go(dict(os.environ), "env", "GOHOSTOS", "GOHOSTARCH").split()):
-        try_archive(next(out.glob(f"{name}.*")), f"{name}/{binary.name}")
+        try_installs(archive, npm_package, wheel)
 
 
-def try_archive(archive: Path, binary: str) -> None:
+def below(folder: str, files: dict[str, Path]) -> dict[str, Path]:
+    return {f"{folder}/{name}": path for name, path in sorted(files.items())}
+
+
+def try_installs(archive: Path, npm_package: Path, wheel: Path) -> None:
+    """Installs each outside the checkout, with no registry, and runs the demo from it."""
     with tempfile.TemporaryDirectory() as scratch:
-        shutil.unpack_archive(archive, scratch)
-        env = os.environ | {"E2E_BINARY": str(Path(scratch, binary))}
-        subprocess.run(["go", "test", "-count=1", "-run", "^TestDemoToolsWork$", "./e2e"], env=env, check=True)
+        shutil.unpack_archive(archive, Path(scratch, "archive"))
+        npm = ["npm", "install", "--global", "--offline", "--loglevel=error", "--prefix", f"{scratch}/npm"]
+        subprocess.run([*npm, npm_package], cwd=scratch, check=True)
+        pip = [sys.executable, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--no-index"]
+        subprocess.run([*pip, "--target", f"{scratch}/wheel", wheel], cwd=scratch, check=True)
+        for pattern in ("archive/*/bridge", "npm/bin/bridge", "wheel/bin/bridge"):
+            (binary,) = Path(scratch).glob(pattern)
+            env = os.environ | {"E2E_BINARY": str(binary), "CGO_ENABLED": "0"}
+            test = ["go", "test", "-trimpath", "-vet=off", "-count=1", "-run", "^TestDemoToolsWork$", "./e2e"]
+            subprocess.run(test, env=env, check=True)
 
 
 def write_zip(path: Path, members: dict[str, Path]) -> None:
@@ -97,7 +118,7 @@ def main(platforms: list[str]) -> None:
         out.mkdir()
         build_clients(version, out)
         for platform in platforms:
-            build_archive(version, platform, out)
+            build_platform(version, platform, out)
         sums = [f"{hashlib.sha256(p.read_bytes()).hexdigest()}  {p.name}\n" for p in sorted(out.iterdir())]
         (out / "SHA256SUMS").write_text("".join(sums), encoding="utf-8")
         if Path("dist").exists():

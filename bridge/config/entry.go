@@ -61,6 +61,7 @@ func (l *loader) addEntry(f *file, n *node, path string) error {
 	if err != nil {
 		return err
 	}
+	n = leaveOwnVariables(n)
 	if err := d.decode(n, path, field{}, reflect.ValueOf(e).Elem()); err != nil {
 		return err
 	}
@@ -101,6 +102,21 @@ func (l *loader) addEntry(f *file, n *node, path string) error {
 	return l.add(e.Server, f.name)
 }
 
+var bracedName = regexp.MustCompile(`(\$?\$\{\w+\})`)
+
+// leaveOwnVariables keeps ${NAME} in args as it is if only the entry's own env has it, since the server then expands it, as mcp-remote does.
+func leaveOwnVariables(server *node) *node {
+	server = server.clone()
+	server.get("args").rewriteTexts([]variableForm{{bracedName, func(written string) string {
+		name, isReference := strings.CutPrefix(strings.TrimSuffix(written, "}"), "${")
+		if isReference && !isSet(name) && server.get("env").get(name) != nil && !isFolder(name) && name != "workspaceFolder" {
+			return "$" + written
+		}
+		return written
+	}}})
+	return server
+}
+
 // fail stops this one server. The first reason stands.
 func (s *Server) fail(reason string) { s.Error = cmp.Or(s.Error, reason) }
 
@@ -131,6 +147,8 @@ func (e *entry) locate(n *node, f *file) (err error) {
 		err = errors.New("has both a command and a url: keep one")
 	case (e.Type == "stdio") != (e.URL == ""):
 		err = fmt.Errorf("type %s does not fit: stdio goes with a command, http and sse with a url", e.Type)
+	case e.Proxy != "" && (e.URL == "" || !isProxyURL(e.Proxy)):
+		err = errors.New("proxy is only for a server at a url, and must be an http://, https:// or socks5:// URL")
 	case e.OAuth != nil && e.URL == "":
 		err = errors.New("oauth is only for a server at a url")
 	case e.SignsInItself() && (e.OAuth.ClientID == "" || e.OAuth.ClientSecret == ""):

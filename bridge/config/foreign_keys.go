@@ -73,8 +73,8 @@ var foreignKeys = []foreignKey{
 	{"Codex", "auth", cannotHonour(useHeaders, "oauth")},
 	{"LibreChat", "customUserVars", readUserVariables},
 	{"mcpo", "client_header_forwarding", cannotHonour("use ${header:NAME} for what each user brings")},
-	{"Continue", "requestOptions.clientCertificate requestOptions.proxy",
-		cannotHonour("use HTTPS_PROXY, or a proxy that holds the certificate")},
+	{"Continue", "requestOptions.proxy", moveTo("proxy")},
+	{"Continue", "requestOptions.clientCertificate", cannotHonour("use a proxy that holds the certificate")},
 
 	{"Copilot, Codex", "tools", limitTools},
 	{"Goose", "available_tools", func(t *translation, _ string, tools *node) {

@@ -114,3 +114,9 @@ func TestSafePrefixesStayApart(t *testing.T) {
 		[]string{"a_b_2e73__", "a_b__", "c_d__"})
 	equal(t, slices.Contains(s.Servers[0].Environ(), "DISPLAY=:1"), true)
 }
+
+func TestAVariableOfTheEntrysOwnEnvIsLeftToItsServer(t *testing.T) {
+	s, _ := loadForeign(t, "claude_desktop_config.json", `{"mcpServers": {"notes": {"command": "sh",
+		"args": ["Authorization:${AUTH_HEADER}", "$${AUTH_HEADER}", "${TOKEN}"], "env": {"AUTH_HEADER": "Bearer a", "TOKEN": "${TOKEN}"}}}}`)
+	equal(t, []any{s.Error, s.Args}, []any{"", []string{"Authorization:${AUTH_HEADER}", "${AUTH_HEADER}", "t1"}})
+}

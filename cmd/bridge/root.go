@@ -25,6 +25,7 @@ func newRootCommand() *cobra.Command {
 	})
 	root.AddCommand(newServeCommand(), newCheckCommand(), newToolsCommand(), newCallCommand(), newStdioCommand(),
 		newInstallCommand(), newRestartCommand(), newLogsCommand(), newLoginCommand(),
+		newBackupCommand(), newRestoreCommand(),
 		newKeysCommand(), newPinCommand(), newAuditCommand(), newVersionCommand(), newDemoServerCommand())
 	return root
 }

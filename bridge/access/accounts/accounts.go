@@ -203,7 +203,7 @@ func undoIfRevoked(ctx context.Context, v *vault, caller *bridge.Caller, owner s
 	if err != nil {
 		return err
 	}
-	written.revoke(ctx)
+	written.revoke(ctx, a.options.Directory.Settings().Servers)
 	return fault.New(fault.Unauthorized, "the credential was revoked meanwhile, so nothing has been stored: try again with a new one")
 }
 
@@ -224,7 +224,7 @@ func (a *Accounts) Disconnect(ctx context.Context, caller *bridge.Caller, name s
 	}
 	dismiss(server, owner)
 	for _, held := range removed {
-		held.revoke(ctx)
+		held.revoke(ctx, a.options.Directory.Settings().Servers)
 	}
 	return v.database.Scrub(ctx)
 }
@@ -237,7 +237,7 @@ func (a *Accounts) DisconnectAll(ctx context.Context, owner string) error {
 	}
 	all, err := v.takeAll(ctx, owner)
 	for _, held := range all {
-		held.revoke(ctx)
+		held.revoke(ctx, a.options.Directory.Settings().Servers)
 	}
 	return err
 }

@@ -125,16 +125,18 @@ func (p *provider) paramsFor(server *config.Server) map[string]string {
 // clientFor returns the HTTP client for a server's authorization. A server elsewhere cannot point it at this machine.
 func clientFor(server *config.Server) *http.Client {
 	address, err := url.Parse(server.URL)
-	return &http.Client{
-		Timeout: requestTimeout, Transport: guardedTransport{mayBeLocal: err == nil && config.IsLoopback(address.Hostname())},
-	}
+	next := &http.Transport{Proxy: server.ProxyFor, DisableKeepAlives: true}
+	return &http.Client{Timeout: requestTimeout, Transport: guardedTransport{next, err == nil && config.IsLoopback(address.Hostname())}}
 }
 
-type guardedTransport struct{ mayBeLocal bool }
+type guardedTransport struct {
+	next       http.RoundTripper
+	mayBeLocal bool
+}
 
 func (g guardedTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 	if !config.IsProtected(r.URL) || config.IsLoopback(r.URL.Hostname()) && !g.mayBeLocal {
 		return nil, errors.New("OAuth needs https, and a server elsewhere may not name an address on this machine")
 	}
-	return http.DefaultTransport.RoundTrip(r)
+	return g.next.RoundTrip(r)
 }

@@ -222,7 +222,7 @@ func (a *account) fetch(ctx context.Context, server *config.Server, form url.Val
 }
 
 // revoke tells the authorization server that an account has ended. The bridge has forgotten the token whether or not that works.
-func (a *account) revoke(ctx context.Context) {
+func (a *account) revoke(ctx context.Context, servers []config.Server) {
 	form := url.Values{"token": {cmp.Or(a.Refresh, a.Access)}, "client_id": {a.Client.ID}}
 	if a.Client.Secret != "" && a.Client.Style == oauth2.AuthStyleInParams {
 		form.Set("client_secret", a.Client.Secret)
@@ -235,7 +235,11 @@ func (a *account) revoke(ctx context.Context) {
 	if a.Client.Style == oauth2.AuthStyleInHeader {
 		request.SetBasicAuth(url.QueryEscape(a.Client.ID), url.QueryEscape(a.Client.Secret))
 	}
-	if response, err := clientFor(&config.Server{URL: cmp.Or(a.ServerURL, a.Resource)}).Do(request); err == nil {
+	server := config.Server{URL: cmp.Or(a.ServerURL, a.Resource)}
+	if i := slices.IndexFunc(servers, func(s config.Server) bool { return s.URL == server.URL }); i >= 0 {
+		server = servers[i] // for its proxy
+	}
+	if response, err := clientFor(&server).Do(request); err == nil {
 		_ = response.Body.Close()
 	}
 }

@@ -47,13 +47,13 @@ type client struct {
 // unreachableError says that no connection was made, so the server saw nothing.
 type unreachableError struct{ error }
 
-func newClient(address string, headers map[string]string, account upstream.Account, hasUsersKey bool) (*client, error) {
-	target, err := url.Parse(address)
+func newClient(server *config.Server, account upstream.Account) (*client, error) {
+	target, err := url.Parse(server.URL)
 	if err != nil {
 		return nil, errors.New("url is not a valid http:// or https:// URL")
 	}
 	c := &client{url: target, headers: http.Header{"User-Agent": {"mcp-bridge/" + version.Number}}, pool: &http.Transport{
-		Proxy: http.ProxyFromEnvironment, DialContext: (&net.Dialer{Timeout: connectWithin}).DialContext,
+		Proxy: server.ProxyFor, DialContext: (&net.Dialer{Timeout: connectWithin}).DialContext,
 		TLSHandshakeTimeout: connectWithin, MaxIdleConnsPerHost: maxIdle, IdleConnTimeout: idleFor,
 		MaxResponseHeaderBytes: 1 << 20, ForceAttemptHTTP2: true, HTTP2: &http.HTTP2Config{SendPingTimeout: pingAfter},
 	}}
@@ -61,9 +61,10 @@ func newClient(address string, headers map[string]string, account upstream.Accou
 		password, _ := target.User.Password()
 		(&http.Request{Header: c.headers}).SetBasicAuth(target.User.Username(), password)
 	}
-	for name, value := range headers {
+	for name, value := range server.Headers {
 		c.headers.Set(name, strings.TrimSpace(value))
 	}
+	hasUsersKey := len(server.UserSecrets) > 0 && server.OAuth == nil
 	if c.headers.Get("Authorization") == "" || hasUsersKey {
 		c.account = account
 	}

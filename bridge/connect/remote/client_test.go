@@ -3,7 +3,7 @@ package remote
 import "testing"
 
 func TestHeadersFollowAnAddressOnlyWithinTheOrigin(t *testing.T) {
-	c, err := newClient("https://api.invalid/mcp", nil, nil, false)
+	c, err := newClient(&config.Server{URL: "https://api.invalid/mcp"}, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

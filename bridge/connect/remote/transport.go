@@ -59,7 +59,7 @@ type Transport struct {
 
 // New prepares a link that accepts messages of up to maxResult bytes. account may be nil. Nothing is sent before Run.
 func New(server *config.Server, account upstream.Account, maxResult config.Size) (*Transport, error) {
-	client, err := newClient(server.URL, server.Headers, account, len(server.UserSecrets) > 0 && server.OAuth == nil)
+	client, err := newClient(server, account)
 	if err != nil {
 		return nil, err
 	}

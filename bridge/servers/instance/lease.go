@@ -241,7 +241,7 @@ func (l Lease) TakeFirstReply() bool {
 // Unavailable is a failure as a caller is told of it.
 func Unavailable(server string, failure Failure) error {
 	err := fault.New(fault.ServerUnavailable, "server %q is not running: %s (see GET /servers)", server, failure.Reason)
-	err.RetryAfter = max(0, time.Until(failure.NextStart))
+	err.Server, err.RetryAfter = server, max(0, time.Until(failure.NextStart))
 	return err
 }
 

@@ -80,6 +80,13 @@ func (e events) Failed(i *instance.Instance, failure instance.Failure) instance.
 		failure.Reason += "; another of its processes is running, " +
 			"so if it holds a port or a lock and cannot run twice, give it scope: shared"
 	}
+	switch {
+	case failure.Crashed || e.Config.UserSecrets == nil:
+	case i.Plan.User == "":
+		failure.Reason += "; it was started with no real key, so it may work for a user who has given theirs"
+	default:
+		failure.Reason += "; it was started with the user's own key, which may be wrong"
+	}
 	e.Log.Add(serverlog.FromBridge, i.Plan.User, failure.Reason)
 	isNews := e.history.fail(failure)
 	switch {

@@ -83,6 +83,11 @@ func (db *DB) migrate(steps []string) error {
 			return fmt.Errorf("a newer bridge wrote it, with schema version %d, and this one knows up to %d: upgrade the bridge",
 				version, len(steps))
 		}
+		if version > 0 && int(version) < len(steps) {
+			if err := db.keepCopy(version); err != nil {
+				return err
+			}
+		}
 		for done := int(version); done < len(steps); done++ {
 			if _, err := tx.exec(fmt.Sprintf("%s;\nPRAGMA user_version = %d", steps[done], done+1)); err != nil {
 				return fmt.Errorf("the upgrade to schema version %d failed, and nothing was changed: %w", done+1, err)

@@ -17,7 +17,7 @@ const (
 
 // Scrub leaves no byte of what has been deleted in the database's files. It reads the whole file, while writes go on.
 func (db *DB) Scrub(ctx context.Context) error {
-	err := db.vacuumOnce()
+	err := errors.Join(db.removeCopies(), db.vacuumOnce())
 	if err == nil {
 		err = db.zeroGaps(ctx)
 	}

@@ -47,7 +47,7 @@ type Error struct {
 	Rule string
 	// Exhausted names the limit at which a server was ended: fuel, memory or time.
 	Exhausted string
-	// Server names the server that wants a sign-in.
+	// Server names the server that wants a sign-in, or is not running.
 	Server string
 	// WantsSecrets says that it wants the user's own keys instead, and SecretsRefused that it has refused those that they have.
 	WantsSecrets, SecretsRefused bool

@@ -112,8 +112,10 @@ export class Panel {
   #noticeView(): Drawn {
     const problem = this.#problem;
     if (!problem) return this.form ? nothing : html`<p class="empty" part="notice">Loading…</p>`;
-    if (!(problem instanceof BridgeError) || problem.code !== "sign_in_required") return errorView(problem);
-    return html`<mcp-accounts .server=${String(problem.problem.server)} .user=${this.#options.user}></mcp-accounts>`;
+    if (!(problem instanceof BridgeError) || !problem.problem.server) return errorView(problem);
+    // A server that does not start may have been given a wrong key.
+    return html`${problem.code === "sign_in_required" ? nothing : errorView(problem)}
+      <mcp-accounts .server=${String(problem.problem.server)} .user=${this.#options.user}></mcp-accounts>`;
   }
 
   #press(): void {

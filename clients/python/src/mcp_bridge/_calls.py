@@ -140,7 +140,9 @@ class Follower:
         errors: list[Json] = []
         attempts = count(1)
         while True:
-            question = Question(key, message, params.get("requestedSchema"), params.get("url"), errors, kind_of(params))
+            kind = kind_of(params)
+            server = params["_meta"][f"mcp-bridge/{kind}"].get("server") if kind in ("secrets", "sign-in") else None
+            question = Question(key, message, params.get("requestedSchema"), params.get("url"), errors, kind, server)
             answer = self.on_input(question)
             if isinstance(answer, Awaitable):
                 given = await self.api.io.race(answer, partial(self.until_withdrawn, document, key))

@@ -6,7 +6,7 @@ import re
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import get_args, Any, Literal
 from urllib.parse import quote
 
 from ._errors import InvalidArgumentsError
@@ -22,6 +22,10 @@ class Attachment:
 
     file: Path
     encoding: Encoding
+
+    def __post_init__(self) -> None:
+        if self.encoding not in get_args(Encoding):
+            raise ValueError(f"{self.encoding!r} is not an encoding: use one of {', '.join(get_args(Encoding))}")
 
 
 class FileListing(list[Json]):

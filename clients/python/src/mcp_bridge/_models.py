@@ -47,6 +47,8 @@ class Question:
     errors: list[Json] = field(default_factory=list)
     kind: QuestionKind | None = None
     """Set when the bridge itself asks: for a sign-in or the user's keys, or for the approval of this call."""
+    server: str | None = None
+    """The server that wants the sign-in or the keys."""
 
 
 class _Action(TypedDict):
