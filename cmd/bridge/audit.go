@@ -108,11 +108,14 @@ func newAuditTailCommand() *cobra.Command {
 }
 
 func (u *userFlags) keeps(line []byte) bool {
-	if u.id == "" || !rawjson.Valid(line) {
-		return u.id == ""
+	if *u == (userFlags{}) {
+		return true
+	}
+	if !rawjson.Valid(line) {
+		return false
 	}
 	fields := rawjson.Split(line)
-	return auth.NameOf(u.org, u.id).Covers(auth.Name{Org: fields.Text("org"), ID: fields.Text("principal")})
+	return u.covers(auth.Name{Org: fields.Text("org"), ID: fields.Text("principal")})
 }
 
 func tailLedger(out *bufio.Writer, path string, wanted audit.Selection, follow bool, export audit.Exporter) error {

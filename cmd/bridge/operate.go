@@ -103,12 +103,19 @@ func showRestarted(out io.Writer, reply io.Reader) error {
 	return err
 }
 
-// userFlags narrow a command to one user.
+// userFlags narrow a command to one user, or to one organisation.
 type userFlags struct{ id, org string }
 
 func (u *userFlags) add(flags *pflag.FlagSet) {
 	flags.StringVar(&u.id, "user", "", "only this user's lines: your app's `id` for them, or a principal such as key:ID")
-	flags.StringVar(&u.org, "org", "", "that user's `organisation`")
+	flags.StringVar(&u.org, "org", "", "only the lines of this `organisation`")
+}
+
+func (u *userFlags) covers(name auth.Name) bool {
+	if u.id == "" {
+		return u.org == "" || u.org == name.Org
+	}
+	return auth.NameOf(u.org, u.id).Covers(name)
 }
 
 func newLogsCommand() *cobra.Command {
@@ -118,13 +125,19 @@ func newLogsCommand() *cobra.Command {
 		return http.MethodGet, "/logs?" + url.Values{"follow": {strconv.FormatBool(follow)}, "user": {user.id}, "org": {user.org}}.Encode()
 	}
 	show := func(out io.Writer, reply io.Reader) error {
+		printLine := func(line rest.LogLine) {
+			// The bridge picks a user's lines, but takes no organisation without a user.
+			if user.id != "" || user.covers(auth.Name{Org: line.Org, ID: line.User}) {
+				printLogLine(out, line)
+			}
+		}
 		if follow {
-			return followLog(out, reply)
+			return followLog(out, reply, printLine)
 		}
 		var log rest.ServerLog
 		failures := []error{json.NewDecoder(reply).Decode(&log)}
 		for _, line := range log.Lines {
-			printLogLine(out, line)
+			printLine(line)
 		}
 		for _, node := range log.Unreachable {
 			failures = append(failures, errors.New(describeMissing(node)))
@@ -137,7 +150,7 @@ func newLogsCommand() *cobra.Command {
 	return cmd
 }
 
-func followLog(out io.Writer, stream io.Reader) error {
+func followLog(out io.Writer, stream io.Reader, printLine func(rest.LogLine)) error {
 	lines := bufio.NewScanner(stream)
 	for lines.Scan() {
 		var event struct {
@@ -152,7 +165,7 @@ func followLog(out io.Writer, stream io.Reader) error {
 		}
 		switch event.Type {
 		case "log":
-			printLogLine(out, event.Data.LogLine)
+			printLine(event.Data.LogLine)
 		case "unreachable":
 			_, _ = fmt.Fprintln(out, describeMissing(rest.NodeFailure{Node: event.Data.Node, Detail: event.Data.Detail}))
 		}
