@@ -104,6 +104,8 @@ type holder struct {
 	Org       string   `json:"org"`
 	Memory    int64    `json:"memory"`
 	Servers   []string `json:"servers"`
+	// Failing has the last exit of each server whose process is down, by the server's name.
+	Failing map[string]string `json:"failing"`
 }
 
 // users lists those who hold most memory first.
@@ -112,11 +114,15 @@ func (r *reports) users(*http.Request) (any, error) {
 	for _, process := range r.app.Processes("") {
 		if byOwner[process.User] == nil {
 			name := auth.NameOfOwner(process.User)
-			byOwner[process.User] = &holder{Principal: name.ID, Org: name.Org}
+			byOwner[process.User] = &holder{Principal: name.ID, Org: name.Org, Servers: []string{}, Failing: map[string]string{}}
 		}
 		own := byOwner[process.User]
 		own.Memory += process.Memory
-		own.Servers = append(own.Servers, process.Server)
+		if process.State == supervisor.Failed || process.State == supervisor.Restarting {
+			own.Failing[process.Server] = process.LastExit
+		} else {
+			own.Servers = append(own.Servers, process.Server)
+		}
 	}
 	holders := slices.SortedFunc(maps.Values(byOwner), func(a, b *holder) int {
 		return cmp.Or(cmp.Compare(b.Memory, a.Memory), cmp.Compare(a.Org, b.Org), cmp.Compare(a.Principal, b.Principal))

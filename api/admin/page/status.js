@@ -46,11 +46,12 @@ const outcomeCells = (o) => [o.server ?? "", badge(o.decision), o.rule ?? "", el
 const toolCell = (name) => Object.assign(el("span", "tool", name), { title: name });
 const OUTCOME_TITLES = ["Server", "Decision", "Rule", "Outcome"];
 
-/** @param {string[]} titles @param {(Node | string)[][]} rows @param {string} whenEmpty */
+/** Leaves out a column that is empty in every row. @param {string[]} titles @param {(Node | string)[][]} rows @param {string} whenEmpty */
 function table(titles, rows, whenEmpty) {
   if (rows.length === 0) return el("p", "empty", whenEmpty);
-  const head = el("tr", "", ...titles.map((title) => el("th", "caption", title)));
-  return el("table", "", el("thead", "", head), el("tbody", "", ...rows.map((row) => el("tr", "", ...row.map((cell) => el("td", "", cell))))));
+  const filled = titles.map((_, i) => i).filter((i) => rows.some((row) => row[i] !== ""));
+  const head = el("tr", "", ...filled.map((i) => el("th", "caption", titles[i])));
+  return el("table", "", el("thead", "", head), el("tbody", "", ...rows.map((row) => el("tr", "", ...filled.map((i) => el("td", "", row[i]))))));
 }
 
 /** @param {Status} s */
@@ -107,16 +108,20 @@ function showStats({ totals, http, latency, calls }, status) {
   show("calls", table(["Tool", ...OUTCOME_TITLES, "Calls", "Mean"], rows, "No calls yet."));
 }
 
-/** @param {{users: {principal: string, org: string, memory: number, servers: string[]}[], total: number}} holders */
+/** @param {{users: {principal: string, org: string, memory: number, servers: string[], failing: Record<string, string>}[], total: number}} holders */
 function showUsers({ users, total }) {
   byId("users-note").textContent = total > users.length ? `the ${users.length} largest of ${number(total)} holders` : "by user";
-  const rows = users.map((u) => [u.principal || "shared", u.org, `${number(Math.round(u.memory / 2 ** 20))} MiB`, u.servers.join(", ")]);
-  show("users", table(["Principal", "Organisation", "Memory", "Processes"], rows, "No process is running."));
+  const rows = users.filter((u) => u.principal || u.servers.length > 0).map((u) => {
+    // Why a process that is nobody's has failed stands under its server.
+    const exits = Object.entries(u.principal ? u.failing : {}).map(([server, exit]) => el("p", "error", `${server}: ${exit}`));
+    return [u.principal || "shared", u.org, `${number(Math.round(u.memory / 2 ** 20))} MiB`, u.servers.join(", "), exits.length > 0 ? el("div", "exits", ...exits) : ""];
+  });
+  show("users", table(["Principal", "Organisation", "Memory", "Processes", "Failing"], rows, "No process is running."));
 }
 
 /** @param {Audit} audit */
 function showAudit({ enabled, entries }) {
-  const rows = entries.toReversed().map((e) => [String(e.seq), new Date(e.time).toLocaleString(), e.principal, e.org ?? "", toolCell(e.tool || e.method || ""), ...outcomeCells(e), duration(e.duration_ms ?? 0), e.request_id ?? ""]);
+  const rows = entries.toReversed().map((e) => [String(e.seq), el("span", "time", new Date(e.time).toLocaleString()), e.principal, e.org ?? "", toolCell(e.tool || e.method || ""), ...outcomeCells(e), duration(e.duration_ms ?? 0), e.request_id ?? ""]);
   show("audit", table(["Line", "Time", "Principal", "Organisation", "Tool", ...OUTCOME_TITLES, "Took", "Request"], rows, enabled ? "The ledger is empty." : "The ledger is off. Set audit.path to keep one."));
 }
 
