@@ -1,7 +1,8 @@
 import { AuthError, Bridge, BridgeError, stringify } from "../client.js";
-import { byId, fill, messageOf } from "./dom.js";
+import { McpAccounts } from "../elements.js";
+import { byId, el, fill, messageOf } from "./dom.js";
 import { keepLive } from "./live.js";
-import { chosenName, showServers, showServersUnknown, ToolList } from "./sidebar.js";
+import { chosenAccount, chosenName, showServers, showServersUnknown, ToolList } from "./sidebar.js";
 import { actingHeaders, bridgeUrl, forgetAll, recall, remember } from "./tab.js";
 import { emptyView, goneView, titleOf, toolView } from "./tool.js";
 
@@ -77,23 +78,31 @@ function showPart(part) {
 function showChosen() {
   const name = chosenName();
   const tool = list.find(name);
-  const wanted = stringify(tool ?? [name, list.entries.length > 0]);
+  const account = chosenAccount();
+  const wanted = stringify(tool ?? account ?? [name, list.entries.length > 0]);
   if (wanted === drawn) return;
   drawn = wanted;
   document.title = tool ? `${titleOf(tool)} · MCP Bridge` : "MCP Bridge";
-  byId("app").classList.toggle("chosen", Boolean(name));
+  byId("app").classList.toggle("chosen", Boolean(name || account));
   list.revealChosen();
   if (tool) fill(byId("main"), toolView(tool));
+  else if (account) fill(byId("main"), accountView(account));
   else if (name) fill(byId("main"), goneView(name));
   else if (list.entries.length > 0) fill(byId("main"), emptyView("Pick a tool", "Fill in its form, run it, and copy the call into your own code."));
   else fill(byId("main"), emptyView("No tools yet", "They appear here as soon as a server is ready."));
+}
+
+/** A server that lists no tools without a key has no call that could ask for one. @param {string} server */
+function accountView(server) {
+  const accounts = Object.assign(new McpAccounts(), { server, url: bridgeUrl, token: recall("token") || undefined, headers: actingHeaders() });
+  return el("div", { className: "account" }, el("a", { className: "back", href: "#" }, "← All tools"), el("h1", { tabIndex: -1 }, "Your keys"), accounts);
 }
 
 addEventListener("hashchange", () => {
   if (!drawn) return;
   list.draw();
   showChosen();
-  (chosenName() ? byId("main").querySelector("h1") : byId("tools").querySelector("a"))?.focus({ preventScroll: true });
+  (chosenName() || chosenAccount() ? byId("main").querySelector("h1") : byId("tools").querySelector("a"))?.focus({ preventScroll: true });
   scrollTo(0, 0);
 });
 

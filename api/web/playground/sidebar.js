@@ -7,6 +7,11 @@ export function chosenName() {
   return new URLSearchParams(location.hash.slice(1)).get("tool");
 }
 
+/** The server whose keys are shown in place of a tool. */
+export function chosenAccount() {
+  return new URLSearchParams(location.hash.slice(1)).get("account");
+}
+
 /** Searches every tool, and draws a page of them at a time. */
 export class ToolList {
   /** @type {{tool: import("./tool.js").Tool, names: string, text: string}[]} */
@@ -94,8 +99,9 @@ export function showServers(servers, accounts, states) {
       isDown && el("p", { className: "error" }, last_exit),
       isDown && stderr && el("pre", {}, stderr.slice(-3).join("\n")),
       restarts > 0 && el("p", { className: "muted" }, restarts === 1 ? "Restarted once" : `Restarted ${restarts} times`),
+      secrets && el("p", {}, el("a", { href: `#${new URLSearchParams({ account: name })}` }, secrets.some(({ set }) => set) ? "Change or remove key" : "Enter key")),
       account === "disconnected" && !secrets && el("p", {}, button("Sign in", signIn)),
-      account === "connected" && el("p", {}, button(secrets ? "Remove key" : "Sign out", () => accounts.disconnect(name))));
+      account === "connected" && !secrets && el("p", {}, button("Sign out", () => accounts.disconnect(name))));
   }));
 }
 

@@ -11,6 +11,8 @@ import type { User } from "./session.js";
 const RECHECK_MS = 10_000;
 const SIGNING_IN_MS = 1000;
 
+const editId = (server: string) => `edit:${encodeURIComponent(server)}`;
+
 /** `<mcp-accounts>`: a user connects, changes and removes their keys and accounts. */
 export class McpAccounts extends BridgeElement {
   static readonly observedAttributes = ["server", "url", "token"];
@@ -51,7 +53,7 @@ export class McpAccounts extends BridgeElement {
     this.#listing.abort();
     this.#listing = new AbortController();
     const signal = AbortSignal.any([user.signal, this.#listing.signal]);
-    this.#list = new AccountList({ ...user, signal }, () => this.draw(), (event, detail) => this.tell(event, detail));
+    this.#list = new AccountList({ ...user, signal }, (focusId) => this.draw(focusId), (event, detail) => this.tell(event, detail));
   }
 
   /** @internal */
@@ -63,7 +65,7 @@ export class McpAccounts extends BridgeElement {
 /** One user's accounts. */
 class AccountList {
   readonly #user: User;
-  readonly #redraw: () => void;
+  readonly #redraw: (focusId?: string) => void;
   readonly #tell: (event: string, detail: unknown) => void;
   readonly #bell = new Bell();
   /** The open forms by their servers. One that has been closed is undefined. */
@@ -73,7 +75,7 @@ class AccountList {
   #actProblem: Error | undefined;
   #signingInto: string | undefined;
 
-  constructor(user: User, redraw: () => void, tell: (event: string, detail: unknown) => void) {
+  constructor(user: User, redraw: (focusId?: string) => void, tell: (event: string, detail: unknown) => void) {
     this.#user = user;
     this.#redraw = redraw;
     this.#tell = tell;
@@ -98,12 +100,16 @@ class AccountList {
     const hasKey = secrets?.some(({ set }) => set);
     const isSignedIn = signedIn ?? (!secrets && state === "connected");
     const button = (label: string, act: () => unknown) => html`<button type="button" @click=${() => this.#act(act)}>${label}</button>`;
+    const edit = () => {
+      this.#actProblem = undefined;
+      this.#redraw(this.#openForm(account).firstId);
+    };
     const signIn = () => accounts.open(accounts.link((this.#signingInto = server)));
     return html`<section class="card" part="account" aria-label=${server}>
       <header>
         <h3>${server}</h3>
         <span role="status"><span class="badge ${state === "connected" ? "completed" : ""}">${state === "connected" ? state : "not connected"}</span></span>
-        ${secrets && !form ? button(hasKey ? "Change key" : "Enter key", () => this.#openForm(account)) : nothing}
+        ${secrets && !form ? html`<button type="button" id=${editId(server)} @click=${edit}>${hasKey ? "Change key" : "Enter key"}</button>` : nothing}
         ${(!secrets || signedIn === false) && !isSignedIn ? button("Sign in", signIn) : nothing}
         ${hasKey || isSignedIn ? button("Remove", () => accounts.disconnect(server)) : nothing}
       </header>
@@ -111,18 +117,20 @@ class AccountList {
     </section>`;
   }
 
-  #openForm({ server, secrets }: Account): void {
-    const close = () => this.#act(() => this.#forms.set(server, undefined));
+  #openForm({ server, secrets }: Account): KeyForm {
+    const close = () => this.#act(() => this.#forms.set(server, undefined), editId(server));
     const options = { accounts: this.#user.bridge.accounts, server, redraw: this.#redraw, other: { label: "Cancel", act: close } };
     const saved = (account: Account) => {
       this.#accounts = this.#accounts?.map((other) => (other.server === server ? account : other));
       this.#tell("account", account);
       void close();
     };
-    this.#forms.set(server, new KeyForm({ ...options, saved }, secrets));
+    const form = new KeyForm({ ...options, saved }, secrets);
+    this.#forms.set(server, form);
+    return form;
   }
 
-  async #act(act: () => unknown): Promise<void> {
+  async #act(act: () => unknown, focusId?: string): Promise<void> {
     try {
       this.#actProblem = undefined;
       await act();
@@ -130,7 +138,7 @@ class AccountList {
       this.#actProblem = error as Error;
       this.#tell("error", error);
     }
-    this.#redraw();
+    this.#redraw(focusId);
     this.#bell.ring();
   }
 

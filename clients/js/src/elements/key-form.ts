@@ -42,8 +42,18 @@ export class KeyForm {
     </div>`;
   }
 
+  /** The id of the field that takes the focus when a user opens the form. */
+  get firstId(): string | undefined {
+    const [first] = this.#secrets ?? [];
+    return first && this.#idOf(first.name);
+  }
+
+  #idOf(name: string): string {
+    return `secret:${encodeURIComponent(this.#options.server)}:${name}`;
+  }
+
   #fieldView({ name, title, description, optional, sensitive, set }: Secret): Drawn {
-    const id = `secret:${encodeURIComponent(this.#options.server)}:${name}`;
+    const id = this.#idOf(name);
     const take = (text: string) => this.#typed.set(name, text);
     // An <input> would drop the line breaks of a pasted certificate.
     const onPaste = (event: ClipboardEvent) => {
@@ -58,7 +68,7 @@ export class KeyForm {
       <input id=${id} type=${sensitive ? "password" : "text"} autocomplete="off" spellcheck="false" aria-describedby="${id}:help"
         placeholder=${set ? "Set. Leave this blank to keep it." : ""} .value=${live(this.#typed.get(name)?.replace(/[\r\n]/g, "") ?? "")}
         @input=${({ target }: Event) => take((target as HTMLInputElement).value)} @paste=${onPaste}>
-      <p id="${id}:help" class="muted">${withLinks(description)}</p>
+      <p id="${id}:help" class="muted">${withLinks(withoutMarkup(description))}</p>
     </div>`;
   }
 
@@ -91,6 +101,16 @@ export class KeyForm {
     this.#isSaving = false;
     this.#options.redraw();
   }
+}
+
+/** LibreChat's descriptions are HTML. Other text in angle brackets, such as `<your site>`, is kept. */
+function withoutMarkup(text: string): string {
+  if (!/<\/(a|b|i|p|em|strong|code|li)>|<br\s*\/?>/i.test(text)) return text;
+  return text
+    .replace(/<a\s[^>]*?href=["']?(https?:[^\s"'>]+)[^>]*>(.*?)<\/a>/gis, (_, url, label) => (label === url ? url : `${label} (${url})`))
+    .replace(/<\/?(br|p|ul|ol|li)(\s[^>]*|\/)?>/gi, " ")
+    .replace(/<\/?(a|b|i|em|strong|code)(\s[^>]*)?>/gi, "")
+    .replaceAll("&amp;", "&");
 }
 
 /** A description usually says where to make a key. */
