@@ -33,12 +33,12 @@ function reload() {
     const headers = credential();
     const signedIn = Object.keys(headers).length > 0;
     if (!signedIn) org.value = user.value = "";
-    const { spec, refused, lacks } = await loadDocument({ ...headers, ...actingHeaders() }, "Choose Authorize to see the tools.", reload);
+    const { spec, refused, isAdmin, lacks } = await loadDocument({ ...headers, ...actingHeaders() }, "Choose Authorize to see the tools.", reload);
     if (refused) forgetCredential();
     if (lacks) (lacks === "org" ? org : user).hidden = false;
     if (!spec) return;
     // A credential for every organisation sees the tools of the one that it names.
-    org.hidden = !signedIn || (spec["x-org"] !== "" && !org.value);
+    org.hidden = !signedIn || ((isAdmin || spec["x-org"] !== "") && !org.value);
     user.hidden &&= !user.value;
     omitParameter(spec, "X-Org-Id", org.value);
     ui.specActions.updateLoadingStatus("success");

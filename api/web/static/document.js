@@ -15,6 +15,7 @@ function notify(text) {
   document.getElementById("notice").textContent = text;
 }
 
+const ADMIN_HAS_NO_ORG = "The admin token belongs to no organisation, so it cannot call tools. For those, use a key or a user token of an organisation.";
 const RECHECK_MS = 3000;
 let recheck;
 
@@ -23,7 +24,7 @@ let recheck;
  * @param {Record<string, string>} headers the credential, if any
  * @param {string} hint how to give one on this page
  * @param {() => void} reload is called once a server that is missing has come or gone
- * @returns {Promise<{spec?: object, refused?: boolean, lacks?: "org" | "user"}>} no document when the bridge gave none
+ * @returns {Promise<{spec?: object, refused?: boolean, isAdmin?: boolean, lacks?: "org" | "user"}>} no document when the bridge gave none
  */
 export async function loadDocument(headers, hint, reload) {
   clearTimeout(recheck);
@@ -35,10 +36,16 @@ export async function loadDocument(headers, hint, reload) {
       notify(`The bridge refused that credential: ${(await identity.json()).detail}`);
       return { refused: true };
     }
+    const isAdmin = identity?.ok && (await identity.json()).principal === "admin";
     const reply = await get(`${base.href}openapi.json`);
     const spec = reply.status === 401 ? locked() : await reply.json();
     // These refusals share their codes with others, so only their words tell them apart.
     const lacks = /X-Org-Id/.test(spec.detail) ? "org" : /X-On-Behalf-Of-User-Id/.test(spec.detail) ? "user" : undefined;
+    const isOutsider = /does not belong to the organisation/.test(spec.detail);
+    if (isOutsider || (isAdmin && lacks)) {
+      notify(isAdmin ? ADMIN_HAS_NO_ORG : `The bridge refused that organisation: ${spec.detail}`);
+      return {};
+    }
     if (lacks) {
       notify(lacks === "org" ? "Name an organisation to see its tools." : "Name the user for whom this credential acts.");
       return { lacks };
@@ -49,10 +56,11 @@ export async function loadDocument(headers, hint, reload) {
     keepAsText(spec);
     const missing = spec["x-unavailable"] ?? [];
     if (needsCredential(spec) && !given) notify(hint);
+    else if (isAdmin && "x-org" in spec) notify(ADMIN_HAS_NO_ORG);
     else if (missing.length > 0) notify(missing.map(({ server, detail }) => `The tools of ${server} are missing: ${detail}`).join("\n"));
     else notify(spec["x-tool-count"] > 0 ? "" : "There is no tool that you may call.");
     if (missing.length > 0) awaitChange(get, missing.length, reload);
-    return { spec };
+    return { spec, isAdmin };
   } catch (error) {
     notify(`The API document did not load: ${error.message}`);
     recheck = setTimeout(reload, RECHECK_MS);
