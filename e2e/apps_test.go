@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"net/http"
+	"net/http/httptest"
 	"testing"
 
 	h "mcpbridge/e2e/harness"
@@ -32,4 +34,17 @@ func TestAnotherHostCanShowAppsThroughTheBridge(t *testing.T) {
 	for _, other := range []string{"poll-system-stats", "monitor__get-system-info", "l__pid"} {
 		view.Post("/tools/"+other, nil).Want(404)
 	}
+}
+
+func TestAViewMayEvaluateHasThePolicyOfItsListEntryAndIsTornDown(t *testing.T) {
+	t.Parallel()
+	other := httptest.NewServer(http.NotFoundHandler())
+	t.Cleanup(other.Close)
+	b := h.Serve(t, M{"mcpServers": M{
+		"notes":   h.Server(h.Script(t, "app-server.mjs", other.URL)),
+		"threejs": h.Server(h.NPM(t, "mcp-threejs-server", "--stdio")),
+	}})
+	b.WaitState("notes", "ready")
+	b.WaitState("threejs", "ready")
+	h.Exec(t, h.Script(t, "apps-browser.mjs", findChromium(t), b.URL, `{"notes__show": {}, "threejs__show_threejs_scene": {}}`)).Want(0)
 }

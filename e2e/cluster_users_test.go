@@ -233,3 +233,9 @@ func wantGone(t *testing.T, pid string) {
 		t.Errorf("process %d still runs", number)
 	}
 }
+
+func TestTheShippedNginxSettingsTakeAnUploadOverMaxBody(t *testing.T) {
+	t.Parallel()
+	k := startCluster(t, M{"usersDir": t.TempDir()})
+	k.front.Do("PUT", "/files/large.bin", strings.Repeat("x", 20<<20)).Want(201).Is("size", 20<<20)
+}

@@ -3,6 +3,7 @@ package e2e
 import (
 	"path/filepath"
 	"regexp"
+	"strings"
 	"testing"
 
 	h "mcpbridge/e2e/harness"
@@ -59,4 +60,33 @@ func TestGatesSeeAFunctionsArgumentsAsTheyAreSent(t *testing.T) {
 	b.Post("/functions/countdown", M{"steps": "seven"}).Problem(422, "invalid_arguments")
 	b.Post("/tools/countdown", M{"steps": "1"}).Problem(422, "invalid_arguments")
 	b.Post("/functions/nothing", nil).Problem(404, "unknown_tool")
+}
+
+func TestAwkwardSchemasReachEveryProviderAndTheirArgumentsComeBack(t *testing.T) {
+	t.Parallel()
+	const tools = `[{"name":"request","inputSchema":{"type":"object","$defs":{"n":{"type":"integer"}},"properties":{
+		"$top":{"$ref":"#/$defs/n","description":"How many"},"any":{"type":"array","items":true}}}},{"name":"echo"}]`
+	b := h.Serve(t, M{"mcpServers": M{"1st": h.Server(h.Fault(t, "-tools", tools), M{"allow": []string{"request", "echo"}})}})
+	want := M{"_top": M{"type": "integer", "description": "How many"}, "any": M{"type": "array", "items": M{}}}
+	for format, path := range map[string]string{
+		"openai": "function.parameters", "responses": "parameters", "anthropic": "input_schema", "gemini": "parametersJsonSchema",
+	} {
+		b.Get("/functions?q=request&format="+format).Want(200).Is("0."+path+".properties", want).Omits("1")
+	}
+	name := b.Get("/functions?q=request&format=responses").Is("0.strict", false).Str("0.name")
+	h.Contains(t, name, "_1st__request")
+	script, source := h.Root("e2e", "tools", "open-webui.py"), h.Installed(t, ".tools/outside/open_webui/utils/tools.py")
+	calls := h.JSON(t, [][]any{{name, M{"_top": "3"}}})
+	seen := h.Exec(t, h.Python(t, "python", script, source, b.URL+"/functions", "", calls), withOutsidePackages(t)).Want(0).JSON()
+	seen.Is("values.0.params.arguments", M{"$top": 3}).At("functions").Find("name", name).Is("parameters.properties", want)
+}
+
+func TestToolSearchKeepsAModelsListShort(t *testing.T) {
+	t.Parallel()
+	b := h.Serve(t, M{"toolSearch": M{"enabled": true, "alwaysVisible": []string{"echo"}}}, "--demo")
+	wantEqual(t, "functions", strings.Join(b.Get("/functions?format=anthropic").Pluck("name"), " "), "search_tools call_tool echo")
+	b.Get("/functions/openapi.json").Is("x-tool-count", 3)
+	b.Post("/functions/search_tools", M{"query": "count words"}).Want(200).Is("tools.0.name", "word_count")
+	h.Contains(t, b.Post("/functions/search_tools?maxLength=9000", M{"query": "count words"}).Str("text"), "word_count")
+	b.Post("/functions/call_tool", M{"name": "word_count", "arguments": M{"text": 12}}).Want(200).Is("words", 1)
 }

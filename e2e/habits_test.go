@@ -93,3 +93,21 @@ func TestADottedServerNameIsMadeSafeAndNoRuleLosesItsEffect(t *testing.T) {
 	h.Parse(t, h.JSON(t, b.Tools())).Is("", []string{"awslabs_core__echo", "awslabs_core__pid"})
 	b.Post("/tools/awslabs_core__echo", M{"text": "x"}).Problem(403, "denied").Is("rule", "old")
 }
+
+func TestTheOfficialClientsReadASloppyResult(t *testing.T) {
+	t.Parallel()
+	var calls []M
+	for _, result := range []M{
+		{"content": []M{{"type": "text"}}}, {"content": "plain", "isError": nil}, {"content": []M{{"type": "json", "json": 1}}},
+		{"content": []M{{"type": "image", "data": "data:image/png;base64,aA=="}}, "_meta": nil}, {},
+		{"content": []M{{"type": "resource", "resource": M{"uri": "a:b", "mimeType": nil}}, {"type": "resource_link", "uri": "a:b"}}},
+	} {
+		calls = append(calls, M{"name": "raw", "arguments": M{"result": result}})
+	}
+	url, python := h.Wrap(t, h.Fault(t)).URL+"/mcp", h.Root("e2e", "tools", "client-python.py")
+	for _, client := range [][]string{
+		h.Script(t, "sdk-client.mjs", url, "", h.JSON(t, calls)), h.Python(t, "python", python, "auto", url, h.JSON(t, calls)),
+	} {
+		h.Contains(t, h.Exec(t, client).Want(0).Stdout, "plain", "image/png")
+	}
+}

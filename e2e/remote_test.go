@@ -270,3 +270,23 @@ func TestRemoteThatCannotStartSaysWhyWithoutItsSecrets(t *testing.T) {
 		h.Lacks(t, b.Logs(), "hush")
 	}
 }
+
+func TestLibreChatsProxyCarriesAServersTraffic(t *testing.T) {
+	t.Parallel()
+	target, err := url.Parse(h.Start(t, "--demo").URL)
+	h.Check(t, err)
+	proxy := httptest.NewServer(&httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(target) }})
+	t.Cleanup(proxy.Close)
+	// Nothing listens at the server's own address.
+	file := "version: 1.2.8\nmcpServers:\n  far: {url: 'http://" + freeAddress(t).String() + "/mcp', proxy: '" + proxy.URL + "'}\n"
+	h.Start(t, "--config", h.File(t, "librechat.yaml", file)).Call("far__echo", M{"message": "through"}).Says("through")
+}
+
+func TestTheUsualEntryOfMcpRemoteStarts(t *testing.T) {
+	t.Parallel()
+	far := h.Start(t, "--demo", "--auth-token", userToken)
+	entry := h.Server(h.NPM(t, "mcp-remote", far.URL+"/mcp", "--header", "Authorization:${AUTH_HEADER}"),
+		M{"env": M{"AUTH_HEADER": "Bearer " + userToken, "MCP_REMOTE_CONFIG_DIR": t.TempDir()}})
+	config := h.File(t, "claude_desktop_config.json", h.JSON(t, M{"mcpServers": M{"far": entry}}))
+	h.Start(t, "--config", config).Call("far__echo", M{"message": "through"}).Says("through")
+}

@@ -1,4 +1,4 @@
-"""Puts the binary into an npm package and a wheel. Each is for one platform and needs no other, so it installs from its file."""
+"""Puts the binary into an npm package and a wheel. Each is for one platform, and installs from its file alone."""
 
 import base64
 import hashlib

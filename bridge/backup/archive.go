@@ -53,7 +53,9 @@ func createArchive(ctx context.Context, name string) (*archive, error) {
 		return nil, err
 	}
 	a := &archive{ctx: ctx, file: file}
-	err = a.member(func(out *tar.Writer) error { return out.WriteHeader(&tar.Header{Name: marker, Mode: 0o600, ModTime: time.Now()}) })
+	err = a.member(func(out *tar.Writer) error {
+		return out.WriteHeader(&tar.Header{Name: marker, Mode: 0o600, ModTime: time.Now()})
+	})
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}

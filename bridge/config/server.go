@@ -38,7 +38,7 @@ type Server struct {
 	Cwd       string `key:"cwd" is:"path,folder"`
 
 	URL     string            `key:"url,httpUrl,serverUrl"`
-	Proxy string `key:"proxy" is:"secret"`
+	Proxy   string            `key:"proxy" is:"secret"`
 	Headers map[string]string `key:"headers,http_headers" is:"caller"`
 	// OAuth is nil unless the settings say how to sign in to a remote server.
 	OAuth *ServerOAuth `key:"oauth"`

@@ -19,9 +19,7 @@ const browser = await (isFirefox
 const context = await browser.newContext({ hasTouch: !isFirefox });
 context.setDefaultTimeout(60_000);
 const faults = [];
-// The views' schema library tries eval once, and does without it. Firefox reports that refusal as an exception.
-const isViewTryingEval = (error) => /eval.*script-src 'unsafe-inline'/.test(error.stack);
-context.on("weberror", (thrown) => isViewTryingEval(thrown.error()) || faults.push(`exception: ${thrown.error().stack}`));
+context.on("weberror", (thrown) => faults.push(`exception: ${thrown.error().stack}`));
 context.on("console", (message) => /Content.Security.Policy|Trusted/i.test(message.text()) && message.location().url.startsWith(site) && faults.push(message.text()));
 
 const page = await context.newPage();

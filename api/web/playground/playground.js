@@ -85,6 +85,9 @@ function showChosen() {
   document.title = tool ? `${titleOf(tool)} · MCP Bridge` : "MCP Bridge";
   byId("app").classList.toggle("chosen", Boolean(name || account));
   list.revealChosen();
+  // While it is still in the page, its MCP App can be torn down.
+  const last = document.querySelector("mcp-tool");
+  if (last) last.name = undefined;
   if (tool) fill(byId("main"), toolView(tool));
   else if (account) fill(byId("main"), accountView(account));
   else if (name) fill(byId("main"), goneView(name));

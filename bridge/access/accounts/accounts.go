@@ -193,7 +193,7 @@ func dismiss(server *supervisor.Server, owner string) {
 
 // undoIfRevoked follows the write of an account, since its user's deletion may have passed that write.
 // An expiry is no deletion, and nor is the rotation of a team's token.
-func undoIfRevoked(ctx context.Context, v *vault, caller *bridge.Caller, owner string, name accountName) error {
+func (a *Accounts) undoIfRevoked(ctx context.Context, v *vault, caller *bridge.Caller, owner string, name accountName) error {
 	if caller.Principal.Shared || !wait.IsClosed(caller.Principal.Ended()) {
 		return nil
 	}

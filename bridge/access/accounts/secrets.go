@@ -68,7 +68,7 @@ func (a *Accounts) SetSecrets(ctx context.Context, caller *bridge.Caller, name s
 	if err != nil {
 		return State{}, err
 	}
-	err = undoIfRevoked(ctx, v, caller, owner, secretsOf(settings))
+	err = a.undoIfRevoked(ctx, v, caller, owner, secretsOf(settings))
 	dismiss(server, owner)
 	if err != nil {
 		return State{}, err

@@ -162,7 +162,7 @@ func (a *Accounts) Finish(ctx context.Context, caller *bridge.Caller, answer url
 	connected.SignIn = signIn
 	err = v.change(ctx, owner, tokensOf(server.Config), func(stored *account) { *stored = connected })
 	if err == nil {
-		err = undoIfRevoked(ctx, v, caller, owner, tokensOf(server.Config))
+		err = a.undoIfRevoked(ctx, v, caller, owner, tokensOf(server.Config))
 	}
 	dismiss(server, owner) // its session may be another account's
 	return begun.Server, err

@@ -1,6 +1,10 @@
 package remote
 
-import "testing"
+import (
+	"testing"
+
+	"mcpbridge/bridge/config"
+)
 
 func TestHeadersFollowAnAddressOnlyWithinTheOrigin(t *testing.T) {
 	c, err := newClient(&config.Server{URL: "https://api.invalid/mcp"}, nil)

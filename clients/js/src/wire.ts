@@ -33,6 +33,7 @@ export interface Resource {
   title?: string;
   description?: string;
   mimeType?: string;
+  _meta?: JsonObject;
 }
 
 export type ResourceTemplate = Omit<Resource, "uri"> & { uriTemplate: string };

@@ -89,7 +89,7 @@ class AccountList {
     if (named?.secrets && !this.#forms.has(named.server)) this.#openForm(named);
     const emptiness = shown ? "No server needs a key or an account of yours." : "Loading…";
     return html`${errorView(this.#actProblem ?? this.#listProblem)}
-      ${shown?.length || this.#listProblem ? nothing : html`<p class="empty" part="notice">${emptiness}</p>`}
+      ${shown?.length || this.#listProblem || (only && shown) ? nothing : html`<p class="empty" part="notice">${emptiness}</p>`}
       <div class="fields">${repeat(shown ?? [], ({ server }) => server, (account) => this.#accountView(account))}</div>`;
   }
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import get_args, Any, Literal
+from typing import Any, Literal, get_args
 from urllib.parse import quote
 
 from ._errors import InvalidArgumentsError
