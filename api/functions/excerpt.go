@@ -105,7 +105,7 @@ func (h Handler) replyKept(c echo.Context, id, offsetText string) error {
 
 func (h Handler) replyExcerpt(c echo.Context, job *jobs.Job, offset, length int) error {
 	source := excerpt.Source{CallID: job.ID, BaseURL: httpio.BaseURL(c.Request())}
-	source.Media, source.Files = job.Attachments()
+	source.Media, source.Files, source.MoreFiles = job.Attachments()
 	result, err := job.Outcome(context.Background()) // it has ended
 	source.Result = result.Raw
 	if err != nil {

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"path"
 	"path/filepath"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/labstack/echo/v4"
@@ -31,7 +32,7 @@ type attacher struct {
 // encode implements fileargs.Encode. A reference is a read of its file, and so passes the gates.
 func (a *attacher) encode(name string, form fileargs.Form) (value []byte, _ error) {
 	folder, err := a.Folders.Of(guard.Caller(a.c))
-	if err != nil || form == "" {
+	if err != nil || form == "" || form == fileargs.Text && isProse(name) {
 		return nil, nil
 	}
 	read := users.ReadFiles.Call(*guard.Caller(a.c), rawjson.Build(rawjson.Text("path", name)), func(context.Context) error {
@@ -47,12 +48,22 @@ func (a *attacher) encode(name string, form fileargs.Form) (value []byte, _ erro
 	_, err = a.Gateway.Do(a.c.Request().Context(), read)
 	isMissing := fault.Is(err, fault.NotFound) || fault.Is(err, fault.BadRequest)
 	switch {
-	case isMissing && form == fileargs.Text: // any text may begin as a reference does
+	case isMissing && form == fileargs.Text && !looksLikeFile(name): // any text may begin as a reference does
 		return nil, nil
 	case isMissing:
 		return nil, fault.New(fault.InvalidArguments, "the user has no file %.200q: give a file's ref exactly as you were told it", name)
+	case fault.Is(err, fault.InputRequired): // the call has no id yet, at which anybody could answer
+		return nil, fault.New(fault.Denied, "a rule wants approval to read %.200q, and nobody can be asked about a ref", name)
 	}
 	return value, err
+}
+
+// isProse reports whether what follows the prefix is a text, which the rules on files must not refuse.
+func isProse(name string) bool { return strings.HasPrefix(name, " ") || strings.Contains(name, "\n") }
+
+// looksLikeFile keeps the ref of a deleted or misspelt file from being written somewhere as its content.
+func looksLikeFile(name string) bool {
+	return strings.Contains(name, "/") || len(path.Ext(name)) > len(".")
 }
 
 func (a *attacher) inForm(content io.Reader, file files.File, form fileargs.Form) (string, error) {

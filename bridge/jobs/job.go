@@ -73,9 +73,9 @@ func (j *Job) Content(index int) (Content, error) {
 func (j *Job) HasEnded() bool { return j.record().Status.Ended() }
 
 // Attachments returns the document's media and files, as JSON. Each is nil for none.
-func (j *Job) Attachments() (media, files []byte) {
+func (j *Job) Attachments() (media, files []byte, hasMoreFiles bool) {
 	record := j.record()
-	return record.Media, record.Files
+	return record.Media, record.Files, record.MoreFiles
 }
 
 // ServerRestarted names the job's server if its reply was the first from a new process, and is otherwise empty.

@@ -22,6 +22,8 @@ const (
 	// The strictest provider takes images of 5 MB, as base64. Further or larger ones go as links.
 	maxImageSize = 5_000_000
 	maxImages    = 10
+	// maxImagesSize leaves room for the chat in a provider's request, which may be limited to 20 MB.
+	maxImagesSize = 15_000_000
 	// maxCompared bounds the JSON that is decoded to see whether a text only repeats it.
 	maxCompared = 1 << 20
 	// minElided keeps a short value from being taken for a block's data.
@@ -34,6 +36,8 @@ var imageTypes = []string{"image/png", "image/jpeg", "image/gif", "image/webp"}
 type Source struct {
 	CallID               string
 	Result, Media, Files []byte
+	// MoreFiles says that Files leaves some out.
+	MoreFiles bool
 	// Failure is why the call has no result.
 	Failure string
 	// BaseURL goes before a link that is only a path.
@@ -75,6 +79,9 @@ func Of(source Source, offset, length int) Excerpt {
 		part.NextOffset = end
 		part.Text += fmt.Sprintf("\n\n[The result is cut here, after %d of its %d characters. "+
 			`To read on, call %s with {"call": %q, "offset": %d}.]`, end, part.Length, Reader, source.CallID, end)
+		if r.filesOffset > end {
+			part.Text += fmt.Sprintf("\n[The links of the files that were written are at offset %d.]", r.filesOffset)
+		}
 	case offset >= part.Length:
 		part.Text = fmt.Sprintf("[The result has %d characters, so there is nothing at offset %d.]", part.Length, offset)
 	}
@@ -86,6 +93,10 @@ type renderer struct {
 	source Source
 	text   window
 	images []rawjson.Object
+	// imagesSize counts the base64 of the images.
+	imagesSize int
+	// filesOffset is where the list of files begins, or 0 without one.
+	filesOffset int
 }
 
 func (r *renderer) render() {
@@ -106,12 +117,24 @@ func (r *renderer) render() {
 	if !rawjson.Absent(structured) {
 		r.text.line(structured)
 	}
-	for file := range rawjson.Elements(r.source.Files) {
-		fields := rawjson.Split(file)
-		r.note("The call wrote the file %s, of %s bytes. Its link: %s", fields.Text("ref"), fields.Get("size"), r.linkOf(fields))
-	}
 	if r.text.count == 0 {
 		r.text.line([]byte(cmp.Or(r.source.Failure, "[The result is empty.]")))
+	}
+	r.renderFiles()
+}
+
+// renderFiles does not say who wrote them, since parallel calls share the folder.
+func (r *renderer) renderFiles() {
+	for file := range rawjson.Elements(r.source.Files) {
+		if r.filesOffset == 0 {
+			r.filesOffset = r.text.count
+		}
+		fields := rawjson.Split(file)
+		r.note("The file %s, of %s bytes, was written while the call ran. Its link: %s",
+			fields.Text("ref"), fields.Get("size"), r.linkOf(fields))
+	}
+	if r.source.MoreFiles {
+		r.note("More files were written than are listed here.")
 	}
 }
 
@@ -122,6 +145,7 @@ func (r *renderer) renderBlock(block, media rawjson.Object) {
 		r.text.quotedLine(block.Get("text"))
 	case r.canShow(block):
 		r.images = append(r.images, block)
+		r.imagesSize += len(rawDataOf(block))
 		r.note("Image %d is attached.", len(r.images))
 	case block.Text("type") == "resource_link" && isWebLink:
 		r.note("A link to %s: %s", block.Text("name"), block.Text("uri"))
@@ -134,7 +158,8 @@ func (r *renderer) renderBlock(block, media rawjson.Object) {
 
 func (r *renderer) canShow(block rawjson.Object) bool {
 	size := len(rawDataOf(block))
-	return size > len(`""`) && size <= maxImageSize && len(r.images) < maxImages && slices.Contains(imageTypes, block.Text("mimeType"))
+	fits := size <= maxImageSize && r.imagesSize+size <= maxImagesSize && len(r.images) < maxImages
+	return size > len(`""`) && fits && slices.Contains(imageTypes, block.Text("mimeType"))
 }
 
 func (r *renderer) note(format string, values ...any) {
