@@ -92,6 +92,56 @@ const flows = {
     assert.equal(await runsOf(ann, "echo"), 12);
   },
 
+  async keepsTheOrderOfRunsThatWait() {
+    await open("f__work");
+    const said = await onTool(async (tool) => {
+      const results = [];
+      const run = (text) => Object.assign(tool, { args: { text, steps: 1, ms: text === "y" ? 300 : 1 } }).run();
+      tool.addEventListener("mcp-result", ({ detail }) => results.push(detail.text));
+      const last = new Promise((resolve) => tool.addEventListener("mcp-result", () => resolve(run("z")), { once: true }));
+      await Promise.all([run("x"), run("y"), run("x"), last]);
+      return results.join("");
+    });
+    assert.equal(said, "xyxz");
+  },
+
+  async marksAResultWhoseArgumentsChangedBeforeItsCallBegan() {
+    await open("f__echo", { text: "sent" });
+    await onTool(async (tool) => {
+      const running = tool.run();
+      tool.args = { text: "other" };
+      await running;
+    });
+    assert.equal(await page.locator(".badge").textContent(), "from other arguments");
+  },
+
+  async sendsNoCallThatWasCancelledOrGrewOldWhileItWaitedForAToken() {
+    await page.clock.install();
+    await visit('<mcp-tool name="f__pid"></mcp-tool>');
+    await onTool((tool, token) => void (tool.token = () => Promise.resolve(window.held).then(() => token)), tokens.ann);
+    for (const [wait, state] of [[() => press("Cancel"), "cancelled"], [() => page.clock.fastForward(31_000), "unsent"]]) {
+      await button("Run").waitFor();
+      await page.evaluate(() => void (window.held = new Promise((resolve) => (window.release = resolve))));
+      await press("Run");
+      await reaches("starting");
+      await wait();
+      await page.evaluate(() => window.release());
+      await reaches(state);
+    }
+    assert.equal(await runsOf(ann, "pid"), 0);
+  },
+
+  async hidesTheLastUserWhileTheNextTokenIsAwaited() {
+    await open("demo__echo");
+    await field("message").fill("private");
+    await onTool((tool) => void (tool.token = () => new Promise((resolve) => (window.release = resolve))));
+    await page.getByText("Loading…").waitFor();
+    assert.doesNotMatch(await stored(), /private/);
+    await page.evaluate((token) => window.release({ token, expiresAt: Date.now() / 1000 + 600 }), tokens.ann);
+    assert.equal(await field("message").inputValue(), "private");
+    assert.match(await stored(), /private/);
+  },
+
   async cancelsStraightAfterRun() {
     await open("f__work", { until: "/no/such/file" });
     for (const waitsForStart of [false, true]) {
@@ -227,6 +277,27 @@ const flows = {
     assert.equal(await page.locator("pre").count(), 0);
     await page.evaluate(() => (document.body.style.font = "19px serif"));
     assert.equal(await page.locator("figcaption").evaluate((text) => getComputedStyle(text).fontFamily), "serif");
+  },
+
+  async readsAnEndedCallsToolAgainAfterAFailure() {
+    const call = await ann.start("demo__echo", { message: "x" });
+    await call.result();
+    await page.route(`${url}/tools/demo__echo`, (route) => route.fulfill({ json: { name: "demo__echo", title: "Found" } }));
+    await page.route(`${url}/tools/demo__echo`, (route) => route.abort(), { times: 1 });
+    await visit(`<mcp-call call-id="${call.id}" token="${tokens.ann}"></mcp-call>`);
+    await page.getByRole("heading", { name: "Found" }).waitFor();
+  },
+
+  async marksAResultWhoseFormANewSchemaHasEmptied() {
+    await page.clock.install();
+    await open("demo__echo");
+    await field("message").fill("typed");
+    await press("Run");
+    await reaches("completed");
+    const inputSchema = { properties: { message: { type: "number" } } };
+    await page.route(`${url}/tools/demo__echo`, (route) => route.fulfill({ json: { name: "demo__echo", inputSchema } }));
+    await page.clock.fastForward(10_000);
+    await reaches("earlier");
   },
 
   async bringsTheResultIntoView() {

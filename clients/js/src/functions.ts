@@ -1,6 +1,6 @@
 import { type BackgroundCall, hasEnded } from "./call.js";
 import { AuthError, BridgeError, isPassing } from "./errors.js";
-import { type Http, segment } from "./http.js";
+import { type Http, hex, segment } from "./http.js";
 import type { Abortable, CallOptions } from "./options.js";
 import { type Starter, abandon } from "./starter.js";
 import type { CallDocument, Excerpt, FunctionFormats } from "./wire.js";
@@ -8,6 +8,8 @@ import type { CallDocument, Excerpt, FunctionFormats } from "./wire.js";
 const DEFAULT_LENGTH = 20_000;
 /** Some models count their tool calls afresh in each chat, as in call_0. Such an id would bring back another chat's result. */
 const COUNTED_ID = /(^|[_:.-])\d{1,6}$/;
+/** What the bridge and a header take as a key. Some gateways put a model's whole signature into the id. */
+const FITTING_ID = /^[!-~]{0,255}$/;
 
 export interface FunctionQuery<Format> extends Abortable {
   /** Whose form the definitions have. "openai" by default. */
@@ -48,7 +50,7 @@ export class Functions {
    */
   async call(name: string, args: unknown, options: FunctionCallOptions = {}): Promise<Excerpt> {
     const { toolCallId = "", maxLength = DEFAULT_LENGTH, signal } = options;
-    const idempotencyKey = COUNTED_ID.test(toolCallId) ? undefined : toolCallId;
+    const idempotencyKey = await keyOf(toolCallId);
     let call: BackgroundCall | undefined;
     try {
       const path = `/functions/${segment(name)}?maxLength=${maxLength}`;
@@ -70,6 +72,13 @@ export class Functions {
   async excerpt(callId: string, { maxLength = DEFAULT_LENGTH, signal }: { maxLength?: number } & Abortable = {}): Promise<Excerpt> {
     return excerptOf(await this.#http.json(`/calls/${segment(callId)}/excerpt?maxLength=${maxLength}`, { signal }));
   }
+}
+
+async function keyOf(toolCallId: string): Promise<string | undefined> {
+  if (COUNTED_ID.test(toolCallId)) return undefined;
+  if (FITTING_ID.test(toolCallId)) return toolCallId;
+  const digest = await crypto.subtle.digest("SHA-256", new TextEncoder().encode(toolCallId));
+  return hex(new Uint8Array(digest));
 }
 
 interface RawExcerpt {

@@ -95,7 +95,9 @@ export class Http {
     }
   }
 
-  #sendWith(bearer: string | undefined, path: string, { method, headers: own, body, signal }: Request): Promise<Response> {
+  #sendWith(bearer: string | undefined, path: string, { method, headers: own, body, signal, lastTry }: Request): Promise<Response> {
+    // The token may have taken any time to come.
+    lastTry?.throwIfAborted();
     const { credentials, fetch: send = fetch } = this.#options;
     const headers = new Headers(this.#options.headers);
     for (const [name, value] of Object.entries({ Accept: "application/json", ...own })) headers.set(name, value);
@@ -156,5 +158,9 @@ export function randomKey(): string {
 
 /** Unlike crypto.randomUUID, this works on pages without HTTPS. */
 export function randomId(): string {
-  return Array.from(crypto.getRandomValues(new Uint8Array(16)), (byte) => byte.toString(16).padStart(2, "0")).join("");
+  return hex(crypto.getRandomValues(new Uint8Array(16)));
+}
+
+export function hex(bytes: Uint8Array): string {
+  return Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
 }

@@ -34,6 +34,8 @@ export interface Abortable {
 export interface StartOptions extends Abortable {
   /** A repeat with this key gives the first call's outcome, and runs nothing. Random by default. */
   idempotencyKey?: string;
+  /** @internal Keeps the call from being sent. Unlike `signal`, it leaves a request in flight alone. */
+  lastTry?: AbortSignal;
 }
 
 export interface Question {

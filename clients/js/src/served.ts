@@ -7,4 +7,4 @@ export { layOut, memberText, parseExact, stringify } from "./json.js";
 export { alternatives, isObject, itemOf, propertyOf } from "./schema.js";
 export { returnedAnswer } from "./sign-in.js";
 export { TokenSource } from "./token.js";
-export { Bell, backOff } from "./waiting.js";
+export { Bell, Outage, backOff } from "./waiting.js";

@@ -45,11 +45,11 @@ export class Starter {
   }
 
   async #post<Reply>(path: string, args: unknown, options: StartOptions, ownKey: string, prefer: string): Promise<Reply> {
-    const { idempotencyKey, signal } = options;
+    const { idempotencyKey, signal, lastTry = signal } = options;
     const headers = { Prefer: prefer, "Idempotency-Key": idempotencyKey || ownKey, "X-Connection-Id": this.#feed.id };
     const body = stringify(args ?? {});
     // An abort leaves the request in flight, since only its reply tells which call to cancel.
-    const started = this.#http.json<Reply & { id: string }>(path, { method: "POST", headers, body, repeatable: true, lastTry: signal });
+    const started = this.#http.json<Reply & { id: string }>(path, { method: "POST", headers, body, repeatable: true, lastTry });
     try {
       return await orAbort(started, signal);
     } catch (error) {

@@ -41,6 +41,26 @@ test("a tool call's id is its key, unless the model only counts", async () => {
   assert.equal(await runsOf("pid"), 3);
 });
 
+test("a tool call's id may be longer than a key", async () => {
+  const before = await runsOf("pid");
+  const start = `call_${randomUUID()}__thought__${"Q".repeat(900)}`;
+  for (const end of ["a", "a", "b"]) assert.equal((await chat("f__pid", {}, { toolCallId: start + end })).type, "text");
+  assert.equal(await runsOf("pid"), before + 2);
+});
+
+test("a call that is aborted while its token is minted is not sent", async () => {
+  const stop = new AbortController();
+  const sent = [];
+  const token = async () => {
+    stop.abort();
+    return "token";
+  };
+  const client = new Bridge({ url: admin.url, token, fetch: async (url) => Response.json({ id: String(sent.push(url)) }) });
+  await assert.rejects(client.functions.call("f__pid", {}, { signal: stop.signal }), { name: "AbortError" });
+  await new Promise((resolve) => setTimeout(resolve));
+  assert.deepEqual(sent, []);
+});
+
 test("an abort cancels the call", async () => {
   const stop = new AbortController();
   let id;

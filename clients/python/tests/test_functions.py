@@ -31,6 +31,13 @@ def test_a_model_reads_a_long_result_in_parts(ann):
     assert ann.call_function("no_such_tool").is_error
 
 
+def test_a_tool_calls_id_may_be_longer_than_a_key(ann):
+    start = f"call_{os.urandom(8).hex()}__thought__{'Q' * 900}"
+    first, repeat, other = (ann.call_function("echo", {"text": "x"}, tool_call_id=start + end) for end in "aab")
+    assert (first.text, repeat.call_id) == ("x", first.call_id)
+    assert other.call_id != first.call_id
+
+
 def test_a_backend_waits_while_the_page_answers(bridge):
     asked, pages = [], []
 

@@ -31,6 +31,8 @@ export interface CallState {
 
 export type CallEvent =
   | { type: "prepared" | "overdue" | "unknownKey" | "missing" | "cancel" }
+  /** The request did not leave, since its token came after a cancel or too late. */
+  | { type: "withheld" }
   | { type: "accepted"; id: string }
   | { type: "read"; document: CallDocument }
   /** `unanswered` leaves open whether the request arrived. */
@@ -55,6 +57,8 @@ export function transition(state: CallState, event: CallEvent): CallState {
       return afterFailure(state, event.error);
     case "overdue":
       return state.phase === "resending" ? { ...state, phase: "searching" } : state;
+    case "withheld":
+      return { ...state, phase: state.phase === "sending" ? "unsent" : "searching" };
     case "unknownKey":
       return { ...state, phase: "unsent", error: undefined };
     case "missing":

@@ -1,6 +1,8 @@
 import { html, nothing } from "lit-html";
 import { keyed } from "lit-html/directives/keyed.js";
-import { InvalidArgumentsError } from "../errors.js";
+import type { Bridge } from "../bridge.js";
+import { InvalidArgumentsError, isPassing } from "../errors.js";
+import { Outage } from "../waiting.js";
 import type { Tool } from "../wire.js";
 import { AppFrame, viewUriOf } from "./app-frame.js";
 import type { Drawn } from "./base.js";
@@ -155,9 +157,22 @@ export class CallView {
 
   /** A call is shown even if its tool has gone. */
   async #readDefinition(name: string): Promise<void> {
-    this.#tool = await this.#options.user.bridge.getTool(name, { signal: this.#closing.signal }).catch(() => undefined);
+    this.#tool = await toolOf(this.#options.user.bridge, name, this.#closing.signal).catch(() => undefined);
     this.#update();
     if (!this.#tool) this.#definition = undefined;
+  }
+}
+
+/** Outlasts an outage, since an ended call has no later change at which to ask again. */
+async function toolOf(bridge: Bridge, name: string, signal: AbortSignal): Promise<Tool> {
+  const outage = new Outage();
+  for (;;) {
+    try {
+      return await bridge.getTool(name, { signal });
+    } catch (error) {
+      if (!isPassing(error)) throw error;
+      await outage.endure(error, signal);
+    }
   }
 }
 

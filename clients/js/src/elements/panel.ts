@@ -70,7 +70,7 @@ export class Panel {
     const isShown = stringify(presets) === stringify(this.#presets);
     const args = (isShown ? this.form : this.#newForm(tool, presets)).submit();
     if (!args || !this.#options.tell("call", args)) return;
-    await this.runs.run(tool, args, stringify(presets));
+    await this.runs.run(tool, args, stringify(presets), isShown);
   }
 
   view(): Drawn {
@@ -140,7 +140,9 @@ export class Panel {
         this.form = this.#tool = undefined;
         this.#fail(definition);
       } else {
+        const dropsDraft = this.#tool && stringify(this.#tool.inputSchema) !== stringify(definition.inputSchema);
         this.#showForm((this.#tool = definition));
+        if (dropsDraft) this.runs.compare(this.form?.read().values);
         redraw();
         if (this.form) tell("load", definition);
       }

@@ -33,8 +33,10 @@ export class Runs {
   #record: RunRecord | undefined;
   /** The arguments of the latest call, unless it is from before a reload. */
   #sent: string | undefined;
+  /** The arguments that the form is known to hold. */
+  #shown: string | undefined;
   /** The last call that has been asked for, until it is over. */
-  #last: { args: string; done: Promise<void> } | undefined;
+  #last: { key: string; args: string; done: Promise<void> } | undefined;
   #cancels = 0;
 
   constructor(options: RunsOptions) {
@@ -53,16 +55,18 @@ export class Runs {
   }
 
   /** Makes a call once the earlier ones are over. A repeat of one that is still under way joins it. */
-  run(tool: Tool, args: JsonObject, presets: string): Promise<void> {
+  run(tool: Tool, args: JsonObject, presets: string, isShown: boolean): Promise<void> {
     const text = describe(args);
+    if (isShown) this.#shown = text;
     if (this.#last?.args === text) return this.#last.done;
     const earlier = this.#last?.done ?? (this.isBusy ? this.tracker?.done : undefined);
     const cancels = this.#cancels;
-    const start = () => (cancels === this.#cancels && !this.#options.signal.aborted ? this.#start(tool, args, presets) : undefined);
+    const key = randomId();
+    const start = () => (cancels === this.#cancels && !this.#options.signal.aborted ? this.#start(key, tool, args, presets) : undefined);
     const done = Promise.resolve(earlier ? earlier.then(start) : start()).finally(() => {
       if (this.#last?.done === done) this.#last = undefined;
     });
-    this.#last = { args: text, done };
+    this.#last = { key, args: text, done };
     return done;
   }
 
@@ -75,15 +79,17 @@ export class Runs {
 
   /** Takes what the form holds now. */
   compare(args: JsonObject | undefined): void {
-    if (this.#record) this.#save({ isOutdated: args === undefined || describe(args) !== this.#sent });
+    this.#shown = args && describe(args);
+    if (this.#record) this.#save({ isOutdated: args === undefined || this.#shown !== this.#sent });
   }
 
-  #start(tool: Tool, args: JsonObject, presets: string): Promise<void> {
+  #start(key: string, tool: Tool, args: JsonObject, presets: string): Promise<void> {
     const { files } = this.#options.user.bridge;
-    const key = randomId();
     const prepare = (signal: AbortSignal) => encodeFiles(args, tool, async (file) => (await files.add(file, { signal })).path) as Promise<JsonObject>;
     this.#sent = describe(args);
-    return this.#track({ tool: tool.name, key, prepare }, { key, presets }).done;
+    // The form may have changed while the call waited for its turn.
+    const isOutdated = this.#sent !== this.#shown;
+    return this.#track({ tool: tool.name, key, prepare }, { key, presets, isOutdated }).done;
   }
 
   #track(origin: CallOrigin, record: RunRecord): Tracker {
@@ -95,7 +101,7 @@ export class Runs {
       if (isLast && record.isTold) return;
       if (isLast && tracker === this.tracker) this.#save({ isTold: true });
       // A listener may ask for the same call again.
-      if (isLast && this.#last?.args === this.#sent) this.#last = undefined;
+      if (isLast && this.#last?.key === record.key) this.#last = undefined;
       this.#options.tell(event, detail);
     };
     const tracker = (this.tracker = new Tracker({ bridge: user.bridge, origin, signal, tell }));

@@ -6,6 +6,9 @@ import { backOff } from "../waiting.js";
 import type { Identity } from "../wire.js";
 import { Memory, connectionOfTab } from "./memory.js";
 
+/** How long the last user stays in view while a new token is checked. A renewal is usually quicker, and so disturbs nothing. */
+const CHECK_GRACE_MS = 2000;
+
 export interface Connection {
   url?: string;
   token?: TokenOption;
@@ -34,6 +37,8 @@ export class Session {
   readonly #changed: () => void;
   #tokens = new TokenSource(undefined);
   #checking = new AbortController();
+  #graceTimer: ReturnType<typeof setTimeout> | undefined;
+  #isOverdue = false;
   #present: { user: User; token: string | undefined; leave: AbortController } | undefined;
 
   constructor(connection: Connection, changed: () => void) {
@@ -43,7 +48,7 @@ export class Session {
 
   /** There is none while a token that was set anew is in doubt. If it proves to be theirs, they go on where they were. */
   get user(): User | undefined {
-    return this.problem ? undefined : this.#present?.user;
+    return this.problem || this.#isOverdue ? undefined : this.#present?.user;
   }
 
   /** Finds out whose the token is, and keeps trying. */
@@ -51,6 +56,7 @@ export class Session {
     this.#checking.abort();
     const { signal } = (this.#checking = new AbortController());
     this.#tokens = new TokenSource(this.#connection.token);
+    if (this.#present) this.#graceTimer ??= setTimeout(() => this.#hideUser(), CHECK_GRACE_MS);
     // Several settings usually change at once.
     this.checked = new Promise((tried) => {
       queueMicrotask(() => void this.#keepChecking(signal, tried).catch(() => {}).finally(tried));
@@ -63,6 +69,20 @@ export class Session {
     this.#tokens = new TokenSource(undefined);
     this.#present?.leave.abort();
     this.#present = this.problem = undefined;
+    this.#endGrace();
+  }
+
+  /** A token function may wait for as long as nobody is signed in. */
+  #hideUser(): void {
+    this.#isOverdue = true;
+    this.#present?.user.memory.withdraw();
+    this.#changed();
+  }
+
+  #endGrace(): void {
+    clearTimeout(this.#graceTimer);
+    this.#graceTimer = undefined;
+    this.#isOverdue = false;
   }
 
   async #keepChecking(signal: AbortSignal, tried: () => void): Promise<void> {
@@ -82,8 +102,9 @@ export class Session {
 
   #confirm(): void {
     const user = this.#present?.user;
-    if (this.problem) user?.memory.restore();
+    if (this.problem || this.#isOverdue) user?.memory.restore();
     this.problem = undefined;
+    this.#endGrace();
     this.#changed();
     const settle = (failure?: Error) => {
       if (failure === this.signInProblem) return;

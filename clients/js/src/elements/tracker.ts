@@ -43,7 +43,8 @@ export class Tracker extends EventTarget {
   /** Settles when the call is over, or no longer tracked. */
   readonly done: Promise<void>;
   readonly #options: TrackerOptions;
-  readonly #preparing = new AbortController();
+  /** Aborts at a cancel, after which nothing more is uploaded or sent. */
+  readonly #starting = new AbortController();
   #args: JsonObject = {};
   #sentAt = 0;
 
@@ -65,7 +66,7 @@ export class Tracker extends EventTarget {
   /** It takes effect as soon as the call's id is known. */
   async cancel(): Promise<void> {
     this.#apply({ type: "cancel" });
-    this.#preparing.abort();
+    this.#starting.abort();
     await this.#deliverCancel();
   }
 
@@ -106,18 +107,31 @@ export class Tracker extends EventTarget {
     if (Date.now() > this.#sentAt + RESEND_FOR_MS) this.#apply({ type: "overdue" });
     switch (this.state.phase) {
       case "preparing":
-        this.#args = await origin.prepare(AbortSignal.any([signal, this.#preparing.signal]));
+        this.#args = await origin.prepare(AbortSignal.any([signal, this.#starting.signal]));
         this.#sentAt = Date.now();
         return this.#apply({ type: "prepared" });
       case "sending":
       case "resending":
-        return this.#accept((await bridge.start(origin.tool, this.#args, { idempotencyKey: origin.key })).id);
+        return this.#send(origin);
       case "searching": {
         const found = await bridge.findCall(origin.key, { signal });
         return found ? this.#accept(found.id) : this.#apply({ type: "unknownKey" });
       }
       default:
         return this.#follow(this.state.id as string);
+    }
+  }
+
+  async #send({ tool, key }: NewCall): Promise<void> {
+    const { bridge, signal } = this.#options;
+    const overdue = AbortSignal.timeout(Math.max(0, this.#sentAt + RESEND_FOR_MS - Date.now()));
+    const lastTry = AbortSignal.any([signal, this.#starting.signal, overdue]);
+    try {
+      const call = await bridge.start(tool, this.#args, { idempotencyKey: key, lastTry });
+      await this.#accept(call.id);
+    } catch (error) {
+      if (error !== lastTry.reason) throw error;
+      this.#apply({ type: "withheld" });
     }
   }
 

@@ -1,5 +1,6 @@
 """The tools as a model takes them."""
 
+import hashlib
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,6 +16,8 @@ from ._models import Arguments, Excerpt, Image, Json
 DEFAULT_LENGTH = 20_000
 # Some models count their tool calls afresh in each chat, as in call_0. Such an id would bring back an old result.
 COUNTED_ID = re.compile(r"(^|[_:.-])\d{1,6}$")
+# What the bridge and a header take as a key. Some gateways put a model's whole signature into the id.
+FITTING_ID = re.compile(r"[!-~]{1,255}")
 
 OnStart = Callable[[str], object] | None
 
@@ -35,7 +38,7 @@ class FunctionCall:
 
     async def run(self, follower: Follower, on_start: OnStart) -> Excerpt:
         api = follower.api
-        key = None if COUNTED_ID.search(self.tool_call_id or "") else self.tool_call_id
+        key = key_of(self.tool_call_id)
         path = f"/functions/{segment(self.name)}?maxLength={self.max_length}"
         try:
             first = await api.start_at(path, self.args, key, lambda started: api.cancel(started["id"]), QUICK_CALL)
@@ -56,6 +59,14 @@ class FunctionCall:
             raise
         excerpt = await api.request("GET", f"/calls/{segment(first['id'])}/excerpt?maxLength={self.max_length}")
         return excerpt_of(excerpt, first["id"])
+
+
+def key_of(tool_call_id: str | None) -> str | None:
+    if not tool_call_id or COUNTED_ID.search(tool_call_id):
+        return None
+    if FITTING_ID.fullmatch(tool_call_id):
+        return tool_call_id
+    return hashlib.sha256(tool_call_id.encode()).hexdigest()
 
 
 def excerpt_of(document: Json, call_id: str | None) -> Excerpt:
