@@ -64,21 +64,24 @@ func TestGatesSeeAFunctionsArgumentsAsTheyAreSent(t *testing.T) {
 
 func TestAwkwardSchemasReachEveryProviderAndTheirArgumentsComeBack(t *testing.T) {
 	t.Parallel()
-	const tools = `[{"name":"request","inputSchema":{"type":"object","$defs":{"n":{"type":"integer"}},"properties":{
-		"$top":{"$ref":"#/$defs/n","description":"How many"},"any":{"type":"array","items":true}}}},{"name":"echo"}]`
-	b := h.Serve(t, M{"mcpServers": M{"1st": h.Server(h.Fault(t, "-tools", tools), M{"allow": []string{"request", "echo"}})}})
+	const tools = `[{"name":"odata","inputSchema":{"type":"object","$defs":{"n":{"type":"integer"}},"properties":{
+		"$top":{"$ref":"#/$defs/n","description":"How many"},"any":{"type":"array","items":true}}}}]`
+	b := h.Serve(t, M{
+		"mcpServers": M{"1st": h.Server(h.Fault(t, "-tools", tools), M{"allow": []string{"odata", "echo"}})},
+		"policy":     []M{{"name": "own-name", "when": `!("$top" in args) || args["$top"] != 3`}},
+	})
 	want := M{"_top": M{"type": "integer", "description": "How many"}, "any": M{"type": "array", "items": M{}}}
 	for format, path := range map[string]string{
 		"openai": "function.parameters", "responses": "parameters", "anthropic": "input_schema", "gemini": "parametersJsonSchema",
 	} {
-		b.Get("/functions?q=request&format="+format).Want(200).Is("0."+path+".properties", want).Omits("1")
+		b.Get("/functions?q=odata&format="+format).Want(200).Is("0."+path+".properties", want).Omits("1")
 	}
-	name := b.Get("/functions?q=request&format=responses").Is("0.strict", false).Str("0.name")
-	h.Contains(t, name, "_1st__request")
+	name := b.Get("/functions?q=odata&format=responses").Is("0.strict", false).Str("0.name")
+	h.Contains(t, name, "_1st__odata")
 	script, source := h.Root("e2e", "tools", "open-webui.py"), h.Installed(t, ".tools/outside/open_webui/utils/tools.py")
 	calls := h.JSON(t, [][]any{{name, M{"_top": "3"}}})
 	seen := h.Exec(t, h.Python(t, "python", script, source, b.URL+"/functions", "", calls), withOutsidePackages(t)).Want(0).JSON()
-	seen.Is("values.0.params.arguments", M{"$top": 3}).At("functions").Find("name", name).Is("parameters.properties", want)
+	seen.Is("values.0", "odata").At("functions").Find("name", name).Is("parameters.properties", want)
 }
 
 func TestToolSearchKeepsAModelsListShort(t *testing.T) {

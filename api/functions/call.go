@@ -29,17 +29,21 @@ func (h Handler) call(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	call, err := h.callOf(c, preferred.Async)
+	call, tool, err := h.callOf(c, preferred.Async)
 	if err != nil {
 		return err
 	}
 	ctx := c.Request().Context()
+	attach := func() error { return h.attachFiles(c, call, tool) }
 	if !preferred.Async && key == "" && !wantsExcerpts(c) {
+		if err := attach(); err != nil {
+			return err
+		}
 		call.Sink = guard.PlainSink(c)
 		result, err := h.Gateway.Do(ctx, call)
 		return replyValue(c, result, err)
 	}
-	job, err := h.Jobs.Start(ctx, call, key)
+	job, err := h.Jobs.StartPrepared(ctx, call, key, attach)
 	if err != nil {
 		return err
 	}
@@ -57,47 +61,52 @@ func (h Handler) call(c echo.Context) error {
 	return replyValue(c, result, err)
 }
 
-// callOf turns what a model has written into the call that it means.
-func (h Handler) callOf(c echo.Context, inBackground bool) (*bridge.Call, error) {
-	arguments, err := guard.JSONBody(c)
-	if err != nil {
-		return nil, err
-	}
+// callOf turns what a model has written into the call that it means. The tool is nil if there is none of that name.
+func (h Handler) callOf(c echo.Context, inBackground bool) (*bridge.Call, *catalog.Item, error) {
 	caller, name := guard.Caller(c), c.Param("name")
-	caller.Client.Capabilities = []byte(mcp.SilentCapabilities) // so that a tool which would ask takes its other way
-	if inBackground {
-		caller.Client.Capabilities = []byte(mcp.WebCapabilities)
-	}
+	arguments, err := guard.JSONBody(c)
 	isWrapped := name == toolsearch.Call && h.searches(c)
-	if isWrapped {
+	if err == nil && isWrapped {
 		name, arguments, err = toolsearch.Unwrap(arguments)
-		if err != nil {
-			return nil, err
-		}
 		if rawjson.Absent(arguments) {
 			arguments = []byte("{}")
 		}
 	}
-	if tool := h.find(c, name); tool != nil {
+	if err != nil {
+		return nil, nil, err
+	}
+	caller.Client.Capabilities = []byte(mcp.SilentCapabilities) // so that a tool which would ask takes its other way
+	if inBackground {
+		caller.Client.Capabilities = []byte(mcp.WebCapabilities)
+	}
+	tool := h.find(c, name)
+	if tool != nil {
 		arguments = restoreNames(h.Directory.Routing().View(caller), tool, arguments)
 		name, arguments = tool.Name, tool.Input.Convert(arguments)
-		if fileargs.MayHold(arguments) {
-			files := &attacher{Handler: h, c: c, size: int64(len(arguments))}
-			arguments, err = fileargs.Replace(tool.Exposed, arguments, files.encode)
-		}
-	}
-	if err != nil {
-		return nil, err
 	}
 	call, err := bridge.NewWebCall(*caller, mcp.CallTool, name, arguments)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	call.Client, call.Background = caller.Client, inBackground
 	if isWrapped {
 		call.CheckTool = toolsearch.RefuseHidden
 	}
-	return call, nil
+	return call, tool, nil
+}
+
+// attachFiles puts files in the place of a call's references.
+func (h Handler) attachFiles(c echo.Context, call *bridge.Call, tool *catalog.Item) error {
+	if tool == nil || !fileargs.MayHold(call.Arguments()) {
+		return nil
+	}
+	files := &attacher{Handler: h, c: c, size: int64(len(call.Arguments()))}
+	arguments, err := fileargs.Replace(tool.Exposed, call.Arguments(), files.encode)
+	if err != nil {
+		return err
+	}
+	call.Params = call.Params.With("arguments", arguments)
+	return nil
 }
 
 // find returns the tool of a function's name. Where there is none, the Gateway says why and records it.

@@ -51,7 +51,7 @@ type CallDocument struct {
 	Error map[string]any `json:"error" validate:"required" extensions:"x-nullable"`
 	Media []Media        `json:"media" validate:"required"`
 	// What appeared or changed in your folder while the call ran, apart from uploads.
-	Files []StoredFile `json:"files" validate:"required"`
+	Files []StoredFile `json:"files"`
 	// Set if `files` leaves some out.
 	MoreFiles bool `json:"more_files"`
 	// Only for a tool that has an MCP App, and not in a list.

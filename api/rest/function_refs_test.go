@@ -34,3 +34,20 @@ func TestARefThatNeedsApprovalIsDenied(t *testing.T) {
 		ann.Do("POST", "/functions/a__take", `{"path":"upload:a.txt"}`, background).Want(403, "denied", "nobody can be asked")
 	})
 }
+
+func TestARepeatGetsTheFirstOutcomeThoughItsFileHasChanged(t *testing.T) {
+	run(t, "", "", func(r *rig) {
+		r.withTool(takesFiles, servertest.Echo)
+		ann := r.ann("")
+		call := func() {
+			ann.Do("POST", "/functions/a__take", `{"content":"upload:a.txt"}`, "Idempotency-Key: k").Want(200, "first")
+		}
+		ann.Do("PUT", "/files/a.txt", "first").Want(201)
+		call()
+		ann.Do("PUT", "/files/a.txt", "second")
+		call()
+		ann.Do("DELETE", "/files/a.txt", "").Want(204)
+		call()
+		equal(t, "runs", r.runsOfA(), 1)
+	})
+}

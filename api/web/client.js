@@ -441,7 +441,8 @@ var Http = class {
       clearTimeout(timer);
     }
   }
-  #sendWith(bearer, path, { method, headers: own, body, signal }) {
+  #sendWith(bearer, path, { method, headers: own, body, signal, lastTry }) {
+    lastTry?.throwIfAborted();
     const { credentials, fetch: send = fetch } = this.#options;
     const headers = new Headers(this.#options.headers);
     for (const [name, value] of Object.entries({ Accept: "application/json", ...own })) headers.set(name, value);
@@ -491,7 +492,10 @@ function randomKey() {
   return crypto.randomUUID?.() ?? randomId();
 }
 function randomId() {
-  return Array.from(crypto.getRandomValues(new Uint8Array(16)), (byte) => byte.toString(16).padStart(2, "0")).join("");
+  return hex(crypto.getRandomValues(new Uint8Array(16)));
+}
+function hex(bytes) {
+  return Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
 }
 
 // src/sign-in.ts
@@ -1063,10 +1067,10 @@ var Starter = class {
     return this.#post(path, args, options, ownKey, "respond-async");
   }
   async #post(path, args, options, ownKey, prefer) {
-    const { idempotencyKey, signal } = options;
+    const { idempotencyKey, signal, lastTry = signal } = options;
     const headers = { Prefer: prefer, "Idempotency-Key": idempotencyKey || ownKey, "X-Connection-Id": this.#feed.id };
     const body = stringify(args ?? {});
-    const started = this.#http.json(path, { method: "POST", headers, body, repeatable: true, lastTry: signal });
+    const started = this.#http.json(path, { method: "POST", headers, body, repeatable: true, lastTry });
     try {
       return await orAbort(started, signal);
     } catch (error) {
@@ -1084,6 +1088,7 @@ function abandon(call) {
 // src/functions.ts
 var DEFAULT_LENGTH = 2e4;
 var COUNTED_ID = /(^|[_:.-])\d{1,6}$/;
+var FITTING_ID = /^[!-~]{0,255}$/;
 var Functions = class {
   #http;
   #starter;
@@ -1103,7 +1108,7 @@ var Functions = class {
    */
   async call(name, args, options = {}) {
     const { toolCallId = "", maxLength = DEFAULT_LENGTH, signal } = options;
-    const idempotencyKey = COUNTED_ID.test(toolCallId) ? void 0 : toolCallId;
+    const idempotencyKey = await keyOf(toolCallId);
     let call;
     try {
       const path = `/functions/${segment(name)}?maxLength=${maxLength}`;
@@ -1125,6 +1130,12 @@ var Functions = class {
     return excerptOf(await this.#http.json(`/calls/${segment(callId)}/excerpt?maxLength=${maxLength}`, { signal }));
   }
 };
+async function keyOf(toolCallId) {
+  if (COUNTED_ID.test(toolCallId)) return void 0;
+  if (FITTING_ID.test(toolCallId)) return toolCallId;
+  const digest = await crypto.subtle.digest("SHA-256", new TextEncoder().encode(toolCallId));
+  return hex(new Uint8Array(digest));
+}
 function excerptOf(raw) {
   const images = raw.images.map(({ mime_type, data }) => ({ mimeType: mime_type, data }));
   return { callId: raw.call_id, text: raw.text, images, isError: raw.is_error };
@@ -1294,6 +1305,7 @@ export {
   InvalidArgumentsError,
   NetworkError,
   NotFoundError,
+  Outage,
   Result,
   ServerError,
   TimeoutError,

@@ -62,6 +62,6 @@ func (j *Job) Ending(maxResult int) (eventType string, data []byte) {
 	case ending.result.Type() == mcp.TypeInputRequired: // a stateless client answers by itself, in a new call
 		return "input_required", j.event(rawjson.Field("requests", ending.result.Fields.Get("inputRequests")))
 	}
-	return "tool_result",
-		j.event(result, rawjson.Field("media", ending.Media), rawjson.Field("files", ending.Files), ending.restartMember())
+	// It has no files, since a stream's reader may have a credential that cannot read them.
+	return "tool_result", j.event(result, rawjson.Field("media", ending.Media), ending.restartMember())
 }

@@ -144,7 +144,7 @@ func (r *Record) revive() {
 // summary is the document less the result. For an admin's list it says whose the job is, and of what was said in it only why it failed.
 func (r *Record) summary(forAdmin bool) []byte {
 	if !forAdmin {
-		return r.document().Without("result", "arguments").Bytes()
+		return r.document().Without("result", "arguments", "files", "more_files").Bytes()
 	}
 	outline := Record{ID: r.ID, Origin: r.Origin, Status: r.Status, Version: r.Version}
 	if r.Problem != nil {

@@ -33,6 +33,8 @@ type Gateway interface {
 type Files interface {
 	// Observe gives nil for a call that can write to no folder. Otherwise end must be called, and gives the files as JSON.
 	Observe(*bridge.Call, bridge.Route) (end func() (files []byte, hasMore bool))
+	// MayRead reports whether a caller may have links to their files.
+	MayRead(*bridge.Caller, *bridge.Routing) bool
 }
 
 // Storage is where jobs outlast the process that runs them.
@@ -104,22 +106,31 @@ func (r *Runner) Follow(ctx context.Context, call *bridge.Call) (mcp.Result, err
 
 // Start runs a call apart from the request that asks for it. With a key, a repeat returns the first job.
 func (r *Runner) Start(ctx context.Context, call *bridge.Call, idempotencyKey string) (*Job, error) {
-	routing := r.options.Routing()
+	return r.StartPrepared(ctx, call, idempotencyKey, func() error { return nil })
+}
+
+// StartPrepared is Start for a call whose arguments prepare completes. The key stands for them as they were before that.
+func (r *Runner) StartPrepared(ctx context.Context, call *bridge.Call, idempotencyKey string, prepare func() error) (*Job, error) {
+	routing, written := r.options.Routing(), call.Arguments()
+	err := prepare()
 	origin := originOf(call, routing.TermsOf(call), true)
-	key := newKey(idempotencyKey, origin.Owner, origin.Tool+r.options.Startup, call.Arguments())
+	key := newKey(idempotencyKey, origin.Owner, origin.Tool+r.options.Startup, written)
 	find := func(id string) (*Job, error) {
 		job, err := r.AnyJob(ctx, &call.Caller, id)
 		switch {
 		case fault.Is(err, fault.NotFound) && r.archiver.ranUnsaved(id):
 			return nil, errOutcomeGone
-		case err == nil && !routing.Repeats(&call.Caller, job.origin.terms()):
+		case err == nil && (!routing.Repeats(&call.Caller, job.origin.terms()) || r.hasForbiddenFiles(&call.Caller, job)):
 			return nil, errOtherTerms
 		}
 		return job, err
 	}
-	place, err := r.capacity.take(call.Principal.Claimant(), origin.Bytes)
+	var place place
+	if err == nil {
+		place, err = r.capacity.take(call.Principal.Claimant(), origin.Bytes)
+	}
 	if err != nil {
-		// A repeat starts nothing, so a full bridge has room for it.
+		// A repeat starts nothing, so it needs neither room nor its files.
 		if first, err := find(r.archiver.keys.holder(ctx, key)); !fault.Is(err, fault.NotFound) {
 			return first, err
 		}
@@ -159,10 +170,15 @@ func (r *Runner) begin(ctx context.Context, call *bridge.Call, origin Origin, ke
 // For one on another node of a cluster that may be alive, the error is a cluster.ElsewhereError.
 func (r *Runner) Job(ctx context.Context, caller *bridge.Caller, id string) (*Job, error) {
 	job, err := r.AnyJob(ctx, caller, id)
-	if err == nil && !r.isOpenTo(caller, &job.origin) {
+	if err == nil && (!r.isOpenTo(caller, &job.origin) || r.hasForbiddenFiles(caller, job)) {
 		return nil, r.notFound()
 	}
 	return job, err
+}
+
+// hasForbiddenFiles reports whether a job links files, under a wider credential than the caller's.
+func (r *Runner) hasForbiddenFiles(caller *bridge.Caller, job *Job) bool {
+	return job.record().Files != nil && r.options.Files != nil && !r.options.Files.MayRead(caller, r.options.Routing())
 }
 
 func (r *Runner) isOpenTo(caller *bridge.Caller, origin *Origin) bool {

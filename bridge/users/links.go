@@ -62,7 +62,7 @@ func (l FileLinks) Observe(call *bridge.Call, route bridge.Route) (end func() (l
 	return func() ([]byte, bool) {
 		ctx := context.Background() // a call that was cancelled may have written too
 		written, hasMore := observation.End(ctx)
-		if len(written) == 0 || !l.mayRead(&call.Caller, route) {
+		if len(written) == 0 || !l.MayRead(&call.Caller, route.Routing) {
 			return nil, false
 		}
 		link := l.Linker(ctx, principal)
@@ -74,9 +74,10 @@ func (l FileLinks) Observe(call *bridge.Call, route bridge.Route) (end func() (l
 	}
 }
 
-func (l FileLinks) mayRead(caller *bridge.Caller, route bridge.Route) bool {
+// MayRead implements jobs.Files.
+func (l FileLinks) MayRead(caller *bridge.Caller, routing *bridge.Routing) bool {
 	_, err := l.Folders.Of(caller)
-	return err == nil && ReadFiles.IsInRolesOf(route.Routing, caller.Principal)
+	return err == nil && ReadFiles.IsInRolesOf(routing, caller.Principal)
 }
 
 func typeOfEntry(file files.File) string {

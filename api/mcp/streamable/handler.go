@@ -82,7 +82,8 @@ func (h *Handler) postPlain(r *httpRequest, request *methods.Request) error {
 	if request.IsResponse() || request.IsNotification() {
 		return accepted(r.Writer)
 	}
-	return writeReply(r.Writer, request.ID, h.server.Handle(r.HTTP.Context(), request))
+	response := newResponse(r, nil)
+	return response.finish(request.ID, h.server.Handle(r.HTTP.Context(), request))
 }
 
 func (h *Handler) initialize(r *httpRequest, request *methods.Request) error {

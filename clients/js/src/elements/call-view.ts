@@ -22,6 +22,8 @@ export interface Embedding {
   tracker: Tracker;
   /** Set when the form no longer holds this call's arguments. */
   isOutdated: boolean;
+  /** Aborts before the form goes, which is in time to tear down an MCP App. */
+  signal: AbortSignal;
   isRunFocused(): boolean;
   focusRun(): void;
 }
@@ -151,7 +153,7 @@ export class CallView {
     this.#definition ??= this.#readDefinition(document.tool);
     const hasRun = document.arguments !== undefined || Boolean(document.result);
     if (this.#app || !hasRun || !this.#tool || !viewUriOf(this.#tool)) return;
-    const signal = AbortSignal.any([user.signal, this.#closing.signal]);
+    const signal = AbortSignal.any([this.#options.embedding()?.signal ?? user.signal, this.#closing.signal]);
     this.#app = new AppFrame({ user, tool: this.#tool, tracker: this.tracker, root, signal, redraw, tell });
   }
 

@@ -96,7 +96,7 @@ export class Panel {
   }
 
   #callView(): Drawn {
-    const { user, root, redraw } = this.#options;
+    const { user, root, redraw, signal } = this.#options;
     const { tracker, isOutdated } = this.runs;
     if (!tracker) {
       return !this.form ? nothing : html`<section class="card outcome" part="result" aria-label="Result">
@@ -104,7 +104,7 @@ export class Panel {
         <p class="empty">Run the tool to see its result here.</p>
       </section>`;
     }
-    const embedding: Embedding = { user, tracker, isOutdated, isRunFocused: () => root.activeElement?.id === "run", focusRun: () => redraw("run") };
+    const embedding: Embedding = { user, tracker, signal, isOutdated, isRunFocused: () => root.activeElement?.id === "run", focusRun: () => redraw("run") };
     return html`<mcp-call exportparts="result, cancel, progress, question, field, keys, app, files" .embedding=${embedding}></mcp-call>`;
   }
 
