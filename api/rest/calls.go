@@ -50,7 +50,7 @@ type CallDocument struct {
 	// A problem document.
 	Error map[string]any `json:"error" validate:"required" extensions:"x-nullable"`
 	Media []Media        `json:"media" validate:"required"`
-	// What appeared or changed in your folder while the call ran, apart from uploads.
+	// What appeared or changed in your folder while the call ran, apart from uploads. A list leaves it out.
 	Files []StoredFile `json:"files"`
 	// Set if `files` leaves some out.
 	MoreFiles bool `json:"more_files"`

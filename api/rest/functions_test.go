@@ -96,6 +96,8 @@ func TestADocumentLinksWhatItsCallWrote(t *testing.T) {
 
 		r.wantNot(ann.Do("GET", start(ann, "a__echo", `{"a":1}`), "").Want(200, `"files":[]`).Body(), `"arguments"`)
 		withoutFiles := r.ann(`, "roles": ["tools"]`)
+		withoutFiles.Do("GET", call, "").Want(404)
+		r.wantNot(withoutFiles.Do("GET", "/calls", "").Want(200).Body(), "out.md")
 		withoutFiles.Do("GET", start(withoutFiles, "a__write", `{"name":"other"}`), "").Want(200, `"files":[]`, "done")
 		synctest.Wait()
 		equal(t, "runs", len(r.servers["a"].Requests(mcp.CallTool)), 3)

@@ -1,5 +1,6 @@
 import { html } from "lit-html";
 import { Bridge } from "../bridge.js";
+import type { TokenProvider } from "../options.js";
 import type { Schema } from "../schema.js";
 import type { Tool } from "../wire.js";
 import type { Drawn } from "./base.js";
@@ -40,11 +41,20 @@ export class AppFrame {
   }
 }
 
+/** A view may save its state after the element has gone, and does so with its user's last token. */
+function outlasting(token: TokenProvider, signal: AbortSignal): TokenProvider {
+  let last: string | undefined;
+  return {
+    get: async () => (signal.aborted ? last : (last = await token.get())),
+    replace: async (refused) => (signal.aborted ? undefined : (last = await token.replace(refused))),
+  };
+}
+
 async function open({ user: { client }, tool, tracker, root, signal, tell }: AppFrameOptions): Promise<void> {
   const { showApp } = await import("./apps.js");
   signal.throwIfAborted();
   await showApp({
-    bridge: new Bridge({ ...client, retries: 1, headers: { ...client.headers, "X-MCP-View-Of": tool.name } }),
+    bridge: new Bridge({ ...client, token: outlasting(client.token, signal), retries: 1, headers: { ...client.headers, "X-MCP-View-Of": tool.name } }),
     tool,
     uri: viewUriOf(tool) ?? "",
     args: tracker.state.document?.arguments ?? {},

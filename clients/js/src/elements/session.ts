@@ -1,6 +1,6 @@
 import { Bridge } from "../bridge.js";
 import { AuthError } from "../errors.js";
-import type { BridgeOptions, TokenOption } from "../options.js";
+import type { BridgeOptions, TokenOption, TokenProvider } from "../options.js";
 import { TokenSource } from "../token.js";
 import { backOff } from "../waiting.js";
 import type { Identity } from "../wire.js";
@@ -18,7 +18,7 @@ export interface Connection {
 /** Somebody whom the bridge has named. Their client sends no token but their own. */
 export interface User {
   identity: Identity;
-  client: BridgeOptions;
+  client: BridgeOptions & { token: TokenProvider };
   bridge: Bridge;
   memory: Memory;
   /** Aborts when the element is no longer theirs. */
