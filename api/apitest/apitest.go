@@ -65,7 +65,7 @@ func (b *Bridge) load(yaml string) *config.Settings {
 // Reload gives it new settings, as SIGHUP does.
 func (b *Bridge) Reload(yaml string) {
 	b.t.Helper()
-	settings, _, err := b.App.Directory.Settings().Reload(b.load(yaml))
+	settings, _, err := config.Changes(b.App.Directory.Settings(), b.load(yaml))
 	b.check(err)
 	b.check(b.Apply(settings))
 }

@@ -62,7 +62,7 @@ func (l *loader) addCommand(command []string) error {
 	s.Type = "stdio"
 	s.Command, s.Args = command[0], slices.Clone(command[1:])
 	s.Inherited = l.inherited(true)
-	s.findSecrets(nil)
+	findSecrets(&s.Server, nil)
 	base := commandName(append([]string{s.Command}, s.maskedArgs()...))
 	s.Name = base
 	for n := 2; l.definedIn[s.Name] != ""; n++ {

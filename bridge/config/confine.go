@@ -10,6 +10,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"mcpbridge/bridge/config/document"
 )
 
 // OptOut is the advice for a server that cannot run confined.
@@ -35,14 +37,14 @@ var (
 )
 
 // takeSandboxSwitch reads `sandbox: true` or `sandbox: false`, and returns the entry without it.
-func (e *entry) takeSandboxSwitch(d *decoder, n *node, path string) (*node, error) {
-	value := n.get("sandbox")
-	if !value.is(scalar) {
+func (e *entry) takeSandboxSwitch(d *decoder, n *document.Node, path string) (*document.Node, error) {
+	value := n.Get("sandbox")
+	if !value.Is(document.Scalar) {
 		return n, nil
 	}
-	err := d.decode(value, join(path, "sandbox"), field{}, reflect.ValueOf(&e.Confined).Elem())
-	n = n.clone()
-	n.take("sandbox")
+	err := d.decode(value, document.Join(path, "sandbox"), field{}, reflect.ValueOf(&e.Confined).Elem())
+	n = n.Clone()
+	n.Take("sandbox")
 	return n, err
 }
 
@@ -75,7 +77,7 @@ func (e *entry) confine(cwd string) {
 
 func (e *entry) nameValueOf(variable string) {
 	switch value := e.Env[variable]; {
-	case slices.Contains(e.PassEnv, variable) && e.RawEnv.get(variable) == nil: // it is inherited
+	case slices.Contains(e.PassEnv, variable) && e.RawEnv.Get(variable) == nil: // it is inherited
 	case codeVariable.MatchString(variable):
 		for _, folder := range filepath.SplitList(value) {
 			e.name(folder, true)
@@ -111,7 +113,7 @@ func (e *entry) name(text string, isCode bool) {
 	}
 }
 
-func (s *Settings) noteWithheld() {
+func noteWithheld(s *Settings) {
 	for i := range s.Servers {
 		server := &s.Servers[i]
 		for _, file := range s.Files {

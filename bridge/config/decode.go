@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"mcpbridge/bridge/config/document"
+
 	"github.com/agnivade/levenshtein"
 )
 
@@ -23,24 +25,24 @@ type decoder struct {
 	expanded map[string][]string
 }
 
-func (d *decoder) errorf(n *node, path, format string, args ...any) error {
+func (d *decoder) errorf(n *document.Node, path, format string, args ...any) error {
 	place := d.file.name
-	if n.line > 0 {
-		place += ":" + strconv.Itoa(n.line)
+	if n.Line > 0 {
+		place += ":" + strconv.Itoa(n.Line)
 	}
 	return fmt.Errorf("%s: %s: %w", place, path, fmt.Errorf(format, args...))
 }
 
-func (d *decoder) expect(n *node, path string, want kind) error {
-	if n.kind != want && n.kind != null {
-		return d.errorf(n, path, "needs %s, but has %s", want, n.kind)
+func (d *decoder) expect(n *document.Node, path string, want document.Kind) error {
+	if n.Kind != want && n.Kind != document.Null {
+		return d.errorf(n, path, "needs %s, but has %s", want, n.Kind)
 	}
 	return nil
 }
 
-func (d *decoder) decode(n *node, path string, f field, v reflect.Value) error {
+func (d *decoder) decode(n *document.Node, path string, f field, v reflect.Value) error {
 	switch {
-	case v.Type() == reflect.TypeFor[*node]():
+	case v.Type() == reflect.TypeFor[*document.Node]():
 		v.Set(reflect.ValueOf(n))
 		return nil
 	case isSingle(v.Type()):
@@ -50,7 +52,7 @@ func (d *decoder) decode(n *node, path string, f field, v reflect.Value) error {
 		setDefaults(v.Elem())
 		return d.decode(n, path, f, v.Elem())
 	case v.Kind() == reflect.Struct:
-		return d.members(n, path, fieldsOf(v.Type()), func(child *node, path string, f field) error {
+		return d.members(n, path, fieldsOf(v.Type()), func(child *document.Node, path string, f field) error {
 			return d.decode(child, path, f, v.FieldByIndex(f.Index))
 		})
 	}
@@ -58,31 +60,31 @@ func (d *decoder) decode(n *node, path string, f field, v reflect.Value) error {
 }
 
 // collection fills a slice, or a map whose keys the user chose.
-func (d *decoder) collection(n *node, path string, f field, v reflect.Value) error {
-	want := list
+func (d *decoder) collection(n *document.Node, path string, f field, v reflect.Value) error {
+	want := document.List
 	if v.Kind() == reflect.Map {
-		want = object
+		want = document.Object
 		v.Set(reflect.MakeMap(v.Type()))
 	} else {
-		v.Set(reflect.MakeSlice(v.Type(), 0, len(n.children)))
+		v.Set(reflect.MakeSlice(v.Type(), 0, len(n.Children)))
 	}
 	if err := d.expect(n, path, want); err != nil {
 		return err
 	}
-	for i, child := range n.children {
+	for i, child := range n.Children {
 		item := reflect.New(v.Type().Elem()).Elem()
 		setDefaults(item)
-		if want == object {
-			if err := d.decode(child, join(path, child.key), f, item); err != nil {
+		if want == document.Object {
+			if err := d.decode(child, document.Join(path, child.Key), f, item); err != nil {
 				return err
 			}
-			v.SetMapIndex(reflect.ValueOf(child.key).Convert(v.Type().Key()), item)
+			v.SetMapIndex(reflect.ValueOf(child.Key).Convert(v.Type().Key()), item)
 			continue
 		}
-		if child.kind == null {
-			return d.errorf(child, index(path, i), "has no value: remove it, or put quotes around it")
+		if child.Kind == document.Null {
+			return d.errorf(child, document.Index(path, i), "has no value: remove it, or put quotes around it")
 		}
-		if err := d.decode(child, index(path, i), f, item); err != nil {
+		if err := d.decode(child, document.Index(path, i), f, item); err != nil {
 			return err
 		}
 		v.Set(reflect.Append(v, item))
@@ -91,24 +93,24 @@ func (d *decoder) collection(n *node, path string, f field, v reflect.Value) err
 }
 
 // members visits an object's known keys, and refuses or notes the others.
-func (d *decoder) members(n *node, path string, fields []field, visit func(*node, string, field) error) error {
-	if err := d.expect(n, path, object); err != nil {
+func (d *decoder) members(n *document.Node, path string, fields []field, visit func(*document.Node, string, field) error) error {
+	if err := d.expect(n, path, document.Object); err != nil {
 		return err
 	}
 	seen := map[int]string{}
-	for _, child := range n.children {
-		at := join(path, child.key)
-		i := slices.IndexFunc(fields, func(f field) bool { return slices.Contains(f.keys, child.key) })
+	for _, child := range n.Children {
+		at := document.Join(path, child.Key)
+		i := slices.IndexFunc(fields, func(f field) bool { return slices.Contains(f.keys, child.Key) })
 		switch {
 		case i < 0 && d.file.foreign:
 			d.file.unread = append(d.file.unread, at)
 		case i < 0:
-			return d.errorf(child, at, "unknown key; the nearest valid key is %q", nearestKey(child.key, fields))
-		case child.kind == null && d.file.foreign:
+			return d.errorf(child, at, "unknown key; the nearest valid key is %q", nearestKey(child.Key, fields))
+		case child.Kind == document.Null && d.file.foreign:
 		case seen[i] != "":
 			return d.errorf(child, at, "means the same as %q: keep one of them", seen[i])
 		default:
-			seen[i] = child.key
+			seen[i] = child.Key
 			if err := visit(child, at, fields[i]); err != nil {
 				return err
 			}
@@ -117,11 +119,11 @@ func (d *decoder) members(n *node, path string, fields []field, visit func(*node
 	return nil
 }
 
-func (d *decoder) single(n *node, path string, f field, v reflect.Value) error {
-	if err := d.expect(n, path, scalar); err != nil {
+func (d *decoder) single(n *document.Node, path string, f field, v reflect.Value) error {
+	if err := d.expect(n, path, document.Scalar); err != nil {
 		return err
 	}
-	text := n.text
+	text := n.Text
 	if !f.is("literal") {
 		known := len(d.secrets)
 		parts, err := d.expand(text)
@@ -141,11 +143,11 @@ func (d *decoder) single(n *node, path string, f field, v reflect.Value) error {
 			}
 		}
 	}
-	if _, err := strconv.ParseFloat(text, 64); err == nil && strings.HasSuffix(n.key, "_sec") {
+	if _, err := strconv.ParseFloat(text, 64); err == nil && strings.HasSuffix(n.Key, "_sec") {
 		text += "s"
 	}
 	// The message shows the text as written, since a variable's value may be a secret.
-	if err := d.store(f, v, text, n.text); err != nil {
+	if err := d.store(f, v, text, n.Text); err != nil {
 		return d.errorf(n, path, "%w", err)
 	}
 	return nil
@@ -170,7 +172,7 @@ func (d *decoder) store(f field, v reflect.Value, text, shown string) (err error
 	return nil
 }
 
-func (d *decoder) variableError(n *node, path string, err error) error {
+func (d *decoder) variableError(n *document.Node, path string, err error) error {
 	if _, unset := errors.AsType[unsetError](err); unset && d.tolerant {
 		d.unset = append(d.unset, err.Error())
 		return nil
@@ -199,7 +201,7 @@ func nearestKey(key string, fields []field) string {
 		}
 		if f.Type.Kind() == reflect.Struct {
 			for _, inner := range fieldsOf(f.Type) {
-				full := join(f.keys[0], inner.keys[0])
+				full := document.Join(f.keys[0], inner.keys[0])
 				try(full, full)
 				try(inner.keys[0], full)
 			}

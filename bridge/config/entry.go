@@ -7,10 +7,11 @@ import (
 	"net/url"
 	"path/filepath"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
+
+	"mcpbridge/bridge/config/document"
 )
 
 const maxReplicas = 256
@@ -20,11 +21,11 @@ type entry struct {
 	Server
 	Enabled      bool                  `key:"enabled" default:"true"`
 	InheritEnv   bool                  `key:"inheritEnv"`
-	RawEnv       *node                 `key:"env"`
+	RawEnv       *document.Node        `key:"env"`
 	EnvFile      string                `key:"envFile" is:"path"`
 	PassEnv      []string              `key:"env_vars"`
-	RawRoots     *node                 `key:"roots"`
-	RawOverrides *node                 `key:"overrides"`
+	RawRoots     *document.Node        `key:"roots"`
+	RawOverrides *document.Node        `key:"overrides"`
 	Described    map[string]UserSecret `key:"secrets"`
 }
 
@@ -43,90 +44,79 @@ func (l *loader) defaultScope() Scope {
 	return ScopeShared
 }
 
-func (l *loader) addEntry(f *file, n *node, path string) error {
+func (l *loader) addEntry(f *file, n *document.Node, path string) error {
 	d := &decoder{expander: expander{file: f}, tolerant: true, expanded: map[string][]string{}}
-	if strings.TrimSpace(n.key) == "" || strings.ContainsFunc(n.key, unicode.IsControl) {
+	if strings.TrimSpace(n.Key) == "" || strings.ContainsFunc(n.Key, unicode.IsControl) {
 		return d.errorf(n, fmt.Sprintf("%q", path), "a server's name must not be empty or hold control characters")
 	}
 	if f.foreign && !isServer(n) {
-		l.notef("%s: server %q is skipped: it has no command or url", f.name, n.key)
+		l.notef("%s: server %q is skipped: it has no command or url", f.name, n.Key)
 		return nil
 	}
-	e := l.newEntry(n.key)
+	e := l.newEntry(n.Key)
+	n = n.Clone()
 	if f.foreign {
-		n = n.clone()
-		e.Error = translate(f, n)
+		e.Error = Translate(File{Path: f.path, Root: f.root}, n, isServerKey)
 	}
-	e.Prefix = n.key + "__"
+	e.Prefix = n.Key + "__"
 	n, err := e.takeSandboxSwitch(d, n, path)
 	if err != nil {
 		return err
 	}
-	n = leaveOwnVariables(n)
+	LeaveOwnVariables(n)
 	if err := d.decode(n, path, field{}, reflect.ValueOf(e).Elem()); err != nil {
 		return err
 	}
 	e.Disabled = e.Disabled || !e.Enabled
-	if safe := SafeName(e.Prefix); n.get("prefix") == nil && safe != e.Prefix {
+	if safe := SafeName(e.Prefix); n.Get("prefix") == nil && safe != e.Prefix {
 		e.SafePrefix = safe
 	}
-	if err := e.readRoots(d, join(path, "roots")); err != nil {
+	if err := e.readRoots(d, document.Join(path, "roots")); err != nil {
 		return err
 	}
-	if err := l.readEnv(e, d, join(path, "env")); err != nil {
+	if err := l.readEnv(e, d, document.Join(path, "env")); err != nil {
 		return err
 	}
-	if err := e.readOverrides(d, join(path, "overrides")); err != nil {
+	if err := e.readOverrides(d, document.Join(path, "overrides")); err != nil {
 		return err
 	}
 	e.expanded, e.Placeholders = d.expanded, distinct(d.placeholders)
 	switch {
-	case n.get("scope") != nil:
+	case n.Get("scope") != nil:
 	case e.PerUser():
 		e.Scope = ScopeUser
-	case n.get("replicas") != nil && l.Scope == "":
+	case n.Get("replicas") != nil && l.Scope == "":
 		e.Scope = ScopeShared
 	}
-	e.findSecrets(d.secrets)
+	findSecrets(&e.Server, d.secrets)
 	if len(d.unset) > 0 {
 		e.fail(strings.Join(distinct(d.unset), "; "))
 	}
-	if err := e.readUserSecrets(n.get("secrets").members()); err != nil && e.Error == "" {
+	if err := e.readUserSecrets(n.Get("secrets").Members()); err != nil && e.Error == "" {
 		return d.errorf(n, path, "%w", err)
 	}
 	writtenCwd := e.Cwd
-	if err := errors.Join(e.locate(n, f), e.checkSharing(), checkGlobs(e.Allow), checkGlobs(e.Deny)); err != nil {
+	if err := errors.Join(e.locate(n, f), e.checkSharing(), CheckGlobs(e.Allow), CheckGlobs(e.Deny)); err != nil {
 		return d.errorf(n, path, "%w", err)
 	}
 	e.confine(writtenCwd)
-	e.keepWorkDirOffPythonsPath()
+	keepWorkDirOffPythonsPath(&e.Server)
 	return l.add(e.Server, f.name)
 }
 
-var bracedName = regexp.MustCompile(`(\$?\$\{\w+\})`)
-
-// leaveOwnVariables keeps ${NAME} in args as it is if only the entry's own env has it, since the server then expands it, as mcp-remote does.
-func leaveOwnVariables(server *node) *node {
-	server = server.clone()
-	server.get("args").rewriteTexts([]variableForm{{bracedName, func(written string) string {
-		name, isReference := strings.CutPrefix(strings.TrimSuffix(written, "}"), "${")
-		if isReference && !isSet(name) && server.get("env").get(name) != nil && !isFolder(name) && name != "workspaceFolder" {
-			return "$" + written
-		}
-		return written
-	}}})
-	return server
+func isServerKey(key string) bool {
+	return slices.ContainsFunc(fieldsOf(reflect.TypeFor[entry]()), func(f field) bool { return slices.Contains(f.keys, key) })
 }
 
 // fail stops this one server. The first reason stands.
-func (s *Server) fail(reason string) { s.Error = cmp.Or(s.Error, reason) }
+func (e *entry) fail(reason string) { e.Error = cmp.Or(e.Error, reason) }
 
 // locate settles how the server is reached.
-func (e *entry) locate(n *node, f *file) (err error) {
+func (e *entry) locate(n *document.Node, f *file) (err error) {
 	switch strings.ToLower(strings.NewReplacer("-", "", "_", "").Replace(e.Type)) {
 	case "":
 		e.Type = "stdio"
-		if n.get("command") == nil && n.get("wasm") == nil || e.URL != "" {
+		if n.Get("command") == nil && n.Get("wasm") == nil || e.URL != "" {
 			e.Type = "http"
 		}
 	case "stdio", "local":
@@ -154,8 +144,8 @@ func (e *entry) locate(n *node, f *file) (err error) {
 		err = errors.New("oauth is only for a server at a url")
 	case e.SignsInItself() && (e.OAuth.ClientID == "" || e.OAuth.ClientSecret == ""):
 		err = errors.New("oauth.grant: client_credentials needs clientId and clientSecret")
-	case e.OAuth.check() != nil:
-		err = e.OAuth.check()
+	case checkOAuth(e.OAuth) != nil:
+		err = checkOAuth(e.OAuth)
 	case e.URL != "":
 		if !isWebURL(e.URL) {
 			err = errors.New("url is not a valid http:// or https:// URL")
@@ -163,7 +153,7 @@ func (e *entry) locate(n *node, f *file) (err error) {
 	case strings.ContainsRune(withoutFolders.Replace(e.Command+e.Cwd+strings.Join(e.Args, "")), 0):
 		err = errors.New("command, args and cwd cannot hold a NUL character")
 	}
-	if e.Sandbox == nil && n.get("sandbox") != nil && !f.foreign {
+	if e.Sandbox == nil && n.Get("sandbox") != nil && !f.foreign {
 		e.Sandbox = &Sandbox{} // taking away the last grant must not take away the sandbox
 	}
 	if e.Sandbox != nil && e.Sandbox.ReadWorkspace {
@@ -205,10 +195,10 @@ func (e *entry) readRoots(d *decoder, path string) error {
 	switch {
 	case n == nil:
 		return nil
-	case n.kind == scalar && n.text == "client":
+	case n.Kind == document.Scalar && n.Text == "client":
 		e.ClientRoots = true
 		return nil
-	case n.kind == scalar:
+	case n.Kind == document.Scalar:
 		return d.errorf(n, path, "needs a list of paths or file: URIs, or the word client")
 	}
 	err := d.decode(n, path, field{StructField: reflect.StructField{Tag: `is:"folder"`}}, reflect.ValueOf(&e.Roots).Elem())
@@ -219,7 +209,7 @@ func (e *entry) readRoots(d *decoder, path string) error {
 		var err error
 		e.Roots[i], err = rootURI(d.file.workspace, root)
 		if err != nil {
-			return d.errorf(n, index(path, i), "%w", err)
+			return d.errorf(n, document.Index(path, i), "%w", err)
 		}
 	}
 	return nil

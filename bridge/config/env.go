@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"mcpbridge/bridge/config/document"
+
 	"github.com/subosito/gotenv"
 )
 
@@ -40,30 +42,30 @@ func (l *loader) readEnv(e *entry, d *decoder, path string) error {
 	if e.RawEnv == nil {
 		return nil
 	}
-	if err := d.expect(e.RawEnv, path, object); err != nil {
+	if err := d.expect(e.RawEnv, path, document.Object); err != nil {
 		return err
 	}
-	for _, n := range e.RawEnv.children {
-		if err := e.setVariable(d, n, join(path, n.key)); err != nil {
+	for _, n := range e.RawEnv.Children {
+		if err := e.setVariable(d, n, document.Join(path, n.Key)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (e *entry) setVariable(d *decoder, n *node, path string) error {
-	if name, _, _ := strings.Cut(n.key, "="); name == "" || name != n.key || strings.ContainsRune(n.key+n.text, 0) {
-		return d.errorf(n, strings.TrimSuffix(path, n.key)+name, "a variable needs a name without =, and cannot hold a NUL character")
+func (e *entry) setVariable(d *decoder, n *document.Node, path string) error {
+	if name, _, _ := strings.Cut(n.Key, "="); name == "" || name != n.Key || strings.ContainsRune(n.Key+n.Text, 0) {
+		return d.errorf(n, strings.TrimSuffix(path, n.Key)+name, "a variable needs a name without =, and cannot hold a NUL character")
 	}
-	if err := d.expect(n, path, scalar); err != nil {
+	if err := d.expect(n, path, document.Scalar); err != nil {
 		return err
 	}
-	delete(e.Env, n.key)
-	if n.kind == null {
-		e.Inherited = slices.DeleteFunc(e.Inherited, func(pair string) bool { return strings.HasPrefix(pair, n.key+"=") })
+	delete(e.Env, n.Key)
+	if n.Kind == document.Null {
+		e.Inherited = slices.DeleteFunc(e.Inherited, func(pair string) bool { return strings.HasPrefix(pair, n.Key+"=") })
 		return nil
 	}
-	text := n.text
+	text := n.Text
 	if bareVariable.MatchString(text) {
 		text = "${env:" + text[1:] + "}"
 	}
@@ -71,12 +73,12 @@ func (e *entry) setVariable(d *decoder, n *node, path string) error {
 	if err != nil {
 		return d.variableError(n, path, err)
 	}
-	e.Env[n.key], err = d.join(pieces, true, true)
+	e.Env[n.Key], err = d.join(pieces, true, true)
 	return err
 }
 
 func readEnvFile(path string, into map[string]string) error {
-	text, err := readText(path)
+	text, err := document.ReadText(path)
 	if err != nil {
 		return err
 	}

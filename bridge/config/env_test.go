@@ -119,7 +119,7 @@ func TestPathsAndVersionsAreNotSecrets(t *testing.T) {
 	} {
 		name, value, _ := strings.Cut(pair, "=")
 		s := Server{Env: map[string]string{name: value}}
-		s.findSecrets(nil)
+		findSecrets(&s, nil)
 		equal(t, []any{pair, slices.Contains(s.Secrets, value)}, []any{pair, isSecret})
 	}
 }
@@ -138,6 +138,6 @@ func TestTheDefaultScopeKeepsCallersWithIdentitiesApart(t *testing.T) {
 		}
 		equal(t, strings.Join(scopes, " "), want)
 	}
-	_, _, err := loadYAML(t, "auth: {token: t, keys: true}").Reload(loadYAML(t, "auth: {token: t}"))
+	_, _, err := Changes(loadYAML(t, "auth: {token: t, keys: true}"), loadYAML(t, "auth: {token: t}"))
 	refused(t, err, "only a restart")
 }

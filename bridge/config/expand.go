@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+
+	"mcpbridge/bridge/config/document"
 )
 
 const maxNesting = 8
@@ -174,7 +176,7 @@ func (e *expander) fileContent(name string) (piece, error) {
 		return piece{}, err
 	}
 	e.file.included = append(e.file.included, path)
-	content, err := readText(path)
+	content, err := document.ReadText(path)
 	if err != nil {
 		return piece{}, unsetError(fmt.Sprintf("the file %s %v", name, err))
 	}

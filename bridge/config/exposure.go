@@ -28,9 +28,9 @@ func (s *Settings) CheckExposure() error {
 	return nil
 }
 
-// Reload returns the settings that are in force once next has been read: its own, with the running value of
+// Changes returns the settings that are in force once next has been read: its own, with the running value of
 // each key that only a restart applies. needRestart names those of them that next would change.
-func (s *Settings) Reload(next *Settings) (reloaded *Settings, needRestart []string, err error) {
+func Changes(s *Settings, next *Settings) (reloaded *Settings, needRestart []string, err error) {
 	reloaded = new(*next)
 	for _, key := range allSettings() {
 		wanted, running := reflect.ValueOf(reloaded).Elem().FieldByIndex(key.index), reflect.ValueOf(s).Elem().FieldByIndex(key.index)
@@ -40,7 +40,7 @@ func (s *Settings) Reload(next *Settings) (reloaded *Settings, needRestart []str
 		}
 	}
 	reloaded.Servers = slices.Clone(next.Servers)
-	reloaded.giveServersUsersDir()
+	giveServersUsersDir(reloaded)
 	switch {
 	case s.Auth.Enabled() && !reloaded.Auth.Enabled(), s.Auth.Enabled() && !next.Auth.Enabled():
 		return nil, nil, errors.New("the new settings would turn auth off, which a reload never does: " +

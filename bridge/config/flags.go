@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"mcpbridge/bridge/config/document"
+
 	"github.com/spf13/pflag"
 )
 
@@ -81,7 +83,7 @@ func isSection(t reflect.Type) bool { return t.Kind() == reflect.Struct && !isSi
 func settingsOf(t reflect.Type, path string, index []int) []setting {
 	var all []setting
 	for _, f := range fieldsOf(t) {
-		s := setting{f, join(path, f.keys[0]), slices.Concat(index, f.Index)}
+		s := setting{f, document.Join(path, f.keys[0]), slices.Concat(index, f.Index)}
 		if isSection(f.Type) {
 			all = append(all, settingsOf(f.Type, s.path, s.index)...)
 		} else {

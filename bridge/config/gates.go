@@ -82,7 +82,7 @@ func (s *Settings) hasServer(name string) bool {
 	return slices.ContainsFunc(s.Servers, func(server Server) bool { return server.Name == name })
 }
 
-func (s *Settings) checkGates() error {
+func checkGates(s *Settings) error {
 	if _, defined := s.Profiles[s.Profile]; s.Profile != "" && !defined {
 		return fmt.Errorf("profile %q is not among the profiles %q", s.Profile, slices.Sorted(maps.Keys(s.Profiles)))
 	}
@@ -112,7 +112,7 @@ func (s *Settings) checkGates() error {
 				s.Notes = append(s.Notes, fmt.Sprintf(note, key, pattern))
 			}
 		}
-		if err := checkGlobs(patterns); err != nil {
+		if err := CheckGlobs(patterns); err != nil {
 			return fmt.Errorf("%s: %w", key, err)
 		}
 	}

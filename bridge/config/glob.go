@@ -41,8 +41,8 @@ func (s *Server) Exposes(tool string) bool {
 	return !slices.ContainsFunc(s.Deny, fits) && (s.Allow == nil || slices.ContainsFunc(s.Allow, fits))
 }
 
-// checkGlobs refuses the syntax of richer patterns: taken literally, it would deny nothing.
-func checkGlobs(patterns []string) error {
+// CheckGlobs refuses the syntax of richer patterns: taken literally, it would deny nothing.
+func CheckGlobs(patterns []string) error {
 	for _, pattern := range patterns {
 		switch {
 		case pattern == "" || len(pattern) > maxGlobLength:

@@ -62,7 +62,7 @@ type Login struct {
 	Roles []string `key:"roles"`
 }
 
-func (a Auth) check() error {
+func checkAuth(a Auth) error {
 	login := a.OAuth.Login
 	switch {
 	case (a.JWT.Issuer == "") != (a.JWT.Audience == ""), a.JWT.Issuer == "" && a.JWT.JWKSURL != "":

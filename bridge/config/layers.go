@@ -7,16 +7,18 @@ import (
 	"slices"
 	"strings"
 
+	"mcpbridge/bridge/config/document"
+
 	"github.com/spf13/pflag"
 	"github.com/spf13/viper"
 )
 
 // serverLists are the keys under which a YAML file lists servers.
-var serverLists = field{keys: []string{"mcpServers", "servers"}, StructField: reflect.StructField{Type: reflect.TypeFor[*node]()}}
+var serverLists = field{keys: []string{"mcpServers", "servers"}, StructField: reflect.StructField{Type: reflect.TypeFor[*document.Node]()}}
 
 // written is a value as a file has it. Viper holds it unexpanded, so a variable in a value that loses need not be set.
 type written struct {
-	node *node
+	node *document.Node
 	file *file
 }
 
@@ -55,11 +57,11 @@ func readLayers(target any, flags *pflag.FlagSet, files []*file) (credentials []
 }
 
 // collect checks a file's keys and returns the values that are safe to give to viper.
-func (l *layers) collect(from *file, n *node, section string, fields []field) (map[string]any, error) {
+func (l *layers) collect(from *file, n *document.Node, section string, fields []field) (map[string]any, error) {
 	values := map[string]any{}
 	d := &decoder{expander: expander{file: from}}
-	return values, d.members(n, section, fields, func(child *node, at string, f field) (err error) {
-		path := join(section, f.keys[0])
+	return values, d.members(n, section, fields, func(child *document.Node, at string, f field) (err error) {
+		path := document.Join(section, f.keys[0])
 		earlier, taken := l.nested[path]
 		switch {
 		case f.Type == serverLists.Type:

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"mcpbridge/bridge/config/document"
 )
 
 const maxUnreadShown = 40
@@ -12,13 +14,13 @@ const maxUnreadShown = 40
 var listPaths = []string{"mcpServers", "servers", "mcp.servers", "context_servers", "mcp_servers", "extensions"}
 
 func (l *loader) addServersOf(f *file) error {
-	f.inputs = inputDefaults(f.root.get("inputs"), f.root.get("mcp").get("inputs"), f.root.get("mcp.inputs"))
+	f.inputs = inputDefaults(f.root.Get("inputs"), f.root.Get("mcp").Get("inputs"), f.root.Get("mcp.inputs"))
 	if f.foreign {
-		mergeProject(f.root)
+		MergeProject(f.root)
 	}
 	before := len(l.Servers)
 	var err error
-	if members := f.root.members(); f.foreign && !slices.ContainsFunc(members, isNoServer) { // a .mcp.json needs no wrapper
+	if members := f.root.Members(); f.foreign && !slices.ContainsFunc(members, isNoServer) { // a .mcp.json needs no wrapper
 		err = l.addList(f, f.root, "")
 	} else {
 		err = l.addLists(f, f.root, "")
@@ -41,14 +43,14 @@ func (l *loader) addServersOf(f *file) error {
 	return nil
 }
 
-func (l *loader) addLists(f *file, parent *node, section string) (err error) {
-	for _, child := range parent.children {
-		switch path := join(section, child.key); {
+func (l *loader) addLists(f *file, parent *document.Node, section string) (err error) {
+	for _, child := range parent.Children {
+		switch path := document.Join(section, child.Key); {
 		// Gemini CLI has other things under the key of Goose's list.
-		case slices.Contains(listPaths, path) && (path != "extensions" || slices.ContainsFunc(child.members(), isServer)):
+		case slices.Contains(listPaths, path) && (path != "extensions" || slices.ContainsFunc(child.Members(), isServer)):
 			err = l.addList(f, child, path)
-		case !f.foreign, path == "inputs", path == "mcp.inputs", isFileLimit(path):
-		case path == "mcp" && child.kind == object:
+		case !f.foreign, path == "inputs", path == "mcp.inputs", IsFileLimit(path):
+		case path == "mcp" && child.Kind == document.Object:
 			err = l.addLists(f, child, path)
 		case section == "mcp" && isServer(child): // opencode
 			err = l.addEntry(f, child, path)
@@ -62,16 +64,16 @@ func (l *loader) addLists(f *file, parent *node, section string) (err error) {
 	return nil
 }
 
-func (l *loader) addList(f *file, servers *node, path string) error {
-	if servers.is(list) && f.foreign { // Continue's servers have their names inside
-		for _, server := range servers.children {
-			server.key = cmp.Or(server.take("name").value(), server.get("uses").value())
+func (l *loader) addList(f *file, servers *document.Node, path string) error {
+	if servers.Is(document.List) && f.foreign { // Continue's servers have their names inside
+		for _, server := range servers.Children {
+			server.Key = cmp.Or(server.Take("name").Value(), server.Get("uses").Value())
 		}
-	} else if d := (decoder{expander: expander{file: f}}); servers.kind != object && servers.kind != null {
-		return d.errorf(servers, path, "needs a map from each server's name to its settings, but has %s", servers.kind)
+	} else if d := (decoder{expander: expander{file: f}}); servers.Kind != document.Object && servers.Kind != document.Null {
+		return d.errorf(servers, path, "needs a map from each server's name to its settings, but has %s", servers.Kind)
 	}
-	for _, n := range servers.children {
-		if err := l.addEntry(f, n, join(path, n.key)); err != nil {
+	for _, n := range servers.Children {
+		if err := l.addEntry(f, n, document.Join(path, n.Key)); err != nil {
 			return err
 		}
 	}
@@ -79,25 +81,25 @@ func (l *loader) addList(f *file, servers *node, path string) error {
 }
 
 // isServer reports whether a value says how to reach one, in any program's keys.
-func isServer(n *node) bool {
+func isServer(n *document.Node) bool {
 	return slices.ContainsFunc(strings.Fields("command cmd url uri httpUrl serverUrl wasm"), func(key string) bool {
-		return n.get(key) != nil && n.get(key).kind != null
+		return n.Get(key) != nil && n.Get(key).Kind != document.Null
 	})
 }
 
-func isNoServer(n *node) bool {
-	return !isServer(n) && n.key != "$schema" || slices.Contains(listPaths, n.key)
+func isNoServer(n *document.Node) bool {
+	return !isServer(n) && n.Key != "$schema" || slices.Contains(listPaths, n.Key)
 }
 
-func inputDefaults(lists ...*node) map[string]string {
+func inputDefaults(lists ...*document.Node) map[string]string {
 	defaults := map[string]string{}
 	for _, inputs := range lists {
 		if inputs == nil {
 			continue
 		}
-		for _, input := range inputs.children {
-			if id, value := input.get("id"), input.get("default"); id != nil && value != nil && value.kind == scalar {
-				defaults[id.text] = value.text
+		for _, input := range inputs.Children {
+			if id, value := input.Get("id"), input.Get("default"); id != nil && value != nil && value.Kind == document.Scalar {
+				defaults[id.Text] = value.Text
 			}
 		}
 	}

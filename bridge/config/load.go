@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"mcpbridge/bridge/config/document"
+
 	"github.com/spf13/pflag"
 )
 
@@ -68,9 +70,9 @@ func loadFor(fs *pflag.FlagSet, command []string, toServe bool) (*Settings, erro
 	if l.Pins != "" {
 		l.Files = append(l.Files, l.Pins)
 	}
-	l.noteWithheld()
-	if err := errors.Join(l.Auth.check(), l.checkGates(), l.checkTenancy(), l.Registry.check(),
-		checkOptionalURL("redis.advertise", l.Redis.Advertise), checkGlobs(l.ToolSearch.AlwaysVisible)); err != nil {
+	noteWithheld(l.Settings)
+	if err := errors.Join(checkAuth(l.Auth), checkGates(l.Settings), checkTenancy(l.Settings), checkRegistry(l.Registry),
+		checkOptionalURL("redis.advertise", l.Redis.Advertise), CheckGlobs(l.ToolSearch.AlwaysVisible)); err != nil {
 		return nil, err
 	}
 	return l.Settings, nil
@@ -100,7 +102,7 @@ func (l *loader) readFiles(fs *pflag.FlagSet) ([]*file, error) {
 		if err != nil {
 			return nil, err
 		}
-		if f.root.kind == null || len(f.root.children) == 0 && strings.EqualFold(filepath.Ext(path), ".toml") {
+		if f.root.Kind == document.Null || len(f.root.Children) == 0 && strings.EqualFold(filepath.Ext(path), ".toml") {
 			l.emptyFiles = append(l.emptyFiles, path)
 		}
 		l.Files = append(l.Files, path)

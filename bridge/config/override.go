@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"mcpbridge/bridge/config/document"
 	"mcpbridge/bridge/wire/rawjson"
 )
 
@@ -28,7 +29,7 @@ var toolName = regexp.MustCompile(`^[\w.-]{0,64}$`)
 func (e *entry) readOverrides(d *decoder, path string) error {
 	var written map[string]struct {
 		Override
-		RawArgs *node `key:"args"`
+		RawArgs *document.Node `key:"args"`
 	}
 	if e.RawOverrides == nil {
 		return nil
@@ -38,14 +39,14 @@ func (e *entry) readOverrides(d *decoder, path string) error {
 	}
 	e.Overrides = map[string]*Override{}
 	for tool, w := range written {
-		at, forLaunch := join(path, tool), d.placeholders
+		at, forLaunch := document.Join(path, tool), d.placeholders
 		if !toolName.MatchString(w.Name) {
-			return d.errorf(e.RawOverrides.get(tool), join(at, "name"), "needs up to 64 letters, digits, '_', '-' or '.'")
+			return d.errorf(e.RawOverrides.Get(tool), document.Join(at, "name"), "needs up to 64 letters, digits, '_', '-' or '.'")
 		}
 		d.placeholders = nil
 		if w.RawArgs != nil {
-			args, err := d.toJSON(w.RawArgs, join(at, "args"))
-			if err := cmp.Or(d.expect(w.RawArgs, join(at, "args"), object), err); err != nil {
+			args, err := d.toJSON(w.RawArgs, document.Join(at, "args"))
+			if err := cmp.Or(d.expect(w.RawArgs, document.Join(at, "args"), document.Object), err); err != nil {
 				return err
 			}
 			w.Args, w.Secret = rawjson.Split(args), secretArguments(w.RawArgs)
@@ -53,7 +54,7 @@ func (e *entry) readOverrides(d *decoder, path string) error {
 		w.Placeholders, d.placeholders = distinct(d.placeholders), forLaunch
 		for _, placeholder := range w.Placeholders {
 			if isUserSecret(placeholder) {
-				return d.errorf(w.RawArgs, join(at, "args"), "${%s} works only in a server's env values and headers", placeholder)
+				return d.errorf(w.RawArgs, document.Join(at, "args"), "${%s} works only in a server's env values and headers", placeholder)
 			}
 			if isFolder(placeholder) { // a launch makes it
 				d.placeholders = append(d.placeholders, placeholder)
@@ -68,15 +69,15 @@ func (e *entry) readOverrides(d *decoder, path string) error {
 var environmentVariable = regexp.MustCompile(`\$\{(env:|input:|[A-Z_]+[}:])`)
 
 // secretArguments are those that are named like a secret, have the form of one, or come from the bridge's environment.
-func secretArguments(args *node) (names []string) {
-	var isSecret func(*node) bool
-	isSecret = func(n *node) bool {
-		return secretVariable.MatchString(n.key) || secretsIn(n.text) != nil || environmentVariable.MatchString(n.text) ||
-			slices.ContainsFunc(n.children, isSecret)
+func secretArguments(args *document.Node) (names []string) {
+	var isSecret func(*document.Node) bool
+	isSecret = func(n *document.Node) bool {
+		return secretVariable.MatchString(n.Key) || secretsIn(n.Text) != nil || environmentVariable.MatchString(n.Text) ||
+			slices.ContainsFunc(n.Children, isSecret)
 	}
-	for _, argument := range args.children {
+	for _, argument := range args.Children {
 		if isSecret(argument) {
-			names = append(names, argument.key)
+			names = append(names, argument.Key)
 		}
 	}
 	return names
@@ -96,27 +97,27 @@ func (s *Server) checkRenamed(rule Rule) error {
 }
 
 // toJSON encodes a value from a file, with the variables in its texts expanded.
-func (d *decoder) toJSON(n *node, path string) ([]byte, error) {
+func (d *decoder) toJSON(n *document.Node, path string) ([]byte, error) {
 	var members rawjson.Object
 	var items [][]byte
-	for i, child := range n.children {
-		value, err := d.toJSON(child, join(path, cmp.Or(child.key, strconv.Itoa(i))))
+	for i, child := range n.Children {
+		value, err := d.toJSON(child, document.Join(path, cmp.Or(child.Key, strconv.Itoa(i))))
 		if err != nil {
 			return nil, err
 		}
-		members, items = append(members, rawjson.Field(child.key, value)), append(items, value)
+		members, items = append(members, rawjson.Field(child.Key, value)), append(items, value)
 	}
 	switch {
-	case n.kind == object:
+	case n.Kind == document.Object:
 		return members.Bytes(), nil
-	case n.kind == list:
+	case n.Kind == document.List:
 		return rawjson.Array(items), nil
-	case n.kind == null:
+	case n.Kind == document.Null:
 		return []byte("null"), nil
-	case n.isBare && rawjson.Valid([]byte(strings.ToLower(n.text))):
-		return []byte(strings.ToLower(n.text)), nil
+	case n.IsBare && rawjson.Valid([]byte(strings.ToLower(n.Text))):
+		return []byte(strings.ToLower(n.Text)), nil
 	}
-	pieces, err := d.expand(n.text)
+	pieces, err := d.expand(n.Text)
 	if err != nil {
 		return []byte("null"), d.variableError(n, path, err)
 	}

@@ -30,7 +30,7 @@ type Kafka struct {
 	Password string   `key:"password" is:"secret"`
 }
 
-func (r Registry) check() error {
+func checkRegistry(r Registry) error {
 	if len(r.Kafka.Brokers) > 0 && r.URL == "" {
 		return errors.New("registry.kafka brings only changes: set registry.url too")
 	}

@@ -25,7 +25,7 @@ func TestExposureNeedsATokenOrConsent(t *testing.T) {
 func TestReloadNamesWhatNeedsARestart(t *testing.T) {
 	const live = "auth: {token: b}\ncallTimeout: 1s\nscope: user\nallowedHosts: [a]\nstateDir: /s\n"
 	running := loadYAML(t, "auth: {token: a}\nstateDir: /s")
-	reloaded, keys, err := running.Reload(loadYAML(t, live+"port: 1\nmaxResult: 1KiB\nlog: {level: debug, format: json}"))
+	reloaded, keys, err := Changes(running, loadYAML(t, live+"port: 1\nmaxResult: 1KiB\nlog: {level: debug, format: json}"))
 	equal(t, []any{keys, err}, []any{[]string{"port", "maxResult", "log.format"}, nil})
 	want := loadYAML(t, live+"log: {level: debug}")
 	want.Files = reloaded.Files
@@ -33,13 +33,13 @@ func TestReloadNamesWhatNeedsARestart(t *testing.T) {
 }
 
 func TestReloadNeverOpensTheBridge(t *testing.T) {
-	_, _, err := loadYAML(t, "auth: {token: a}").Reload(loadYAML(t, "auth: {keys: true}"))
+	_, _, err := Changes(loadYAML(t, "auth: {token: a}"), loadYAML(t, "auth: {keys: true}"))
 	refused(t, err, "auth off")
-	_, _, err = load(t).Reload(loadYAML(t, "auth: {keys: true}"))
+	_, _, err = Changes(load(t), loadYAML(t, "auth: {keys: true}"))
 	refused(t, err, "only a restart turns on keys")
-	_, _, err = loadYAML(t, "auth: {token: a}").Reload(loadYAML(t, "auth: {none: true}"))
+	_, _, err = Changes(loadYAML(t, "auth: {token: a}"), loadYAML(t, "auth: {none: true}"))
 	refused(t, err, "auth off")
-	_, _, err = load(t).Reload(loadYAML(t, "corsOrigins: ['*']\nauth: {none: true}"))
+	_, _, err = Changes(load(t), loadYAML(t, "corsOrigins: ['*']\nauth: {none: true}"))
 	refused(t, err, "--cors-origins")
 }
 
@@ -48,7 +48,7 @@ func TestReloadKeepsServersWhenNothingChangedOrTheFileIsHalfSaved(t *testing.T) 
 	path := write(dir, "b.yaml", "servers: {a: {command: x, env: {A: 1, B: 2, C: 3, D: 4}}}")
 	running := load(t, "--config", path)
 	equal(t, load(t, "--config", path), running)
-	_, _, err := running.Reload(load(t, "--config", write(dir, "b.yaml", "")))
+	_, _, err := Changes(running, load(t, "--config", write(dir, "b.yaml", "")))
 	refused(t, err, "b.yaml", "empty")
 }
 

@@ -37,7 +37,7 @@ var (
 )
 
 // findSecrets fills Secrets. expanded are the secret values that variables brought in.
-func (s *Server) findSecrets(expanded []string) {
+func findSecrets(s *Server, expanded []string) {
 	found := slices.Concat(expanded, secretsIn(s.URL), secretsIn(s.Proxy), secretsIn(s.Command))
 	for i, arg := range s.Args {
 		found = append(found, secretsIn(arg)...)

@@ -28,8 +28,8 @@ var ownParams = []string{
 // SignsInItself reports whether the bridge has one account at the server, which all callers share.
 func (s *Server) SignsInItself() bool { return s.OAuth != nil && s.OAuth.Grant == "client_credentials" }
 
-// check takes nil too.
-func (o *ServerOAuth) check() error {
+// checkOAuth takes nil too.
+func checkOAuth(o *ServerOAuth) error {
 	if o == nil {
 		return nil
 	}

@@ -86,7 +86,7 @@ func withDigest(name, of string) string {
 // chooseFolder tells apart the bridges that serve the same. Each is known by its token and by its address, so either may change.
 func (l *loader) chooseFolder(root string, toServe bool) string {
 	held, free := heldFolders(root, l.stateName)
-	me := l.stateHolder()
+	me := holderOf(l.Settings)
 	for _, isMine := range []func(stateHolder) bool{me.sharesToken, me.sharesAddress, me.alsoLacksToken} {
 		if i := slices.IndexFunc(held, func(folder heldFolder) bool { return isMine(folder.holder) }); i >= 0 {
 			return held[i].path

@@ -29,8 +29,8 @@ func toServe(line string) *Settings {
 func served(t *testing.T, line string) string {
 	t.Helper()
 	s := toServe(line)
-	equal(t, s.ClaimStateDir(), true)
-	must(s.RecordStateDir())
+	equal(t, ClaimStateDir(s), true)
+	must(RecordStateDir(s))
 	return s.StateDir
 }
 
@@ -85,8 +85,8 @@ func TestACommandMustSayWhichOfSeveralBridgesItMeans(t *testing.T) {
 func TestOnlyOneOfTwoNewBridgesGetsAFolderAndAFailedStartTakesNone(t *testing.T) {
 	stateHome(t)
 	first, second := toServe("--demo --auth-token A"), toServe("--demo --auth-token B --port 1")
-	equal(t, []bool{first.ClaimStateDir(), second.ClaimStateDir()}, []bool{true, false})
-	equal(t, toServe("--demo --auth-token B").ClaimStateDir(), true) // and then it finds the port taken
+	equal(t, []bool{ClaimStateDir(first), ClaimStateDir(second)}, []bool{true, false})
+	equal(t, ClaimStateDir(toServe("--demo --auth-token B")), true) // and then it finds the port taken
 	equal(t, served(t, "--demo --auth-token B --port 1") == first.StateDir, false)
 }
 

@@ -15,7 +15,7 @@ import (
 
 const holderFile = "holder.json"
 
-// stateHolder is the bridge that a state folder belongs to. Its JSON is a stored format.
+// holderOf is the bridge that a state folder belongs to. Its JSON is a stored format.
 type stateHolder struct {
 	Name string `json:"name"`
 	// Address is empty for a port that the system picks.
@@ -25,7 +25,7 @@ type stateHolder struct {
 	Since  time.Time `json:"since"`
 }
 
-func (s *Settings) stateHolder() stateHolder {
+func holderOf(s *Settings) stateHolder {
 	holder := stateHolder{Name: s.stateName, Since: time.Now()}
 	if s.Port != 0 {
 		holder.Address = net.JoinHostPort(s.Host, strconv.Itoa(s.Port))
@@ -69,21 +69,21 @@ func readHeldFolder(dir string) (_ heldFolder, isHeld bool) {
 }
 
 // ClaimStateDir makes a free state folder this bridge's. It is false if another has just done so: load the settings again.
-func (s *Settings) ClaimStateDir() bool {
+func ClaimStateDir(s *Settings) bool {
 	if s.stateName == "" || !s.stateDirIsFree {
 		return true
 	}
 	// Any other failure shows when the folder is used, if it is.
-	return !errors.Is(s.stateHolder().write(s.StateDir, os.Link), fs.ErrExist)
+	return !errors.Is(holderOf(s).write(s.StateDir, os.Link), fs.ErrExist)
 }
 
 // RecordStateDir notes the address and tokens by which the bridge will find its folder again.
 // Call it only once they are in force: a bridge that cannot bind another's port must not take over its folder.
-func (s *Settings) RecordStateDir() error {
+func RecordStateDir(s *Settings) error {
 	if s.stateName == "" || !exists(s.StateDir) {
 		return nil
 	}
-	holder := s.stateHolder()
+	holder := holderOf(s)
 	if folder, isHeld := readHeldFolder(s.StateDir); isHeld {
 		holder.Since = folder.holder.Since
 	}

@@ -10,7 +10,7 @@ type Tenancy struct {
 	Enabled bool `key:"enabled"`
 }
 
-func (s *Settings) checkTenancy() error {
+func checkTenancy(s *Settings) error {
 	for _, server := range s.Servers {
 		if server.Org != "" && !s.Tenancy.Enabled {
 			return fmt.Errorf("server %q has an org, which protects it only with tenancy.enabled: true", server.Name)

@@ -84,11 +84,11 @@ func (l *loader) placeUsersDir() (err error) {
 	case l.StateDir != "":
 		l.UsersDir, err = filepath.Abs(filepath.Join(l.StateDir, "users"))
 	}
-	l.giveServersUsersDir()
+	giveServersUsersDir(l.Settings)
 	return err
 }
 
-func (s *Settings) giveServersUsersDir() {
+func giveServersUsersDir(s *Settings) {
 	for i := range s.Servers {
 		if slices.ContainsFunc(s.Servers[i].launchPlaceholders(), isFolder) {
 			s.Servers[i].UsersDir = s.UsersDir

@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"mcpbridge/bridge/config/document"
 )
 
 const (
@@ -29,7 +31,7 @@ type UserSecret struct {
 func isUserSecret(placeholder string) bool { return strings.HasPrefix(placeholder, secretPrefix) }
 
 // readUserSecrets lists the secrets that the server's texts use, in the order of their descriptions.
-func (e *entry) readUserSecrets(described []*node) error {
+func (e *entry) readUserSecrets(described []*document.Node) error {
 	var unlisted []string
 	for _, placeholder := range e.Placeholders {
 		if name, isSecret := strings.CutPrefix(placeholder, secretPrefix); isSecret {
@@ -37,7 +39,7 @@ func (e *entry) readUserSecrets(described []*node) error {
 		}
 	}
 	for _, description := range described {
-		name := description.key
+		name := description.Key
 		if !slices.Contains(unlisted, name) {
 			return fmt.Errorf("secrets.%s is not used: write ${secret:%[1]s} in env or headers", name)
 		}

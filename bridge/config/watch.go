@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"mcpbridge/bridge/config/document"
 	"mcpbridge/bridge/wait"
 )
 
@@ -63,7 +64,7 @@ func digests(paths []string) map[string]digest {
 		sums[path] = digest{}
 		// Opening a pipe would block.
 		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
-			if content, err := readBounded(path); err == nil {
+			if content, err := document.ReadBounded(path); err == nil {
 				sums[path] = sha256.Sum256(content)
 			}
 		}

@@ -24,7 +24,7 @@ func (s *Server) WorkDirsInUserDir() (inside []string) {
 }
 
 // keepWorkDirOffPythonsPath has `python -m` pass over a user's folder, which their tools can write. Python 3.11 and later obey it.
-func (s *Server) keepWorkDirOffPythonsPath() {
+func keepWorkDirOffPythonsPath(s *Server) {
 	if strings.HasPrefix(s.Cwd, Placeholder(userDirPlaceholder)) && (slices.Contains(s.Args, "-m") || slices.Contains(s.Args, "-c")) {
 		s.Inherited = append(slices.Clip(s.Inherited), "PYTHONSAFEPATH=1")
 	}

@@ -38,7 +38,7 @@ func (r *reloader) reload() {
 	next, err := r.load()
 	var needRestart []string
 	if err == nil {
-		next, needRestart, err = r.running().Reload(next)
+		next, needRestart, err = config.Changes(r.running(), next)
 	}
 	if err == nil {
 		err = r.server.Apply(next)

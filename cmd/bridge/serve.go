@@ -49,7 +49,7 @@ func serve(load func() (*config.Settings, error)) error {
 	signal.Notify(hangUp, syscall.SIGHUP)
 	signal.Ignore(syscall.SIGPIPE)
 	settings, err := load()
-	for err == nil && !settings.ClaimStateDir() { // another bridge has just taken it
+	for err == nil && !config.ClaimStateDir(settings) { // another bridge has just taken it
 		settings, err = load()
 	}
 	if err != nil {
@@ -89,7 +89,7 @@ func serve(load func() (*config.Settings, error)) error {
 }
 
 func (l logger) recordStateDir(settings *config.Settings) {
-	if err := settings.RecordStateDir(); err != nil {
+	if err := config.RecordStateDir(settings); err != nil {
 		l.Warn("the state folder may not be found again under another port and token: name it with --state-dir",
 			"folder", settings.StateDir, "error", err)
 	}

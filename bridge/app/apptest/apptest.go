@@ -78,7 +78,7 @@ func Start(t testing.TB, yaml string, servers Servers, changes ...func(*app.Part
 func Reload(t testing.TB, running *app.App, yaml string) {
 	t.Helper()
 	before := running.Directory.Settings()
-	settings, _, err := before.Reload(Load(t, before.Files[0], yaml))
+	settings, _, err := config.Changes(before, Load(t, before.Files[0], yaml))
 	check(t, err)
 	check(t, running.Apply(settings))
 }

@@ -5,30 +5,39 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"reflect"
 	"regexp"
 	"slices"
 	"strings"
+
+	"mcpbridge/bridge/config/document"
 )
 
 // Another program's file is rewritten into the bridge's own keys before it is decoded. foreign_keys.go has the keys of a server,
 // and foreign_limits.go those of a file. A key that restricts a server or gives it a credential is never passed over.
 
+// File is another program's.
+type File struct {
+	Path string
+	Root *document.Node
+}
+
 // program is another program whose files need more than that.
 type program struct {
 	name string
 	// yaml tells its YAML files from the bridge's.
-	yaml func(root *node) bool
+	yaml func(root *document.Node) bool
 	// writes tells its files from other programs', by their path or their keys.
-	writes func(f *file) bool
+	writes func(f File) bool
 	// variables rewrite its own forms of a variable.
 	variables []variableForm
 }
 
 var programs = []program{
-	{name: "Continue", yaml: func(root *node) bool { return root.get("mcpServers").is(list) && root.get("name") != nil }},
-	{name: "Goose", yaml: func(root *node) bool { return root.get("extensions").is(object) }},
-	{name: "LibreChat", yaml: func(root *node) bool { return strings.Count(root.get("version").value(), ".") == 2 }},
+	{name: "Continue", yaml: func(root *document.Node) bool {
+		return root.Get("mcpServers").Is(document.List) && root.Get("name") != nil
+	}},
+	{name: "Goose", yaml: func(root *document.Node) bool { return root.Get("extensions").Is(document.Object) }},
+	{name: "LibreChat", yaml: func(root *document.Node) bool { return strings.Count(root.Get("version").Value(), ".") == 2 }},
 	{name: "Gemini CLI", writes: marked("gemini", "httpUrl", "includeTools", "excludeTools", "trust"), variables: shellVariables},
 	{name: "Copilot", writes: marked("copilot", "tools"), variables: shellVariables},
 }
@@ -64,36 +73,46 @@ var (
 )
 
 // marked finds a program's files by a word in their name or folder, or by keys that only its servers have.
-func marked(word string, keys ...string) func(*file) bool {
-	return func(f *file) bool {
-		place := filepath.Base(filepath.Dir(f.path)) + "/" + filepath.Base(f.path)
-		return strings.Contains(place, word) || slices.ContainsFunc(f.root.get("mcpServers").members(), func(server *node) bool {
-			return slices.ContainsFunc(keys, func(key string) bool { return server.get(key) != nil })
+func marked(word string, keys ...string) func(File) bool {
+	return func(f File) bool {
+		place := filepath.Base(filepath.Dir(f.Path)) + "/" + filepath.Base(f.Path)
+		return strings.Contains(place, word) || slices.ContainsFunc(f.Root.Get("mcpServers").Members(), func(server *document.Node) bool {
+			return slices.ContainsFunc(keys, func(key string) bool { return server.Get(key) != nil })
 		})
 	}
 }
 
-// isForeignYAML is false for any file with one of the bridge's settings, which must never be passed over.
-func isForeignYAML(root *node) bool {
-	for _, f := range fieldsOf(reflect.TypeFor[Settings]()) {
-		if key := f.keys[0]; root.get(key) != nil && key != "rateLimits" { // LibreChat has that key too
-			return false
-		}
-	}
+// IsForeignYAML reports whether a YAML file has the marks of another program's.
+func IsForeignYAML(root *document.Node) bool {
 	return slices.ContainsFunc(programs, func(p program) bool { return p.yaml != nil && p.yaml(root) })
 }
 
 // translation is one server of another program's file, on its way into the bridge's keys.
 type translation struct {
-	file   *file
-	server *node
+	file   File
+	server *document.Node
 	// refusal says why the server must not start.
-	refusal string
+	refusal  string
+	isOwnKey func(key string) bool
 }
 
-// translate rewrites a server in place.
-func translate(f *file, server *node) (refusal string) {
-	t := &translation{file: f, server: server}
+var bracedName = regexp.MustCompile(`(\$?\$\{\w+\})`)
+
+// LeaveOwnVariables keeps ${NAME} in args as it is if only the entry's own env has it. The server then expands it, as mcp-remote does.
+func LeaveOwnVariables(server *document.Node) {
+	rewriteTexts(server.Get("args"), []variableForm{{bracedName, func(written string) string {
+		name, isReference := strings.CutPrefix(strings.TrimSuffix(written, "}"), "${")
+		isBuiltIn := slices.Contains([]string{"userDir", "serverDir", "workspaceFolder"}, name)
+		if isReference && !isBuiltIn && !isSet(name) && server.Get("env").Get(name) != nil {
+			return "$" + written
+		}
+		return written
+	}}})
+}
+
+// Translate rewrites a server in place. isOwnKey knows the keys that the bridge has for one.
+func Translate(f File, server *document.Node, isOwnKey func(key string) bool) (refusal string) {
+	t := &translation{file: f, server: server, isOwnKey: isOwnKey}
 	t.rewriteKeys()
 	t.applyFileLimits()
 	forms := slices.Clone(commonVariables)
@@ -102,11 +121,11 @@ func translate(f *file, server *node) (refusal string) {
 			forms = append(forms, p.variables...)
 		}
 	}
-	server.rewriteTexts(forms)
-	for _, header := range server.get("headers").members() {
-		header.text = bareCredential.ReplaceAllString(header.text, "${1}$${env:$2}")
+	rewriteTexts(server, forms)
+	for _, header := range server.Get("headers").Members() {
+		header.Text = bareCredential.ReplaceAllString(header.Text, "${1}$${env:$2}")
 	}
-	for _, text := range slices.Concat(server.get("headers").texts(), server.get("env").texts(), server.get("url").texts()) {
+	for _, text := range slices.Concat(server.Get("headers").Texts(), server.Get("env").Texts(), server.Get("url").Texts()) {
 		if found := template.FindString(text); found != "" {
 			t.refuse(found, "write ${VAR}, ${principal}, ${secret:NAME}, ${claim:NAME} or ${header:NAME} in its place")
 		}
@@ -118,17 +137,17 @@ func (t *translation) refuse(key, remedy string) {
 	t.refusal = cmp.Or(t.refusal, fmt.Sprintf("the bridge cannot honour %s, and will not run the server without it: %s", key, remedy))
 }
 
-func (n *node) rewriteTexts(forms []variableForm) {
+func rewriteTexts(n *document.Node, forms []variableForm) {
 	if n == nil {
 		return
 	}
 	for _, form := range forms {
-		n.text = form.pattern.ReplaceAllStringFunc(n.text, func(found string) string {
+		n.Text = form.pattern.ReplaceAllStringFunc(n.Text, func(found string) string {
 			return form.rewrite(form.pattern.FindStringSubmatch(found)[1])
 		})
 	}
-	for _, child := range n.children {
-		child.rewriteTexts(forms)
+	for _, child := range n.Children {
+		rewriteTexts(child, forms)
 	}
 }
 

@@ -1,4 +1,4 @@
-package config
+package document
 
 import (
 	"cmp"
@@ -12,7 +12,7 @@ import (
 	"github.com/pelletier/go-toml/v2/unstable"
 )
 
-func parseTOML(text []byte) (*node, error) {
+func parseTOML(text []byte) (*Node, error) {
 	var document map[string]any
 	if err := toml.Unmarshal(text, &document); err != nil {
 		message := strings.TrimPrefix(err.Error(), "toml: ")
@@ -48,23 +48,23 @@ func (o tomlOrder) record(path string, expression *unstable.Node) string {
 	return path
 }
 
-func (o tomlOrder) convert(from any, path string, depth int) (*node, error) {
+func (o tomlOrder) convert(from any, path string, depth int) (*Node, error) {
 	if depth > maxDepth {
 		return nil, errTooDeep
 	}
 	switch value := from.(type) {
 	case []any:
-		n := &node{kind: list}
+		n := &Node{Kind: List}
 		for _, item := range value {
 			child, err := o.convert(item, path, depth+1)
 			if err != nil {
 				return nil, err
 			}
-			n.children = append(n.children, child)
+			n.Children = append(n.Children, child)
 		}
 		return n, nil
 	case map[string]any:
-		n := &node{kind: object}
+		n := &Node{Kind: Object}
 		for _, key := range slices.SortedFunc(maps.Keys(value), func(a, b string) int {
 			return cmp.Or(o[path+"\x00"+a]-o[path+"\x00"+b], strings.Compare(a, b))
 		}) {
@@ -72,11 +72,11 @@ func (o tomlOrder) convert(from any, path string, depth int) (*node, error) {
 			if err != nil {
 				return nil, err
 			}
-			child.key = key
-			n.children = append(n.children, child)
+			child.Key = key
+			n.Children = append(n.Children, child)
 		}
 		return n, nil
 	}
 	_, isText := from.(string)
-	return &node{kind: scalar, text: fmt.Sprint(from), isBare: !isText}, nil
+	return &Node{Kind: Scalar, Text: fmt.Sprint(from), IsBare: !isText}, nil
 }

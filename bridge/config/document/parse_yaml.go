@@ -1,4 +1,4 @@
-package config
+package document
 
 import (
 	"bytes"
@@ -16,8 +16,8 @@ var (
 	indentedByTab  = regexp.MustCompile(`(?m)^ *\t`)
 )
 
-func parseYAML(text []byte) (*node, error) {
-	root := &node{}
+func parseYAML(text []byte) (*Node, error) {
+	root := &Node{}
 	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
@@ -29,9 +29,9 @@ func parseYAML(text []byte) (*node, error) {
 		switch {
 		case err != nil:
 			return nil, err
-		case root.kind == null:
+		case root.Kind == Null:
 			root = next
-		case next.kind != null:
+		case next.Kind != Null:
 			return nil, fmt.Errorf("line %d: a second YAML document starts here: remove the ---, or use two files", document.Line)
 		}
 	}
@@ -50,13 +50,13 @@ func yamlHint(text []byte) string {
 // yamlTree counts values and bytes, since aliases can multiply a small file.
 type yamlTree struct{ values, bytes int }
 
-func (t *yamlTree) convert(from *yaml.Node, depth int) (*node, error) {
+func (t *yamlTree) convert(from *yaml.Node, depth int) (*Node, error) {
 	t.values++
 	t.bytes += len(from.Value)
 	switch {
 	case depth > maxDepth:
 		return nil, errTooDeep
-	case t.values > maxValues || Size(t.bytes) > maxFileSize:
+	case t.values > maxValues || t.bytes > maxFileSize:
 		return nil, errTooMany
 	case from.Kind == yaml.AliasNode:
 		return t.convert(from.Alias, depth+1)
@@ -65,24 +65,24 @@ func (t *yamlTree) convert(from *yaml.Node, depth int) (*node, error) {
 	case from.Kind == yaml.MappingNode:
 		return t.mapping(from, depth)
 	case from.Kind == yaml.SequenceNode:
-		n := &node{kind: list, line: from.Line}
+		n := &Node{Kind: List, Line: from.Line}
 		for _, item := range from.Content {
 			child, err := t.convert(item, depth+1)
 			if err != nil {
 				return nil, err
 			}
-			n.children = append(n.children, child)
+			n.Children = append(n.Children, child)
 		}
 		return n, nil
 	case from.ShortTag() == "!!null":
-		return &node{line: from.Line}, nil
+		return &Node{Line: from.Line}, nil
 	}
-	return &node{kind: scalar, text: from.Value, isBare: from.ShortTag() != "!!str", line: from.Line}, nil
+	return &Node{Kind: Scalar, Text: from.Value, IsBare: from.ShortTag() != "!!str", Line: from.Line}, nil
 }
 
-func (t *yamlTree) mapping(from *yaml.Node, depth int) (*node, error) {
-	n := &node{kind: object, line: from.Line}
-	var merged []*node
+func (t *yamlTree) mapping(from *yaml.Node, depth int) (*Node, error) {
+	n := &Node{Kind: Object, Line: from.Line}
+	var merged []*Node
 	seen := map[string]bool{}
 	for i := 0; i < len(from.Content); i += 2 {
 		key := from.Content[i]
@@ -92,24 +92,24 @@ func (t *yamlTree) mapping(from *yaml.Node, depth int) (*node, error) {
 			return nil, err
 		case key.Kind != yaml.ScalarNode:
 			return nil, fmt.Errorf("line %d: a key must be plain text; quote a value that starts with { or [", key.Line)
-		case key.ShortTag() == "!!merge" && child.kind == list:
-			merged = append(merged, child.children...)
+		case key.ShortTag() == "!!merge" && child.Kind == List:
+			merged = append(merged, child.Children...)
 		case key.ShortTag() == "!!merge":
 			merged = append(merged, child)
 		default:
-			child.key, child.line = key.Value, key.Line
+			child.Key, child.Line = key.Value, key.Line
 			seen[key.Value] = true
-			n.children = append(n.children, child)
+			n.Children = append(n.Children, child)
 		}
 	}
 	for _, other := range merged {
-		if other.kind != object {
-			return nil, fmt.Errorf("line %d: << needs %s", from.Line, object)
+		if other.Kind != Object {
+			return nil, fmt.Errorf("line %d: << needs %s", from.Line, Object)
 		}
-		for _, child := range other.children {
-			if !seen[child.key] {
-				seen[child.key] = true
-				n.children = append(n.children, child)
+		for _, child := range other.Children {
+			if !seen[child.Key] {
+				seen[child.Key] = true
+				n.Children = append(n.Children, child)
 			}
 		}
 	}

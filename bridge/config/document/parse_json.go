@@ -1,4 +1,4 @@
-package config
+package document
 
 import (
 	"fmt"
@@ -12,7 +12,7 @@ import (
 // quotedLiteral is the part of a parser's message that repeats the file's text, which may be a secret.
 var quotedLiteral = regexp.MustCompile(`(?s)invalid literal: .*`)
 
-func parseJSON(text []byte) (*node, error) {
+func parseJSON(text []byte) (*Node, error) {
 	// A line comment at the very end needs its line end.
 	value, err := hujson.Parse(append(text, '\n'))
 	if err != nil {
@@ -32,37 +32,37 @@ func parseJSON(text []byte) (*node, error) {
 // jsonLines holds the offset of each line end.
 type jsonLines []int
 
-func (l jsonLines) convert(from hujson.Value, depth int) (*node, error) {
+func (l jsonLines) convert(from hujson.Value, depth int) (*Node, error) {
 	if depth > maxDepth {
 		return nil, errTooDeep
 	}
 	before, _ := slices.BinarySearch(l, from.StartOffset)
-	n := &node{line: before + 1}
+	n := &Node{Line: before + 1}
 	switch value := from.Value.(type) {
 	case hujson.Literal:
 		if value.Kind() != 'n' {
-			n.kind, n.text = scalar, value.String()
-			n.isBare = value.Kind() != '"'
+			n.Kind, n.Text = Scalar, value.String()
+			n.IsBare = value.Kind() != '"'
 		}
 	case *hujson.Array:
-		n.kind = list
+		n.Kind = List
 		for _, item := range value.Elements {
 			child, err := l.convert(item, depth+1)
 			if err != nil {
 				return nil, err
 			}
-			n.children = append(n.children, child)
+			n.Children = append(n.Children, child)
 		}
 	case *hujson.Object:
-		n.kind = object
+		n.Kind = Object
 		for _, member := range value.Members {
 			child, err := l.convert(member.Value, depth+1)
 			if err != nil {
 				return nil, err
 			}
 			name, _ := member.Name.Value.(hujson.Literal)
-			child.key = name.String()
-			n.children = append(n.children, child)
+			child.Key = name.String()
+			n.Children = append(n.Children, child)
 		}
 		return n, n.checkDuplicates()
 	}
