@@ -17,6 +17,7 @@ import (
 	"mcpbridge/bridge/app"
 	"mcpbridge/bridge/app/apptest"
 	"mcpbridge/bridge/config"
+	"mcpbridge/bridge/config/load"
 	"mcpbridge/bridge/wire/rawjson"
 )
 
@@ -65,7 +66,7 @@ func (b *Bridge) load(yaml string) *config.Settings {
 // Reload gives it new settings, as SIGHUP does.
 func (b *Bridge) Reload(yaml string) {
 	b.t.Helper()
-	settings, _, err := config.Changes(b.App.Directory.Settings(), b.load(yaml))
+	settings, _, err := load.Reload(b.App.Directory.Settings(), b.load(yaml))
 	b.check(err)
 	b.check(b.Apply(settings))
 }

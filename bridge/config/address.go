@@ -1,7 +1,6 @@
 package config
 
 import (
-	"fmt"
 	"net/netip"
 	"net/url"
 	"strings"
@@ -19,9 +18,9 @@ func IsProtected(address *url.URL) bool {
 }
 
 // Origin spells a URL's origin as a browser does: scheme://host, in lower case and without a default port.
-func Origin(address *url.URL) string { return address.Scheme + "://" + plainHost(address) }
+func Origin(address *url.URL) string { return address.Scheme + "://" + PlainHost(address) }
 
-func plainHost(address *url.URL) string {
+func PlainHost(address *url.URL) string {
 	host := address.Host
 	if port := address.Port(); port == "" || address.Scheme == "http" && port == "80" || address.Scheme == "https" && port == "443" {
 		host = strings.TrimSuffix(host, ":"+port)
@@ -37,16 +36,4 @@ func LowerHost(host string) string {
 		}
 		return r
 	}, host)
-}
-
-func isWebURL(text string) bool {
-	address, err := url.Parse(text)
-	return err == nil && address.Host != "" && (address.Scheme == "http" || address.Scheme == "https")
-}
-
-func checkOptionalURL(key, text string) error {
-	if text != "" && !isWebURL(text) {
-		return fmt.Errorf("%s must be an http or https URL", key)
-	}
-	return nil
 }

@@ -1,10 +1,8 @@
 package config
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -75,56 +73,9 @@ func (s *Server) Touches(pattern string) bool {
 // HasToolset reports whether a key may name this toolset. Each server's name is one too.
 func (s *Settings) HasToolset(name string) bool {
 	_, defined := s.Toolsets[name]
-	return defined || name == RegistryServer && s.Registry.URL != "" || s.hasServer(name)
+	return defined || name == RegistryServer && s.Registry.URL != "" || s.HasServer(name)
 }
 
-func (s *Settings) hasServer(name string) bool {
+func (s *Settings) HasServer(name string) bool {
 	return slices.ContainsFunc(s.Servers, func(server Server) bool { return server.Name == name })
-}
-
-func checkGates(s *Settings) error {
-	if _, defined := s.Profiles[s.Profile]; s.Profile != "" && !defined {
-		return fmt.Errorf("profile %q is not among the profiles %q", s.Profile, slices.Sorted(maps.Keys(s.Profiles)))
-	}
-	globs := map[string][]string{"rateLimits.tools": slices.Collect(maps.Keys(s.RateLimits.Tools))}
-	for name, patterns := range s.Toolsets {
-		if s.hasServer(name) {
-			return fmt.Errorf("toolsets.%s: a server has this name, and is a toolset already: rename one", name)
-		}
-		globs["toolsets."+name] = patterns
-	}
-	for section, lists := range map[string]map[string]Access{"roles": s.Roles, "profiles": s.Profiles} {
-		for name, access := range lists {
-			globs[section+"."+name] = slices.Concat(access.Allow, access.Deny)
-		}
-	}
-	for _, role := range s.Auth.OAuth.Login.Roles {
-		if _, defined := s.Roles[role]; !defined && len(s.Roles) > 0 {
-			return fmt.Errorf("auth.oauth.login.roles: %q is not among the roles %q", role, slices.Sorted(maps.Keys(s.Roles)))
-		}
-	}
-	for _, key := range slices.Sorted(maps.Keys(globs)) {
-		patterns := globs[key]
-		for _, pattern := range patterns {
-			touches := func(server Server) bool { return server.Touches(pattern) }
-			if s.Registry.URL == "" && !strings.HasPrefix(pattern, BuiltinServer+":") && !slices.ContainsFunc(s.Servers, touches) {
-				const note = "%s: %q can match no configured server's tool: a tool's name here starts with its server's prefix"
-				s.Notes = append(s.Notes, fmt.Sprintf(note, key, pattern))
-			}
-		}
-		if err := CheckGlobs(patterns); err != nil {
-			return fmt.Errorf("%s: %w", key, err)
-		}
-	}
-	for i, rule := range s.Policy {
-		if rule.Name == "" || rule.When == "" {
-			return fmt.Errorf("policy[%d] needs a name and a when", i)
-		}
-		for _, server := range s.Servers {
-			if err := cmp.Or(server.checkRenamed(rule), server.checkPrefixIn(rule)); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }

@@ -1,11 +1,5 @@
 package config
 
-import (
-	"errors"
-	"fmt"
-	"net/url"
-)
-
 // Auth says which credentials let a caller in.
 type Auth struct {
 	Token      string `key:"token" is:"secret,filled,live"`
@@ -60,31 +54,4 @@ type Login struct {
 	Groups   []string `key:"groups"`
 	// Roles are given to all who sign in, besides those that their groups and roles claims name.
 	Roles []string `key:"roles"`
-}
-
-func checkAuth(a Auth) error {
-	login := a.OAuth.Login
-	switch {
-	case (a.JWT.Issuer == "") != (a.JWT.Audience == ""), a.JWT.Issuer == "" && a.JWT.JWKSURL != "":
-		return errors.New("auth.jwt needs both issuer and audience")
-	case login.Issuer == "" && login.ClientID+login.ClientSecret != "", login.Issuer != "" && login.ClientID == "":
-		return errors.New("auth.oauth.login needs both issuer and clientId")
-	case login.Issuer != "" && !a.OAuth.Enabled:
-		return errors.New("auth.oauth.login needs auth.oauth.enabled: true")
-	case login.Issuer != "" && len(login.Subjects)+len(login.Domains)+len(login.Groups) == 0:
-		return errors.New("auth.oauth.login would let in everyone who has an account at the provider: " +
-			"list the allowed subjects, domains or groups")
-	case a.OAuth.Enabled && login.Issuer == "" && !a.Keys:
-		return errors.New("auth.oauth asks users for an API key: set auth.keys: true, or name a provider in auth.oauth.login")
-	}
-	addresses := map[string]string{
-		"auth.jwt.issuer": a.JWT.Issuer, "auth.jwt.jwksUrl": a.JWT.JWKSURL, "auth.oauth.login.issuer": login.Issuer,
-	}
-	for key, address := range addresses {
-		fetched := key != "auth.jwt.issuer" || a.JWT.JWKSURL == ""
-		if parsed, err := url.Parse(address); address != "" && fetched && (err != nil || !IsProtected(parsed)) {
-			return fmt.Errorf("%s must be an https URL, or http on loopback, since signing keys come from it", key)
-		}
-	}
-	return nil
 }

@@ -2,18 +2,14 @@ package config
 
 import (
 	"maps"
-	"os"
 	"regexp"
 	"runtime"
 	"slices"
 	"strings"
 )
 
-// minEmbedded is the length from which a credential found inside a longer value is no accident.
-const minEmbedded = 12
-
-// launcherVariable matches what npx, uvx, docker and the like need in order to run, and a server in order to open a window.
-var launcherVariable = regexp.MustCompile(`(?i)^(` + strings.Join([]string{
+// LauncherVariable matches what npx, uvx, docker and the like need in order to run, and a server in order to open a window.
+var LauncherVariable = regexp.MustCompile(`(?i)^(` + strings.Join([]string{
 	`PATH|HOME|USER|LOGNAME|SHELL|TERM|TZ|LANG|LANGUAGE|LC_\w+|TMPDIR|TMP|TEMP|XDG_\w+`,
 	`DISPLAY|WAYLAND_DISPLAY|XAUTHORITY|DBUS_SESSION_BUS_ADDRESS|DESKTOP_SESSION|BROWSER|PULSE_SERVER|WSL_DISTRO_NAME|WSL_INTEROP`,
 	`(HTTP|HTTPS|ALL|NO)_PROXY|NODE_USE_ENV_PROXY`,
@@ -28,28 +24,7 @@ var launcherVariable = regexp.MustCompile(`(?i)^(` + strings.Join([]string{
 func (s *Server) InheritedOptions() []string {
 	return slices.DeleteFunc(append([]string{}, s.Inherited...), func(pair string) bool {
 		name, _, _ := strings.Cut(pair, "=")
-		return launcherVariable.MatchString(name)
-	})
-}
-
-// inherited gives the sorted variables that a child gets from the bridge.
-func (l *loader) inherited(all bool) []string {
-	pairs := slices.DeleteFunc(os.Environ(), func(pair string) bool {
-		name, value, _ := strings.Cut(pair, "=")
-		// No launcher needs the right to publish packages.
-		needed := launcherVariable.MatchString(name) && !strings.HasPrefix(name, "UV_PUBLISH_")
-		return name == "" || l.private(name, value) || !all && !needed
-	})
-	slices.Sort(pairs)
-	return pairs
-}
-
-// private reports whether a variable is the bridge's alone.
-func (l *loader) private(name, value string) bool {
-	return strings.HasPrefix(strings.ToUpper(name), envPrefix) || slices.ContainsFunc(l.credentials, func(secret string) bool {
-		secret = strings.TrimSpace(secret)
-		return secret != "" && (slices.Contains(strings.Fields(value), secret) || strings.TrimSpace(value) == secret ||
-			len(secret) >= minEmbedded && strings.Contains(value, secret))
+		return LauncherVariable.MatchString(name)
 	})
 }
 

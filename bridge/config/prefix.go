@@ -2,10 +2,7 @@ package config
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 )
 
@@ -23,28 +20,4 @@ func (s *Server) InRulesTerms(pattern string) string {
 		return s.Prefix + rest
 	}
 	return pattern
-}
-
-// separateSafePrefixes adds a digest to each safe prefix that another server would share.
-func separateSafePrefixes(servers []Server) {
-	var prefixes []string
-	for i := range servers {
-		prefixes = append(prefixes, servers[i].ExposedPrefix())
-	}
-	for i := range servers {
-		s := &servers[i]
-		if s.SafePrefix != "" && slices.Contains(slices.Concat(prefixes[:i], prefixes[i+1:]), s.SafePrefix) {
-			digest := sha256.Sum256([]byte(s.Name))
-			s.SafePrefix = fmt.Sprintf("%s_%x__", SafeName(s.Name), digest[:2])
-		}
-	}
-}
-
-// checkPrefixIn refuses a policy rule that names the server's tools as callers see them, since it would never hold.
-func (s *Server) checkPrefixIn(rule Rule) error {
-	if s.SafePrefix != "" && (strings.Contains(rule.When, `"`+s.SafePrefix) || strings.Contains(rule.When, "'"+s.SafePrefix)) {
-		return fmt.Errorf("policy rule %q names %s, but rules know those tools by their server's own name: write %s",
-			rule.Name, s.SafePrefix, s.Prefix)
-	}
-	return nil
 }

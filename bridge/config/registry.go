@@ -1,7 +1,6 @@
 package config
 
 import (
-	"errors"
 	"time"
 )
 
@@ -28,11 +27,4 @@ type Kafka struct {
 	SASL     string   `key:"sasl" default:"plain" oneof:"plain,scram-sha-256,scram-sha-512"`
 	Username string   `key:"username"`
 	Password string   `key:"password" is:"secret"`
-}
-
-func checkRegistry(r Registry) error {
-	if len(r.Kafka.Brokers) > 0 && r.URL == "" {
-		return errors.New("registry.kafka brings only changes: set registry.url too")
-	}
-	return checkOptionalURL("registry.url", r.URL)
 }

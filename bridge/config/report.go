@@ -38,8 +38,8 @@ func (s *Server) Report() Report {
 	checked := s.WithoutUserDir()
 	s = s.AsWritten()
 	r := Report{
-		Command: s.Mask(s.Command), Args: s.maskedArgs(), Env: map[string]string{}, Cwd: s.Mask(s.Cwd),
-		URL: hide(s.URL, s.expanded[s.URL]), Headers: map[string]string{},
+		Command: s.Mask(s.Command), Args: s.MaskedArgs(), Env: map[string]string{}, Cwd: s.Mask(s.Cwd),
+		URL: HideSecrets(s.URL, s.ExpandedSecrets[s.URL]), Headers: map[string]string{},
 		Wasm: s.Mask(s.Wasm), Sandbox: s.sandboxReport(),
 		Disabled: s.Disabled, Error: s.Error,
 	}
@@ -47,10 +47,10 @@ func (s *Server) Report() Report {
 		r.MaxMemory = s.MaxMemory.String()
 	}
 	for name := range s.Env {
-		r.Env[name] = mask
+		r.Env[name] = Mask
 	}
 	for name := range s.Headers {
-		r.Headers[name] = mask
+		r.Headers[name] = Mask
 	}
 	if s.Startable() && s.Command != "" {
 		if info, err := os.Stat(cmp.Or(checked.Cwd, ".")); err != nil || !info.IsDir() {

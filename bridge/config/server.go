@@ -71,8 +71,8 @@ type Server struct {
 	Error string
 	// Secrets are the values that must stay out of logs and messages.
 	Secrets []string
-	// expanded gives, for a text such as an argument, the secrets that variables put into it.
-	expanded map[string][]string
+	// ExpandedSecrets gives, for a text such as an argument, the secrets that variables put into it.
+	ExpandedSecrets map[string][]string
 
 	// Allow is nil when every tool is allowed.
 	Allow  []string `key:"allow,includeTools,enabled_tools"`

@@ -1,10 +1,10 @@
-// Package config turns flags, the environment and files into validated values.
+// Package config holds the settings as plain values. Package load makes them.
 package config
 
 import "time"
 
 // Settings is everything that the operator chose, with defaults filled in.
-// The tags are explained at the type field.
+// The tags are explained at the type field of package load.
 type Settings struct {
 	Host string `key:"host" default:"127.0.0.1" is:"filled"`
 	Port int    `key:"port" default:"7557" is:"zero"`
@@ -82,11 +82,11 @@ type Settings struct {
 	// Notes say what was skipped or left unread, one log line each.
 	Notes []string
 
-	// emptyFiles held nothing, as a file does while an editor saves it.
-	emptyFiles []string
-	// stateName is set where the state folder has a holder.
-	stateName      string
-	stateDirIsFree bool
+	// EmptyFiles held nothing, as a file does while an editor saves it.
+	EmptyFiles []string
+	// StateName is set where the state folder has a holder.
+	StateName      string
+	StateDirIsFree bool
 }
 
 // FileLimits bound what a user uploads: one file, and their whole folder.

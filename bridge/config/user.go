@@ -5,7 +5,8 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
-	"net/textproto"
+	"net/url"
+	"path/filepath"
 	"slices"
 	"strings"
 	"unicode"
@@ -14,38 +15,23 @@ import (
 )
 
 const (
-	principalPlaceholder = "principal"
-	userDirPlaceholder   = "userDir"
-	serverDirPlaceholder = "serverDir"
+	PrincipalPlaceholder = "principal"
+	UserDirPlaceholder   = "userDir"
+	ServerDirPlaceholder = "serverDir"
 )
 
-var withoutFolders = strings.NewReplacer(Placeholder(userDirPlaceholder), "", Placeholder(serverDirPlaceholder), "")
+var WithoutFolders = strings.NewReplacer(Placeholder(UserDirPlaceholder), "", Placeholder(ServerDirPlaceholder), "")
 
-func isFolder(placeholder string) bool {
-	return placeholder == userDirPlaceholder || placeholder == serverDirPlaceholder
-}
-
-// isPerUser is false for ${serverDir}, which a shared server has too.
-func isPerUser(placeholder string) bool { return placeholder != serverDirPlaceholder }
+// IsPerUser is false for ${serverDir}, which a shared server has too.
+func IsPerUser(placeholder string) bool { return placeholder != ServerDirPlaceholder }
 
 // Placeholder is how a variable that depends on the caller, such as principal or header:X-Team, stands in a server's texts.
 // No value can hold its NUL characters.
 func Placeholder(name string) string { return "\x00" + name + "\x00" }
 
-func headerPlaceholder(name string) (string, error) {
-	header := textproto.CanonicalMIMEHeaderKey(name)
-	switch {
-	case strings.Contains(header, " "):
-		return "", fmt.Errorf("%q is not a header name", name)
-	case slices.Contains([]string{"Authorization", "X-Api-Key", "Cookie", "Proxy-Authorization"}, header):
-		return "", fmt.Errorf("${header:%s} would hand the caller's credential for the bridge to a server: use a header of its own", name)
-	}
-	return "header:" + name, nil
-}
-
 // isCredential reports whether a placeholder's value comes with the caller's request, and so may be a secret.
 func isCredential(placeholder string) bool {
-	return strings.Contains(placeholder, ":") && !isUserSecret(placeholder)
+	return strings.Contains(placeholder, ":") && !IsUserSecret(placeholder)
 }
 
 // User is a caller, as far as placeholders depend on it.
@@ -62,27 +48,27 @@ type User struct {
 type Values map[string]string
 
 // PerUser reports whether the server's launch depends on the caller.
-func (s *Server) PerUser() bool { return slices.ContainsFunc(s.Placeholders, isPerUser) }
+func (s *Server) PerUser() bool { return slices.ContainsFunc(s.Placeholders, IsPerUser) }
 
 // NeedsOwner reports whether a process cannot start until it is known whose it is.
-func (s *Server) NeedsOwner() bool { return len(s.launchPlaceholders()) > 0 }
+func (s *Server) NeedsOwner() bool { return len(s.LaunchPlaceholders()) > 0 }
 
-// launchPlaceholders adds the folders that a confined server has without naming them.
-func (s *Server) launchPlaceholders() []string {
+// LaunchPlaceholders adds the folders that a confined server has without naming them.
+func (s *Server) LaunchPlaceholders() []string {
 	switch {
 	case !s.Confined:
 		return s.Placeholders
 	case s.Scope == ScopeShared:
-		return slices.Concat(s.Placeholders, []string{serverDirPlaceholder})
+		return slices.Concat(s.Placeholders, []string{ServerDirPlaceholder})
 	}
-	return slices.Concat(s.Placeholders, []string{serverDirPlaceholder, userDirPlaceholder})
+	return slices.Concat(s.Placeholders, []string{ServerDirPlaceholder, UserDirPlaceholder})
 }
 
 // TakesCredentials reports whether the server is launched with something that the caller brings, on which its lists may depend.
 func (s *Server) TakesCredentials() bool { return slices.ContainsFunc(s.Placeholders, isCredential) }
 
 // ValuesFor gives the values of the server's placeholders. One that is missing is an error.
-func (s *Server) ValuesFor(user User) (Values, error) { return user.values(s, s.launchPlaceholders()) }
+func (s *Server) ValuesFor(user User) (Values, error) { return user.values(s, s.LaunchPlaceholders()) }
 
 func (u User) values(server *Server, placeholders []string) (Values, error) {
 	values := make(Values, len(placeholders))
@@ -92,11 +78,11 @@ func (u User) values(server *Server, placeholders []string) (Values, error) {
 		switch kind {
 		case "secret": // the user's account has it
 			continue
-		case principalPlaceholder:
+		case PrincipalPlaceholder:
 			value = u.Principal
-		case userDirPlaceholder:
+		case UserDirPlaceholder:
 			value = UserDir(server.UsersDir, u.Owner)
-		case serverDirPlaceholder:
+		case ServerDirPlaceholder:
 			value = server.dirOf(u.Owner)
 		case "header":
 			value, source = u.Header.Get(name), "the request header "+name
@@ -138,12 +124,12 @@ func (s *Server) With(values Values) *Server {
 		}
 	}
 	fill := filler{strings.NewReplacer(pairs...)}
-	launched.UserDir, launched.ServerDir = values[userDirPlaceholder], values[serverDirPlaceholder]
+	launched.UserDir, launched.ServerDir = values[UserDirPlaceholder], values[ServerDirPlaceholder]
 	launched.Command, launched.Cwd, launched.Args = fill.Replace(s.Command), fill.Replace(s.Cwd), fill.list(s.Args)
 	launched.Env, launched.Headers, launched.Roots = fill.table(s.Env), fill.table(s.Headers), fill.list(s.Roots)
 	for i, root := range launched.Roots {
 		if root != s.Roots[i] {
-			launched.Roots[i] = fileURI(root)
+			launched.Roots[i] = FileURI(root)
 		}
 	}
 	if s.Sandbox != nil {
@@ -164,7 +150,7 @@ func (s *Server) AsWritten() *Server {
 
 // WithoutUserDir returns the server less the paths that exist only once a user has a folder, for checking the others.
 func (s *Server) WithoutUserDir() *Server {
-	inFolder := func(path string) bool { return withoutFolders.Replace(path) != path }
+	inFolder := func(path string) bool { return WithoutFolders.Replace(path) != path }
 	rest := *s
 	if inFolder(s.Cwd) {
 		rest.Cwd = ""
@@ -193,4 +179,8 @@ func (f filler) table(texts map[string]string) map[string]string {
 		filled[name] = f.Replace(text)
 	}
 	return filled
+}
+
+func FileURI(path string) string {
+	return (&url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/")}).String()
 }

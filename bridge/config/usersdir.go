@@ -3,7 +3,6 @@ package config
 import (
 	"cmp"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"path/filepath"
 	"regexp"
@@ -21,7 +20,7 @@ var (
 )
 
 // UsesUserDir reports whether the server has ${userDir}.
-func (s *Server) UsesUserDir() bool { return slices.Contains(s.Placeholders, userDirPlaceholder) }
+func (s *Server) UsesUserDir() bool { return slices.Contains(s.Placeholders, UserDirPlaceholder) }
 
 // HasUserFolders reports whether the server's processes get a folder that belongs to their user.
 func (s *Server) HasUserFolders() bool {
@@ -31,7 +30,7 @@ func (s *Server) HasUserFolders() bool {
 // CanWriteUserDir reports whether the server is given ${userDir}, and not only to read.
 func (s *Server) CanWriteUserDir() bool {
 	if s.Sandbox != nil {
-		inUserDir := func(path string) bool { return strings.Contains(path, Placeholder(userDirPlaceholder)) }
+		inUserDir := func(path string) bool { return strings.Contains(path, Placeholder(UserDirPlaceholder)) }
 		return slices.ContainsFunc(s.Sandbox.Write, inUserDir)
 	}
 	return s.HasUserFolders() && (s.Confined || s.UsesUserDir())
@@ -70,28 +69,4 @@ func FolderName(name string) string {
 	readable := strings.Trim(notInFolderName.ReplaceAllString(strings.ToLower(name), "-"), "-")
 	digest := sha256.Sum256([]byte(name))
 	return fmt.Sprintf("%s-%x", cmp.Or(readable[:min(len(readable), 32)], "nobody"), digest[:16])
-}
-
-func (l *loader) placeUsersDir() (err error) {
-	isNamed := slices.ContainsFunc(l.Servers, func(s Server) bool { return slices.ContainsFunc(s.Placeholders, isFolder) && !s.Disabled })
-	isUsed := isNamed || slices.ContainsFunc(l.Servers, func(s Server) bool { return s.Confined && !s.Disabled })
-	switch {
-	case l.UsersDir != "":
-	case isNamed && l.Redis.URL != "":
-		return errors.New("in a cluster, ${userDir} and ${serverDir} need usersDir: set it to a volume that all nodes share")
-	case isUsed && l.StateDir == "":
-		return errors.New("there is no home folder to keep the users' folders in: set usersDir or --state-dir")
-	case l.StateDir != "":
-		l.UsersDir, err = filepath.Abs(filepath.Join(l.StateDir, "users"))
-	}
-	giveServersUsersDir(l.Settings)
-	return err
-}
-
-func giveServersUsersDir(s *Settings) {
-	for i := range s.Servers {
-		if slices.ContainsFunc(s.Servers[i].launchPlaceholders(), isFolder) {
-			s.Servers[i].UsersDir = s.UsersDir
-		}
-	}
 }

@@ -1,22 +1,12 @@
 package config
 
 import (
-	"errors"
-	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
-
-	"mcpbridge/bridge/config/document"
 )
 
-const (
-	secretPrefix   = "secret:"
-	maxUserSecrets = 20
-)
-
-var userSecretName = regexp.MustCompile(`^\w[\w.-]{0,63}$`)
+const SecretPrefix = "secret:"
 
 // UserSecret is a value, such as an API key, that each user gives a server for themselves.
 type UserSecret struct {
@@ -28,41 +18,7 @@ type UserSecret struct {
 	Sensitive bool `key:"sensitive" default:"true"`
 }
 
-func isUserSecret(placeholder string) bool { return strings.HasPrefix(placeholder, secretPrefix) }
-
-// readUserSecrets lists the secrets that the server's texts use, in the order of their descriptions.
-func (e *entry) readUserSecrets(described []*document.Node) error {
-	var unlisted []string
-	for _, placeholder := range e.Placeholders {
-		if name, isSecret := strings.CutPrefix(placeholder, secretPrefix); isSecret {
-			unlisted = append(unlisted, name)
-		}
-	}
-	for _, description := range described {
-		name := description.Key
-		if !slices.Contains(unlisted, name) {
-			return fmt.Errorf("secrets.%s is not used: write ${secret:%[1]s} in env or headers", name)
-		}
-		unlisted = slices.DeleteFunc(unlisted, func(other string) bool { return other == name })
-		secret := e.Described[name]
-		secret.Name = name
-		e.UserSecrets = append(e.UserSecrets, secret)
-	}
-	for _, name := range slices.Sorted(slices.Values(unlisted)) {
-		e.UserSecrets = append(e.UserSecrets, UserSecret{Name: name, Sensitive: true})
-	}
-	if len(e.UserSecrets) > maxUserSecrets {
-		return fmt.Errorf("it has more than %d secrets", maxUserSecrets)
-	}
-	return nil
-}
-
-func userSecretPlaceholder(name string) (string, error) {
-	if !userSecretName.MatchString(name) {
-		return "", errors.New("a secret's name has up to 64 letters, digits, '_', '-' or '.'")
-	}
-	return secretPrefix + name, nil
-}
+func IsUserSecret(placeholder string) bool { return strings.HasPrefix(placeholder, SecretPrefix) }
 
 // WithUserSecrets returns the server with a user's secrets, by their names.
 // A variable or a header is left out if it needs one that is not given.
@@ -70,11 +26,11 @@ func (s *Server) WithUserSecrets(given map[string]string) *Server {
 	launched := *s
 	var pairs []string
 	for name, value := range given {
-		pairs = append(pairs, Placeholder(secretPrefix+name), value)
+		pairs = append(pairs, Placeholder(SecretPrefix+name), value)
 	}
 	fill := filler{strings.NewReplacer(pairs...)}
 	launched.Env, launched.Headers = fill.table(s.Env), fill.table(s.Headers)
-	lacksOne := func(_, text string) bool { return strings.Contains(text, "\x00"+secretPrefix) }
+	lacksOne := func(_, text string) bool { return strings.Contains(text, "\x00"+SecretPrefix) }
 	maps.DeleteFunc(launched.Env, lacksOne)
 	maps.DeleteFunc(launched.Headers, lacksOne)
 	launched.Secrets = slices.Concat(s.Secrets, s.SensitiveOf(given))

@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"mcpbridge/bridge/access/auth"
-	"mcpbridge/bridge/config"
+	"mcpbridge/bridge/config/load"
 	"mcpbridge/bridge/observe/audit"
 	"mcpbridge/bridge/wire/rawjson"
 )
@@ -34,13 +34,13 @@ func newAuditCommand() *cobra.Command {
 // newLedgerCommand makes a command that is given its ledger as an argument, by --audit or by the settings.
 func newLedgerCommand(use, short string, run func(out io.Writer, path string) error) *cobra.Command {
 	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.MaximumNArgs(1)}
-	config.AddFlags(cmd.Flags())
+	load.AddFlags(cmd.Flags())
 	cmd.Flags().VisitAll(func(flag *pflag.Flag) { flag.Hidden = flag.Name != "audit" && flag.Name != "config" })
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(args) == 1 {
 			return run(cmd.OutOrStdout(), args[0])
 		}
-		settings, err := config.Load(cmd.Flags(), nil)
+		settings, err := load.Settings(cmd.Flags(), nil)
 		if err != nil {
 			return err
 		}

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"mcpbridge/bridge/backup"
-	"mcpbridge/bridge/config"
+	"mcpbridge/bridge/config/load"
 )
 
 func newBackupCommand() *cobra.Command {
@@ -24,13 +24,13 @@ func newRestoreCommand() *cobra.Command {
 
 func newArchiveCommand(name, short, done string, run func(context.Context, string, backup.Places) ([]string, error)) *cobra.Command {
 	cmd := &cobra.Command{Use: name + " FILE --config FILE", Short: short}
-	config.AddFlags(cmd.Flags())
+	load.AddFlags(cmd.Flags())
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		own, server := splitAtDash(cmd, args)
 		if len(own) != 1 {
 			return fmt.Errorf("name the backup's file, as in:\n  bridge %s state.tar.gz --config bridge.yaml", name)
 		}
-		settings, err := config.Load(cmd.Flags(), server)
+		settings, err := load.Settings(cmd.Flags(), server)
 		if err != nil {
 			return err
 		}

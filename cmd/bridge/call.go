@@ -11,7 +11,7 @@ import (
 
 	"mcpbridge/bridge"
 	"mcpbridge/bridge/app"
-	"mcpbridge/bridge/config"
+	"mcpbridge/bridge/config/load"
 	"mcpbridge/bridge/wire/fault"
 	"mcpbridge/bridge/wire/mcp"
 	"mcpbridge/bridge/wire/rawjson"
@@ -23,7 +23,7 @@ func newCallCommand() *cobra.Command {
 		Short:   "Start the servers, call one tool, and stop",
 		Example: `  bridge call echo --args '{"message":"hi"}' --demo`,
 	}
-	config.AddFlags(cmd.Flags())
+	load.AddFlags(cmd.Flags())
 	arguments := cmd.Flags().String("args", "{}", "the tool's arguments, as a JSON object")
 	asJSON := cmd.Flags().Bool("json", false, "print the whole result, or the problem document, as JSON")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -37,7 +37,7 @@ func newCallCommand() *cobra.Command {
 		if err := rawjson.CheckInput([]byte(*arguments)); err != nil {
 			return fmt.Errorf("--args: %w", err)
 		}
-		settings, err := config.Load(cmd.Flags(), server)
+		settings, err := load.Settings(cmd.Flags(), server)
 		if err != nil {
 			return err
 		}

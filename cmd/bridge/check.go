@@ -16,6 +16,7 @@ import (
 	"mcpbridge/api/oauth"
 	"mcpbridge/bridge/access/rules"
 	"mcpbridge/bridge/config"
+	"mcpbridge/bridge/config/load"
 	"mcpbridge/bridge/connect"
 	"mcpbridge/bridge/connect/sandbox"
 )
@@ -25,7 +26,7 @@ func newCheckCommand() *cobra.Command {
 		Use:   "check [--json] --config FILE",
 		Short: "Show the servers as understood, with secrets masked; start nothing",
 	}
-	config.AddFlags(cmd.Flags())
+	load.AddFlags(cmd.Flags())
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		settings, err := loadSettings(cmd, args)

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"mcpbridge/bridge/config"
+	"mcpbridge/bridge/config/load"
 	"mcpbridge/bridge/connect"
 )
 
@@ -20,7 +21,7 @@ func newInstallCommand() *cobra.Command {
 		Use:   "install --config FILE",
 		Short: "Install or update the packages of npx and uvx servers ahead of time; start no server",
 	}
-	config.AddFlags(cmd.Flags())
+	load.AddFlags(cmd.Flags())
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		settings, err := loadSettings(cmd, args)
 		if err != nil {

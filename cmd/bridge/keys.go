@@ -18,6 +18,7 @@ import (
 	"mcpbridge/bridge/access/watch"
 	"mcpbridge/bridge/app"
 	"mcpbridge/bridge/config"
+	"mcpbridge/bridge/config/load"
 	"mcpbridge/bridge/wire/rawjson"
 )
 
@@ -46,14 +47,14 @@ func newKeysCommand() *cobra.Command {
 
 func newKeyCommand(use, short string, arguments int, run func(keyTask) error) *cobra.Command {
 	cmd := &cobra.Command{Use: use + " --config FILE", Short: short}
-	config.AddFlags(cmd.Flags())
+	load.AddFlags(cmd.Flags())
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		own, server := splitAtDash(cmd, args)
 		if len(own) != arguments {
 			return fmt.Errorf("the form is: bridge keys %s", cmd.Use)
 		}
-		settings, err := config.Load(cmd.Flags(), server)
+		settings, err := load.Settings(cmd.Flags(), server)
 		if err != nil {
 			return err
 		}

@@ -23,6 +23,7 @@ import (
 	"mcpbridge/bridge/access/accounts"
 	"mcpbridge/bridge/app"
 	"mcpbridge/bridge/config"
+	"mcpbridge/bridge/config/load"
 )
 
 func newLoginCommand() *cobra.Command {
@@ -31,9 +32,9 @@ func newLoginCommand() *cobra.Command {
 		Short: "Sign in to a server or give it your keys, for the command line, stdio and a bridge with no auth",
 		Args:  cobra.ExactArgs(1),
 	}
-	config.AddFlags(cmd.Flags())
+	load.AddFlags(cmd.Flags())
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		settings, err := config.Load(cmd.Flags(), nil)
+		settings, err := load.Settings(cmd.Flags(), nil)
 		if err != nil {
 			return err
 		}

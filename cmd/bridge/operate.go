@@ -20,18 +20,19 @@ import (
 	"mcpbridge/api/rest"
 	"mcpbridge/bridge/access/auth"
 	"mcpbridge/bridge/config"
+	"mcpbridge/bridge/config/load"
 )
 
 // newOperateCommand makes a command that asks a running bridge about one server. The settings say where it is, and hold its admin token.
 func newOperateCommand(use, short string, request func() (method, route string), show func(io.Writer, io.Reader) error) *cobra.Command {
 	cmd := &cobra.Command{Use: use + " SERVER [--config FILE | --url URL]", Short: short, Args: cobra.ExactArgs(1)}
-	config.AddFlags(cmd.Flags())
+	load.AddFlags(cmd.Flags())
 	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
 		flag.Hidden = !slices.Contains([]string{"config", "host", "port", "admin-token"}, flag.Name)
 	})
 	base := cmd.Flags().String("url", "", "`URL` of the running bridge (default: its host and port)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		settings, err := config.Load(cmd.Flags(), nil)
+		settings, err := load.Settings(cmd.Flags(), nil)
 		if err != nil {
 			return err
 		}

@@ -14,6 +14,7 @@ import (
 	"mcpbridge/bridge/access/scan"
 	"mcpbridge/bridge/app"
 	"mcpbridge/bridge/config"
+	"mcpbridge/bridge/config/load"
 	"mcpbridge/bridge/tools/catalog"
 )
 
@@ -23,11 +24,11 @@ func newPinCommand() *cobra.Command {
 		Example: "  bridge pin --check --config bridge.yaml\n  bridge pin --config bridge.yaml\n" +
 			"  bridge pin fs__read_file --config bridge.yaml",
 	}
-	config.AddFlags(cmd.Flags())
+	load.AddFlags(cmd.Flags())
 	check := cmd.Flags().Bool("check", false, "approve nothing: show changed, new and gone tools, and exit 1 if there are any")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		names, server := splitAtDash(cmd, args)
-		settings, err := config.Load(cmd.Flags(), server)
+		settings, err := load.Settings(cmd.Flags(), server)
 		if err != nil {
 			return err
 		}

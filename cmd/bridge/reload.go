@@ -7,6 +7,7 @@ import (
 
 	"mcpbridge/api"
 	"mcpbridge/bridge/config"
+	"mcpbridge/bridge/config/load"
 	"mcpbridge/bridge/wait"
 )
 
@@ -25,7 +26,7 @@ func (r *reloader) run(ctx context.Context, hangUp <-chan os.Signal) {
 	var watching sync.WaitGroup
 	defer watching.Wait()
 	if r.running().Watch {
-		watching.Go(func() { config.Watch(ctx, func() []string { return r.running().Files }, r.reload) })
+		watching.Go(func() { load.Watch(ctx, func() []string { return r.running().Files }, r.reload) })
 	}
 	for wait.For(ctx, hangUp) == nil {
 		r.reload()
@@ -38,7 +39,7 @@ func (r *reloader) reload() {
 	next, err := r.load()
 	var needRestart []string
 	if err == nil {
-		next, needRestart, err = config.Changes(r.running(), next)
+		next, needRestart, err = load.Reload(r.running(), next)
 	}
 	if err == nil {
 		err = r.server.Apply(next)

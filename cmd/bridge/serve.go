@@ -12,6 +12,7 @@ import (
 
 	"mcpbridge/api"
 	"mcpbridge/bridge/config"
+	"mcpbridge/bridge/config/load"
 	"mcpbridge/bridge/wait"
 )
 
@@ -39,18 +40,18 @@ func newServeCommand() *cobra.Command {
 			})
 		},
 	}
-	config.AddFlags(cmd.Flags())
+	load.AddFlags(cmd.Flags())
 	return cmd
 }
 
-func serve(load func() (*config.Settings, error)) error {
+func serve(read func() (*config.Settings, error)) error {
 	stop, hangUp := make(chan os.Signal, 2), make(chan os.Signal, 1)
 	signal.Notify(stop, os.Interrupt, syscall.SIGTERM)
 	signal.Notify(hangUp, syscall.SIGHUP)
 	signal.Ignore(syscall.SIGPIPE)
-	settings, err := load()
-	for err == nil && !config.ClaimStateDir(settings) { // another bridge has just taken it
-		settings, err = load()
+	settings, err := read()
+	for err == nil && !load.ClaimStateDir(settings) { // another bridge has just taken it
+		settings, err = read()
 	}
 	if err != nil {
 		return err
@@ -67,7 +68,7 @@ func serve(load func() (*config.Settings, error)) error {
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve() }()
 	go announce(running, server.URL(), server.App.Directory, log)
-	reloader := &reloader{load: load, server: server, log: log}
+	reloader := &reloader{load: read, server: server, log: log}
 	var reloads sync.WaitGroup
 	reloads.Go(func() { reloader.run(running, hangUp) })
 
@@ -89,7 +90,7 @@ func serve(load func() (*config.Settings, error)) error {
 }
 
 func (l logger) recordStateDir(settings *config.Settings) {
-	if err := config.RecordStateDir(settings); err != nil {
+	if err := load.RecordStateDir(settings); err != nil {
 		l.Warn("the state folder may not be found again under another port and token: name it with --state-dir",
 			"folder", settings.StateDir, "error", err)
 	}

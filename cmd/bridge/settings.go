@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"mcpbridge/bridge/config"
+	"mcpbridge/bridge/config/load"
 )
 
 // splitAtDash separates a command's own arguments from the server's command after "--".
@@ -24,9 +25,9 @@ func loadSettings(cmd *cobra.Command, args []string) (*config.Settings, error) {
 		return nil, strayArguments(cmd.CommandPath(), stray)
 	}
 	if cmd.Name() == "serve" {
-		return config.LoadToServe(cmd.Flags(), server)
+		return load.ToServe(cmd.Flags(), server)
 	}
-	return config.Load(cmd.Flags(), server)
+	return load.Settings(cmd.Flags(), server)
 }
 
 func strayArguments(command string, stray []string) error {

@@ -11,7 +11,7 @@ import (
 	"mcpbridge/api/mcp/stdio"
 	"mcpbridge/bridge"
 	"mcpbridge/bridge/app"
-	"mcpbridge/bridge/config"
+	"mcpbridge/bridge/config/load"
 )
 
 func newStdioCommand() *cobra.Command {
@@ -31,6 +31,6 @@ func newStdioCommand() *cobra.Command {
 			})
 		},
 	}
-	config.AddFlags(cmd.Flags())
+	load.AddFlags(cmd.Flags())
 	return cmd
 }

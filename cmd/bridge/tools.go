@@ -12,7 +12,7 @@ import (
 
 	"mcpbridge/bridge"
 	"mcpbridge/bridge/app"
-	"mcpbridge/bridge/config"
+	"mcpbridge/bridge/config/load"
 	"mcpbridge/bridge/servers/supervisor"
 	"mcpbridge/bridge/tools/catalog"
 	"mcpbridge/bridge/wire/rawjson"
@@ -24,7 +24,7 @@ func newToolsCommand() *cobra.Command {
 		Short:   "Start the servers, list their tools, and stop",
 		Example: waysToServe("tools"),
 	}
-	config.AddFlags(cmd.Flags())
+	load.AddFlags(cmd.Flags())
 	asJSON := cmd.Flags().Bool("json", false, "print the whole definitions as JSON")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		settings, err := loadSettings(cmd, args)

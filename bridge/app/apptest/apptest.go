@@ -18,6 +18,7 @@ import (
 	"mcpbridge/bridge/access/auth"
 	"mcpbridge/bridge/app"
 	"mcpbridge/bridge/config"
+	"mcpbridge/bridge/config/load"
 	"mcpbridge/bridge/servers/launch"
 	"mcpbridge/bridge/servers/pool"
 	"mcpbridge/bridge/servers/servertest"
@@ -46,9 +47,9 @@ func Load(t testing.TB, path, yaml string) *config.Settings {
 	check(t, err)
 	check(t, os.WriteFile(path, []byte(strings.ReplaceAll(yaml, "COMMAND", strconv.Quote(command))), 0o600))
 	flags := pflag.NewFlagSet("test", pflag.ContinueOnError)
-	config.AddFlags(flags)
+	load.AddFlags(flags)
 	check(t, flags.Parse([]string{"--config", path}))
-	settings, err := config.Load(flags, nil)
+	settings, err := load.Settings(flags, nil)
 	check(t, err)
 	return settings
 }
@@ -78,7 +79,7 @@ func Start(t testing.TB, yaml string, servers Servers, changes ...func(*app.Part
 func Reload(t testing.TB, running *app.App, yaml string) {
 	t.Helper()
 	before := running.Directory.Settings()
-	settings, _, err := config.Changes(before, Load(t, before.Files[0], yaml))
+	settings, _, err := load.Reload(before, Load(t, before.Files[0], yaml))
 	check(t, err)
 	check(t, running.Apply(settings))
 }

@@ -1,3 +1,4 @@
+// Package document reads a settings file in YAML, JSON or TOML as one kind of tree.
 package document
 
 import (
