@@ -14,12 +14,14 @@ import (
 )
 
 func TestASilentCallSendsSomethingWithin15SecondsWhereverAStreamIsAccepted(t *testing.T) {
-	const both, call = "Accept: application/json, text/event-stream", `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"s__blocks"%s}}`
+	const both, call = "Accept: application/json, text/event-stream",
+		`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"s__blocks"%s}}`
 	stateless := fmt.Sprintf(`,"_meta":{%q:%q,%q:{}}`, mcp.MetaRevision, mcp.Stateless, mcp.MetaCapabilities)
 	synctest.Test(t, func(t *testing.T) {
 		server := servertest.New(mcp.Stateless)
 		server.Tool("blocks", servertest.Blocks)
-		b := apitest.Start(t, t.TempDir(), "auth: {token: a-token-of-some-length}\nservers: {s: {command: COMMAND}}", apptest.Servers{"s": server})
+		b := apitest.Start(t, t.TempDir(), "auth: {token: a-token-of-some-length}\nservers: {s: {command: COMMAND}}",
+			apptest.Servers{"s": server})
 		c := b.As("a-token-of-some-length")
 		hello := `{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{}}}`
 		session := "Mcp-Session-Id: " + c.Do("POST", "/mcp", hello, both).Header("Mcp-Session-Id")

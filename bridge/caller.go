@@ -72,7 +72,7 @@ func (c *Caller) ProcessOwner() *launch.Owner {
 		Conversation: c.Conversation(),
 	}
 	if owner.OnePerson {
-		owner.Revoked = c.Principal.Life
+		owner.Revoked = c.Principal.Revoked
 	}
 	owner.Hello.Capabilities = c.Client.Capabilities
 	if c.SessionID != "" {

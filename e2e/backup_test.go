@@ -12,7 +12,8 @@ func TestABackupOfARunningBridgeServesFromAnotherFolder(t *testing.T) {
 	t.Parallel()
 	settingsIn := func(dir string) string {
 		return h.Config(t, M{
-			"auth": M{"userTokens": true, "keys": true, "adminToken": adminToken}, "stateDir": dir, "audit": M{"path": filepath.Join(dir, "audit")},
+			"auth": M{"userTokens": true, "keys": true, "adminToken": adminToken}, "stateDir": dir,
+			"audit": M{"path": filepath.Join(dir, "audit")},
 			"mcpServers": M{
 				"memory": h.Server(h.NPM(t, "mcp-server-memory"), M{"env": M{"MEMORY_FILE_PATH": "${serverDir}/graph.jsonl"}}),
 				"k":      h.Server(h.Fault(t), M{"env": M{"PAT": "${secret:pat}", "DIR": "${userDir}"}}),

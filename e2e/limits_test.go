@@ -68,7 +68,7 @@ func TestStreamsHaveTheirOwnLimit(t *testing.T) {
 	session.Get("/mcp").Want(503)
 	b.Call("echo", nil)
 	first.Close()
-	h.Eventually(t, "the closed stream to be let go", func() bool {
+	h.Eventually(t, "the closed stream to be released", func() bool {
 		return b.Get("/metrics").Int("connections.active_sse_connections") == 1
 	})
 	b.Events("third")

@@ -53,7 +53,7 @@ func (b *Buffer) shed() {
 		b.bytes -= s.trim(int(s.last()-min(s.delivered, s.last())), s.bytes, 0)
 	}
 	var holders share.Queue[*stream]
-	places := map[*stream]*share.Place[*stream]{}
+	places := map[*stream]*share.Node[*stream]{}
 	largestFirst := slices.SortedFunc(maps.Values(b.streams), func(x, y *stream) int { return y.bytes - x.bytes })
 	for _, s := range largestFirst {
 		if s.bytes > 0 {
@@ -88,19 +88,19 @@ func (b *Buffer) lingerIfUnread(s *stream) {
 	if len(s.readers) > 0 || s.held || b.streams[s.key] != s {
 		return
 	}
-	if s.place != nil {
-		s.place.Renew()
+	if s.node != nil {
+		s.node.Renew()
 		if s.stopFeed == nil { // a feed would keep an abandoned stream for ever
 			s.expiry.Reset(b.limits.Linger)
 		}
 		return
 	}
-	place := b.unread.Push(s.key.Owner, s, 1)
-	s.place = place
+	node := b.unread.Push(s.key.Owner, s, 1)
+	s.node = node
 	s.expiry = time.AfterFunc(b.limits.Linger, func() {
 		b.mu.Lock()
 		defer b.mu.Unlock()
-		if s.place == place {
+		if s.node == node {
 			b.remove(s)
 		}
 	})
@@ -110,10 +110,10 @@ func (b *Buffer) lingerIfUnread(s *stream) {
 }
 
 func (b *Buffer) stopLingering(s *stream) {
-	if s.place != nil {
-		b.unread.Remove(s.place)
+	if s.node != nil {
+		b.unread.Remove(s.node)
 		s.expiry.Stop()
-		s.place = nil
+		s.node = nil
 	}
 }
 

@@ -25,7 +25,7 @@ type stream struct {
 	held, finished bool
 
 	readers  map[*cursor]struct{}
-	place    *share.Place[*stream]
+	node     *share.Node[*stream]
 	expiry   *time.Timer
 	stopFeed func()
 }

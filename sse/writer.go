@@ -17,7 +17,7 @@ const r3labsStream = "events"
 type writer struct {
 	server      *r3labs.Server
 	unsubscribe context.CancelFunc
-	// written signals for the headers and then for each event. It is closed when r3labs has let go of the response.
+	// written signals for the headers and then for each event. It is closed when r3labs has released the response.
 	written chan struct{}
 	control *http.ResponseController
 	timeout time.Duration

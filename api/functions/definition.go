@@ -53,7 +53,8 @@ func functionsOf(tools []*catalog.Item) (functions []function) {
 func functionOf(definition []byte) function {
 	fields := rawjson.Split(definition)
 	parameters, _ := translate.ForModel(fields.Get("inputSchema"))
-	return function{name: fields.Text("name"), description: cmp.Or(fields.Text("description"), fields.Text("title")), parameters: parameters}
+	return function{name: fields.Text("name"), description: cmp.Or(fields.Text("description"), fields.Text("title")),
+		parameters: parameters}
 }
 
 func encodeAll(functions []function, encode func(function) []byte) []byte {

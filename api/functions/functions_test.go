@@ -8,6 +8,7 @@ import (
 )
 
 func TestAReplyIsTheValueItself(t *testing.T) {
+	const image, link = `{"type":"image","mimeType":"image/png","data":"aA"}`, `{"type":"resource_link","uri":"a:b"}`
 	for result, want := range map[string]string{
 		`{"content":[{"type":"text","text":"x"}],"structuredContent":{"a":1}}`:                        `{"a":1}`,
 		`{"content":[{"type":"text","text":"{\"a\":1.10}"}]}`:                                         `{"a":1.10}`,
@@ -16,9 +17,9 @@ func TestAReplyIsTheValueItself(t *testing.T) {
 		`{"content":[{"type":"resource","resource":{"uri":"a:b","blob":"aA"}}]}`: "" +
 			`"data:application/octet-stream;base64,aA"`,
 		`{"content":[]}`: `[]`,
-		`{"content":[{"type":"image","mimeType":"image/png","data":"aA"}],"structuredContent":{"a":1}}`:    `[{"a":1},"data:image/png;base64,aA"]`,
-		`{"content":[{"type":"image","mimeType":"image/png","data":"aA"}],"structuredContent":{"a":"aA"}}`: `{"a":"aA"}`,
-		`{"content":[{"type":"resource_link","uri":"a:b"}],"structuredContent":{}}`:                        `[{},{"type":"resource_link","uri":"a:b"}]`,
+		`{"content":[` + image + `],"structuredContent":{"a":1}}`:    `[{"a":1},"data:image/png;base64,aA"]`,
+		`{"content":[` + image + `],"structuredContent":{"a":"aA"}}`: `{"a":"aA"}`,
+		`{"content":[` + link + `],"structuredContent":{}}`:          `[{},` + link + `]`,
 	} {
 		if got := string(valueOf(mcp.NewResult([]byte(result)))); got != want {
 			t.Errorf("%s gives %s", result, got)

@@ -43,14 +43,14 @@ type Needs struct {
 	Browser func(echo.Context) *auth.Principal
 	// Org routes reach tools, and so need an organisation under tenancy.
 	Org bool
-	// AsItself routes take the credential's own principal, whomever the headers name.
-	AsItself bool
+	// NoImpersonation routes take the credential's own principal, whomever the headers name.
+	NoImpersonation bool
 	// Body has the request's body read, for the function Body.
 	Body bool
 	// Stream routes count against maxStreams instead of maxInflight.
 	Stream bool
-	// Unshed routes answer however loaded the bridge is.
-	Unshed bool
+	// SkipLoadLimit routes answer however loaded the bridge is.
+	SkipLoadLimit bool
 	// OwnerNode is set in a cluster, where it passes a request that has been let in to the node that must serve it.
 	OwnerNode echo.MiddlewareFunc
 }
@@ -101,7 +101,7 @@ func (g *Guards) admit(r *guarded, needs Needs) (err error) {
 	r.caller, err = g.identity.identify(r, needs)
 	claimant := r.caller.Principal.Claimant()
 	r.claim = g.load.claim(claimant)
-	if !needs.Unshed {
+	if !needs.SkipLoadLimit {
 		err = cmp.Or(g.load.checkRoom(claimant, needs), err, r.claim.holdConnection())
 	}
 	if err == nil && needs.Body {
@@ -111,7 +111,7 @@ func (g *Guards) admit(r *guarded, needs Needs) (err error) {
 	r.Response().Writer = r.writer
 	// The slot is taken only now, so that slow senders cannot use them all up.
 	switch {
-	case err != nil || needs.Unshed:
+	case err != nil || needs.SkipLoadLimit:
 		return err
 	case needs.Stream:
 		return r.claim.BecomeStream()

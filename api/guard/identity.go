@@ -29,7 +29,7 @@ func (i identity) identify(c echo.Context, needs Needs) (bridge.Caller, error) {
 	if needs.Open {
 		err = nil
 	}
-	if principal != nil && !needs.AsItself {
+	if principal != nil && !needs.NoImpersonation {
 		principal, err = i.actFor(principal, header, needs.Org)
 	}
 	caller := bridge.Caller{

@@ -37,7 +37,7 @@ func nothing(*Claim) error { return nil }
 func TestAFullBridgeShedsRequestsButNotStreamsOrUnshedRoutes(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newLoadedRig()
-		r.route("/cancel", Needs{Unshed: true}, served)
+		r.route("/cancel", Needs{SkipLoadLimit: true}, served)
 		r.hold(nothing)
 		want(t, r.get("/request"), 200, "served")
 		r.hold(nothing)

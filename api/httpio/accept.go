@@ -11,7 +11,7 @@ const makeRoomEvery = 500 * time.Millisecond
 // acceptor holds a bounded number of connections. Further ones wait in the kernel's backlog.
 type acceptor struct {
 	net.Listener
-	places chan struct{}
+	slots  chan struct{}
 	closed chan struct{}
 	close  sync.Once
 	// makeRoom closes the connections that can be spared.
@@ -19,26 +19,26 @@ type acceptor struct {
 }
 
 func newAcceptor(socket net.Listener, limit int, makeRoom func()) *acceptor {
-	return &acceptor{Listener: socket, places: make(chan struct{}, limit), closed: make(chan struct{}), makeRoom: makeRoom}
+	return &acceptor{Listener: socket, slots: make(chan struct{}, limit), closed: make(chan struct{}), makeRoom: makeRoom}
 }
 
 func (a *acceptor) Accept() (net.Conn, error) {
 	if !a.takePlace() {
 		return nil, net.ErrClosed
 	}
-	vacate := sync.OnceFunc(func() { <-a.places })
+	release := sync.OnceFunc(func() { <-a.slots })
 	accepted, err := a.Listener.Accept()
 	if err != nil {
-		vacate()
+		release()
 		return nil, err
 	}
-	return &conn{TCPConn: accepted.(*net.TCPConn), vacate: vacate}, nil
+	return &conn{TCPConn: accepted.(*net.TCPConn), release: release}, nil
 }
 
 func (a *acceptor) takePlace() bool {
 	for {
 		select {
-		case a.places <- struct{}{}:
+		case a.slots <- struct{}{}:
 			return true
 		case <-a.closed:
 			return false
@@ -53,13 +53,13 @@ func (a *acceptor) Close() error {
 	return a.Listener.Close()
 }
 
-// conn gives its place back when it is closed. It keeps CloseWrite, with which net/http gets a refusal to a client that is still sending.
+// conn releases its slot when it is closed. It keeps CloseWrite, with which net/http gets a refusal to a client that is still sending.
 type conn struct {
 	*net.TCPConn
-	vacate func()
+	release func()
 }
 
 func (c *conn) Close() error {
-	defer c.vacate()
+	defer c.release()
 	return c.TCPConn.Close()
 }

@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	consentLife   = 30 * time.Minute
+	consentTTL    = 30 * time.Minute
 	maxStateBytes = 2048
 	startAgain    = " Go back to the application and connect again."
 )
@@ -104,7 +104,7 @@ func (s *AuthorizationServer) showConsent(w http.ResponseWriter, status int, ask
 	view := consent{
 		Bridge: s.base, Action: s.prefix + authorizePath, Client: strings.TrimSpace(asked.Name), Publisher: asked.Publisher,
 		Host: target.Host, Redirect: asked.Redirect, Local: portless(asked.Redirect) != "",
-		Request: pack(s.tokens, useConsent, asked, time.Now().Add(consentLife)),
+		Request: pack(s.tokens, useConsent, asked, time.Now().Add(consentTTL)),
 	}
 	if s.login != nil {
 		view.Provider = s.login.settings.Issuer

@@ -51,7 +51,7 @@ func (c *consents) end(ctx context.Context, id string) error {
 		return err
 	}
 	c.revoked.Cancel(id)
-	return c.endings.Set(ctx, []string{revisionKey}, []byte(rand.Text()), accessLife)
+	return c.endings.Set(ctx, []string{revisionKey}, []byte(rand.Text()), accessTTL)
 }
 
 // cancelEnded is the watcher's.
@@ -95,6 +95,6 @@ func (c *consents) principalOf(ctx context.Context, id string) (*auth.Principal,
 		return nil, fault.New(fault.Unauthorized, "the consent, key or sign-in behind this token has ended: connect again")
 	}
 	consented := *principal
-	consented.Grant, consented.Life = consentPrefix+id, c.revoked.Of(principal.Life, id)
+	consented.Grant, consented.Revoked = consentPrefix+id, c.revoked.Of(principal.Revoked, id)
 	return &consented, nil
 }

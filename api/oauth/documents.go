@@ -26,7 +26,7 @@ const (
 	maxDocuments     = 1000
 	maxFetches       = 32
 	fetchWithin      = 5 * time.Second
-	documentLife     = 5 * time.Minute
+	documentTTL      = 5 * time.Minute
 )
 
 var errNotPublic = errors.New("is not at a public address")
@@ -78,7 +78,7 @@ func (d *documents) client(ctx context.Context, id string) (client, error) {
 	}
 	described, err := readDocument(id, address.Host, text)
 	if err == nil && mayKeep {
-		_, err = d.known.Of(address.Host).Add(ctx, id, text, documentLife)
+		_, err = d.known.Of(address.Host).Add(ctx, id, text, documentTTL)
 	}
 	return described, err
 }

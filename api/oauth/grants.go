@@ -12,10 +12,10 @@ import (
 )
 
 const (
-	codeLife   = 2 * time.Minute
-	accessLife = time.Hour
-	// refreshLife starts again at each refresh.
-	refreshLife = 30 * 24 * time.Hour
+	codeTTL   = 2 * time.Minute
+	accessTTL = time.Hour
+	// refreshTTL starts again at each refresh.
+	refreshTTL = 30 * 24 * time.Hour
 	// refreshGrace is how long a refresh token still works after its first use.
 	refreshGrace = 30 * time.Second
 	maxGrants    = 100_000
@@ -54,17 +54,17 @@ type access struct {
 func (s *AuthorizationServer) issueCode(ctx context.Context, asked request, approved grant, owner string) (string, error) {
 	code := voucher{Grant: rand.Text(), Serial: rand.Text(), Client: asked.Client, Redirect: asked.Redirect, Challenge: asked.Challenge}
 	record, _ := json.Marshal(approved) // a plain struct
-	if _, err := s.grants.Of(owner).Add(ctx, code.Grant, record, codeLife); err != nil {
+	if _, err := s.grants.Of(owner).Add(ctx, code.Grant, record, codeTTL); err != nil {
 		return "", err
 	}
-	if _, err := s.unspent.Of(owner).Add(ctx, code.Serial, []byte(code.Grant), codeLife); err != nil {
+	if _, err := s.unspent.Of(owner).Add(ctx, code.Serial, []byte(code.Grant), codeTTL); err != nil {
 		return "", err
 	}
-	err := storage.Update(ctx, s.approvals.Of(owner), asked.key(), consentLife, func(earlier []byte) ([]byte, error) {
+	err := storage.Update(ctx, s.approvals.Of(owner), asked.key(), consentTTL, func(earlier []byte) ([]byte, error) {
 		grants := append(strings.Fields(string(earlier)), code.Grant)
 		return []byte(strings.Join(grants[max(0, len(grants)-maxApprovals):], " ")), nil
 	})
-	return pack(s.tokens, useCode, code, time.Now().Add(codeLife)), err
+	return pack(s.tokens, useCode, code, time.Now().Add(codeTTL)), err
 }
 
 // withdraw ends what a user has allowed for a request before they went back and denied it.

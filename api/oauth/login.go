@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	attemptLife = 15 * time.Minute
+	attemptTTL = 15 * time.Minute
 	// maxCookie is the most that browsers keep.
 	maxCookie = 4096
 )
@@ -23,10 +23,10 @@ type attempt struct {
 	Verifier string  `json:"v"`
 }
 
-func (s *AuthorizationServer) attemptCookie(state, value string, life time.Duration) *http.Cookie {
+func (s *AuthorizationServer) attemptCookie(state, value string, ttl time.Duration) *http.Cookie {
 	cookie := &http.Cookie{
 		Name: "bridge-login-" + digest(state)[:16], Value: value, Path: s.prefix + callbackPath,
-		MaxAge: int(life / time.Second), HttpOnly: true, SameSite: http.SameSiteLaxMode,
+		MaxAge: int(ttl / time.Second), HttpOnly: true, SameSite: http.SameSiteLaxMode,
 	}
 	if strings.HasPrefix(s.base, "https:") {
 		// The prefix keeps a sibling domain from planting an attempt of its own.
@@ -45,7 +45,7 @@ func (s *AuthorizationServer) startLogin(w http.ResponseWriter, r *http.Request,
 	}
 	state := rand.Text()
 	started := attempt{Request: asked, Nonce: rand.Text(), Verifier: oauth2.GenerateVerifier()}
-	cookie := s.attemptCookie(state, pack(s.tokens, useLogin+state, started, time.Now().Add(attemptLife)), attemptLife)
+	cookie := s.attemptCookie(state, pack(s.tokens, useLogin+state, started, time.Now().Add(attemptTTL)), attemptTTL)
 	if len(cookie.Name)+len(cookie.Value) > maxCookie {
 		refused := &refusal{"invalid_request", "state, client_name and redirect_uri are too long together: send a shorter state"}
 		s.sendBackRefused(w, asked, refused)

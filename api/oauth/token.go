@@ -107,8 +107,8 @@ func (s *AuthorizationServer) exchange(ctx context.Context, offered voucher) (*t
 		return nil, err
 	}
 	now := time.Now()
-	accessEnd := sooner(now.Add(accessLife), principal.Expires)
-	refreshEnd := sooner(now.Add(refreshLife), principal.Expires)
+	accessEnd := sooner(now.Add(accessTTL), principal.Expires)
+	refreshEnd := sooner(now.Add(refreshTTL), principal.Expires)
 	next := voucher{Grant: offered.Grant, Serial: rand.Text(), Client: offered.Client}
 	if _, err := s.unspent.Of(principal.ID).Add(ctx, next.Serial, []byte(next.Grant), refreshEnd.Sub(now)); err != nil {
 		return nil, err

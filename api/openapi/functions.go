@@ -30,7 +30,8 @@ func BuildFunctions(o FunctionOptions, tools []Tool) []byte {
 	for _, tool := range tools {
 		paths.Add("/"+tool.Name, jsontree.Object(jsontree.Field("post", b.operation(tool, b.value))).Finished())
 	}
-	info := jsontree.Object(jsontree.Field("title", jsontree.String(strings.TrimSpace("MCP Bridge "+o.Server))), jsontree.Field("version", jsontree.String(o.Version)))
+	info := jsontree.Object(jsontree.Field("title", jsontree.String(strings.TrimSpace("MCP Bridge "+o.Server))),
+		jsontree.Field("version", jsontree.String(o.Version)))
 	document := jsontree.Object(
 		jsontree.Field("openapi", jsontree.String("3.1.0")), jsontree.Field("info", info),
 		jsontree.Field("servers", jsontree.Array(jsontree.Object(jsontree.Field("url", jsontree.String(cmp.Or(o.BaseURL, ".")))))),

@@ -53,7 +53,8 @@ func (t Tenant) headers(path string) []*jsontree.Node {
 
 func header(name, description string, required bool, value string) *jsontree.Node {
 	schema := jsontree.Object(jsontree.Field("type", jsontree.String("string")))
-	parameter := jsontree.Object(jsontree.Field("name", jsontree.String(name)), jsontree.Field("in", jsontree.String("header")), jsontree.Field("description", jsontree.String(description)),
+	parameter := jsontree.Object(jsontree.Field("name", jsontree.String(name)), jsontree.Field("in", jsontree.String("header")),
+		jsontree.Field("description", jsontree.String(description)),
 		jsontree.Field("required", jsontree.Literal(strconv.FormatBool(required))), jsontree.Field("schema", schema))
 	if value != "" {
 		parameter.Add("example", jsontree.String(value)) // Swagger UI fills it in; a default would claim that the header may be left out

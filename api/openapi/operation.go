@@ -95,7 +95,8 @@ func (b *builder) success(tool string, output *jsontree.Node) *jsontree.Node {
 	if output.IsSchema() {
 		schema = jsontree.Object(jsontree.Field("allOf", jsontree.Array(b.result, jsontree.Object(
 			jsontree.Field("type", jsontree.String("object")),
-			jsontree.Field("properties", jsontree.Object(jsontree.Field("structuredContent", translate.Rebase(output, tool+".output", b.schemas)))),
+			jsontree.Field("properties",
+				jsontree.Object(jsontree.Field("structuredContent", translate.Rebase(output, tool+".output", b.schemas)))),
 			jsontree.Field("required", jsontree.Array(jsontree.String("structuredContent"))),
 		))))
 	}
@@ -119,6 +120,7 @@ func (b *builder) tag(server string) string {
 		name += " (server)"
 	}
 	b.tagOf[server], b.tagsTaken[strings.ToLower(name)] = name, true
-	b.tags = append(b.tags, jsontree.Object(jsontree.Field("name", jsontree.String(name)), jsontree.Field("description", jsontree.String("The tools of this server."))))
+	b.tags = append(b.tags, jsontree.Object(jsontree.Field("name", jsontree.String(name)),
+		jsontree.Field("description", jsontree.String("The tools of this server."))))
 	return name
 }

@@ -99,7 +99,8 @@ func FuzzRebase(f *testing.F) {
 		section := jsontree.Object()
 		schemas := translate.NewComponents(section)
 		schema := translate.Rebase(source, "t.input", schemas)
-		whole := jsontree.Object(jsontree.Field("schema", schema), jsontree.Field("components", jsontree.Object(jsontree.Field("schemas", section))))
+		whole := jsontree.Object(jsontree.Field("schema", schema),
+			jsontree.Field("components", jsontree.Object(jsontree.Field("schemas", section))))
 		whole.Add("example", example(schema, schemas))
 		if out := jsontext.Value(whole.AppendTo(nil)); !out.IsValid() {
 			t.Fatalf("not strict JSON: %s", out)

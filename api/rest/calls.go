@@ -28,8 +28,8 @@ func (h Calls) Mount(e *echo.Echo, guards *guard.Guards, ownerNode echo.Middlewa
 	calls.Match(getOrHead, "", h.listCalls, guards.For(guard.Needs{})...)
 	calls.Match(getOrHead, "/:id", h.getCall, guards.For(guard.Needs{OwnerNode: ownerNode})...)
 	// These two end calls, so a full bridge must still take them.
-	calls.DELETE("/:id", h.cancelCall, guards.For(guard.Needs{Unshed: true, OwnerNode: ownerNode})...)
-	calls.POST("/:id/input", h.answerCall, guards.For(guard.Needs{Unshed: true, Body: true, OwnerNode: ownerNode})...)
+	calls.DELETE("/:id", h.cancelCall, guards.For(guard.Needs{SkipLoadLimit: true, OwnerNode: ownerNode})...)
+	calls.POST("/:id/input", h.answerCall, guards.For(guard.Needs{SkipLoadLimit: true, Body: true, OwnerNode: ownerNode})...)
 }
 
 // CallDocument is the state of a call.

@@ -24,7 +24,7 @@ type Health struct {
 
 // Mount adds the routes.
 func (h Health) Mount(e *echo.Echo, guards *guard.Guards) {
-	e.Match(getOrHead, guard.HealthPath, h.health, guards.For(guard.Needs{Open: true, Unshed: true})...)
+	e.Match(getOrHead, guard.HealthPath, h.health, guards.For(guard.Needs{Open: true, SkipLoadLimit: true})...)
 }
 
 // HealthDocument is the state of the bridge.

@@ -38,8 +38,8 @@ func (h Keys) Mount(e *echo.Echo, guards *guard.Guards) {
 	group.POST("", h.createKey, admin(guard.Needs{Body: true})...)
 	group.GET("", h.listKeys, admin(guard.Needs{})...)
 	// The key to be ended may be the one that fills the bridge.
-	group.POST("/disable", h.disableKey, admin(guard.Needs{Body: true, Unshed: true})...)
-	group.DELETE("", h.deleteKey, admin(guard.Needs{Body: true, Unshed: true})...)
+	group.POST("/disable", h.disableKey, admin(guard.Needs{Body: true, SkipLoadLimit: true})...)
+	group.DELETE("", h.deleteKey, admin(guard.Needs{Body: true, SkipLoadLimit: true})...)
 }
 
 func (h Keys) checkAdmin(c echo.Context) error {

@@ -35,7 +35,7 @@ type Metrics struct {
 
 // Mount adds the routes.
 func (h Metrics) Mount(e *echo.Echo, guards *guard.Guards) {
-	e.Match(getOrHead, "/metrics", h.metrics, guards.For(guard.Needs{Unshed: true})...)
+	e.Match(getOrHead, "/metrics", h.metrics, guards.For(guard.Needs{SkipLoadLimit: true})...)
 }
 
 // MetricsDocument is the JSON form of /metrics.

@@ -28,7 +28,8 @@ type Operate struct {
 
 // Mount adds the routes.
 func (h Operate) Mount(e *echo.Echo, guards *guard.Guards) {
-	guarded := append(guards.For(guard.Needs{AsItself: true}), guard.Check(h.requireOperator), guard.NarrowToServer(h.Servers.Directory))
+	guarded := append(guards.For(guard.Needs{NoImpersonation: true}), guard.Check(h.requireOperator),
+		guard.NarrowToServer(h.Servers.Directory))
 	e.POST("/servers/:server/restart", h.restart, guarded...)
 	e.DELETE("/servers/:server/registration", h.resetRegistration, guarded...)
 	e.GET("/servers/:server/logs", h.logs, guarded...)

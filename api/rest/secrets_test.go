@@ -75,7 +75,8 @@ func TestAKeyIsMaskedWhereAServerHasEscapedIt(t *testing.T) {
 func TestAKeyThatIsAWordBreaksNoTool(t *testing.T) {
 	for _, key := range []string{"postgres", "password", "protocol"} {
 		run(t, takesKey, "", func(r *rig) {
-			const definition = `{"name":"postgres_login","inputSchema":{"type":"object","properties":{"password":{}},"required":["password"]}}`
+			const definition = `{"name":"postgres_login",` +
+				`"inputSchema":{"type":"object","properties":{"password":{}},"required":["password"]}}`
 			r.withTool(definition, func(_ context.Context, call *servertest.Call) (string, error) {
 				return servertest.Text("used " + keyOf(call.Process)), nil
 			})

@@ -32,9 +32,9 @@ type Users struct {
 // Mount adds the routes.
 func (h Users) Mount(e *echo.Echo, guards *guard.Guards) {
 	on := guard.Check(h.checkOn)
-	e.POST("/v1/tokens", h.mintToken, append(guards.For(guard.Needs{AsItself: true, Body: true}), on)...)
-	e.GET("/v1/users/:id", h.getUser, guards.For(guard.Needs{AsItself: true})...)
-	e.DELETE("/v1/users/:id", h.deleteUser, append(guards.For(guard.Needs{AsItself: true, Unshed: true}), on)...)
+	e.POST("/v1/tokens", h.mintToken, append(guards.For(guard.Needs{NoImpersonation: true, Body: true}), on)...)
+	e.GET("/v1/users/:id", h.getUser, guards.For(guard.Needs{NoImpersonation: true})...)
+	e.DELETE("/v1/users/:id", h.deleteUser, append(guards.For(guard.Needs{NoImpersonation: true, SkipLoadLimit: true}), on)...)
 }
 
 func (h Users) checkOn(echo.Context) error {

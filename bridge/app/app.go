@@ -135,8 +135,8 @@ func Start(settings *config.Settings, parts Parts) (*App, error) {
 	if err := a.openUsers(settings, folders); err != nil {
 		return nil, err
 	}
-	if a.Storage.Attend != nil {
-		a.Storage.Attend(a.Jobs)
+	if a.Storage.StartRecovery != nil {
+		a.Storage.StartRecovery(a.Jobs)
 	}
 	supervising := supervisor.Options{
 		Dial: a.dial, Observer: observer{a.Notifier, a}, Limits: a.Limits, Lists: a.Lists, InCluster: a.Node != "", Log: a.Log,

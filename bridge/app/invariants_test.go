@@ -232,7 +232,7 @@ func (p *play) step() {
 
 func (u *player) caller() bridge.Caller {
 	claims := fmt.Appendf(nil, `{"team":%q}`, u.team)
-	return bridge.Caller{Principal: &auth.Principal{ID: u.name, Claims: claims, Life: u.revoked}, Connection: "tab"}
+	return bridge.Caller{Principal: &auth.Principal{ID: u.name, Claims: claims, Revoked: u.revoked}, Connection: "tab"}
 }
 
 // person answers each question after a while, or has closed the tab.

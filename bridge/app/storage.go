@@ -26,7 +26,7 @@ type Storage struct {
 	Members cluster.Members
 	Jobs    jobs.Storage
 	// Attend, if set, starts the storage's own care for the jobs.
-	Attend func(*jobs.Runner)
+	StartRecovery func(*jobs.Runner)
 	// Check, if set, says what is wrong with the jobs' database.
 	Check   func() error
 	Secret  []byte
@@ -38,7 +38,7 @@ type Storage struct {
 // InMemory is the storage that ends with the process.
 func InMemory(settings *config.Settings) Storage {
 	return Storage{
-		Jobs:   jobs.Storage{Tables: storage.InMemory, Alone: true},
+		Jobs:   jobs.Storage{Tables: storage.InMemory, SingleNode: true},
 		Secret: []byte(rand.Text()), Tables: storage.InMemory,
 		Limiter: rules.NewLimiter(), Events: sse.NewBuffer(EventLimits(settings)),
 	}
@@ -56,8 +56,8 @@ func InStateFolder(ctx context.Context, settings *config.Settings, opened *Close
 		return s, fmt.Errorf("%w\nBackground calls are kept in the state folder. Give --state-dir a folder that can be written, "+
 			"or set BRIDGE_KEEP_CALLS=memory to lose them at each restart", err)
 	}
-	s.Jobs = jobs.Storage{Node: calls.Run, Archive: calls, Tables: calls.Tables, Alone: true, Startup: settings.Startup}
-	s.Attend, s.Check = calls.Attend, calls.Check
+	s.Jobs = jobs.Storage{Node: calls.Run, Archive: calls, Tables: calls.Tables, SingleNode: true, Startup: settings.Startup}
+	s.StartRecovery, s.Check = calls.StartRecovery, calls.Check
 	if earlier := settings.CommonFolder; earlier.Path != "" {
 		return s, calls.AdoptKeys(earlier.Path, earlier.Until)
 	}

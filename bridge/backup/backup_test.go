@@ -80,7 +80,8 @@ func TestRestoreBringsBackAllStateAndNothingElse(t *testing.T) {
 	want := map[string]string{
 		"state/users/ann/locked/é.txt": "state/users/ann/locked/é.txt", "state/users/ann/link": "-> ../../../bridge.yaml",
 		"state/users/.servers/ann/memory/graph": "state/users/.servers/ann/memory/graph",
-		"other.log":                             "audit.jsonl", "other.log.000000000007": "audit.jsonl.000000000007", "pins.json": "pins.json",
+		"other.log":                             "audit.jsonl", "other.log.000000000007": "audit.jsonl.000000000007",
+		"pins.json": "pins.json",
 	}
 	if got := filesIn(root); !maps.Equal(got, want) {
 		t.Errorf("got %q", got)

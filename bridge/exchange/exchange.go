@@ -113,7 +113,7 @@ type exchange struct {
 	unpark func()
 }
 
-// run gets a first reply and takes it through any further rounds. It then lets go of the process, unless the exchange is parked.
+// run gets a first reply and takes it through any further rounds. It then releases the process, unless the exchange is parked.
 func (x *exchange) run(ctx context.Context, firstReply func(context.Context) (mcp.Result, error)) (mcp.Result, error) {
 	isParked := false
 	defer func() {
@@ -289,7 +289,7 @@ func (x *exchange) followUp(ctx context.Context, result mcp.Result, err error) (
 	}
 }
 
-// close gives up what the server may still be doing for the call, and lets go of the process.
+// close gives up what the server may still be doing for the call, and releases the process.
 func (x *exchange) close(reason string) {
 	if x.pending != nil {
 		x.pending.Abandon(reason)

@@ -34,8 +34,8 @@ func (p *parked) add(x *exchange) (mcp.Result, error) {
 	result := x.backend.states.inputRequired(x.call, x.route.Settings, requests, requestState{Parked: id})
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	place := p.places.Claim(x.call.Principal.Claimant())
-	if !place.Resize(1) {
+	slot := p.places.Claim(x.call.Principal.Claimant())
+	if !slot.Resize(1) {
 		return mcp.Result{}, fault.New(fault.ServerFailed,
 			"the tool asked a question, but %d already wait for answers: raise --max-inflight", len(p.byID))
 	}
@@ -49,7 +49,7 @@ func (p *parked) add(x *exchange) (mcp.Result, error) {
 	x.unpark = func() {
 		expiry.Stop()
 		unwatch()
-		place.Release()
+		slot.Release()
 	}
 	p.byID[id] = x
 	return result, nil

@@ -41,7 +41,7 @@ type Task struct {
 	// collected is called once the caller has the task's outcome, or can no longer get it.
 	collected context.CancelFunc
 	expiry    *time.Timer
-	place     *share.Place[*Task]
+	slot      *share.Node[*Task]
 }
 
 // Expose puts the caller's id for the task wherever a result or a notification names it.
@@ -189,7 +189,7 @@ func (t *Tasks) insert(task *Task) {
 	}
 	t.last++
 	task.number = t.last
-	task.place = t.queue.Push(task.Owner, task, 1)
+	task.slot = t.queue.Push(task.Owner, task, 1)
 	t.byOwner[ownersID{task.Owner, task.ID}] = task
 	t.byProcess[processID{task.Instance, task.UpstreamID}] = task
 	task.expiry = time.AfterFunc(taskTTL, func() { t.forget(task) })
@@ -229,7 +229,7 @@ func (t *Tasks) remove(task *Task) {
 	if task != nil && t.byOwner[ownersID{task.Owner, task.ID}] == task {
 		delete(t.byOwner, ownersID{task.Owner, task.ID})
 		delete(t.byProcess, processID{task.Instance, task.UpstreamID})
-		t.queue.Remove(task.place)
+		t.queue.Remove(task.slot)
 		task.expiry.Stop()
 		task.collected()
 	}

@@ -10,8 +10,8 @@ import (
 	"mcpbridge/bridge/wire/mcp"
 )
 
-// runningLife is how long the record and the key of a running job last if nothing ever ends it.
-const runningLife = 7 * 24 * time.Hour
+// runningTTL is how long the record and the key of a running job last if nothing ever ends it.
+const runningTTL = 7 * 24 * time.Hour
 
 // followEvery is how often a request that waits for another bridge's job reads its record.
 const followEvery = 100 * time.Millisecond
@@ -21,7 +21,7 @@ const Everybody = ""
 
 // Archive keeps a record of each job as of its last change of status, which outlives the node that ran it.
 type Archive interface {
-	Save(ctx context.Context, record *Record, life time.Duration) error
+	Save(ctx context.Context, record *Record, ttl time.Duration) error
 	Delete(ctx context.Context, owner, id string) error
 	// Erase removes all of an owner's records, and leaves nothing of them to be read.
 	Erase(ctx context.Context, owner string) error
@@ -73,12 +73,12 @@ func (a *archiver) save(job *Job, record *Record) bool {
 // write settles an ended job's key first, since a key whose record is gone would otherwise pass for unused.
 func (a *archiver) write(ctx context.Context, job *Job, record *Record) (err error) {
 	defer fault.Recover(&err)
-	life := runningLife
+	ttl := runningTTL
 	if record.Status.Ended() {
 		if err := a.keys.settle(ctx, record); err != nil {
 			return err
 		}
-		record.Key, life = nil, job.life
+		record.Key, ttl = nil, job.ttl
 	}
 	switch {
 	case !job.archived.Load():
@@ -86,7 +86,7 @@ func (a *archiver) write(ctx context.Context, job *Job, record *Record) (err err
 	case a.index.find(job.ID) == nil:
 		return a.archive.Delete(ctx, record.Owner, job.ID)
 	}
-	return a.archive.Save(ctx, record, life)
+	return a.archive.Save(ctx, record, ttl)
 }
 
 // saveAgain stops at the first failure, since the storage is then still down.
@@ -177,7 +177,7 @@ func (a *archiver) follow(ctx context.Context, job *Job) {
 	}
 }
 
-func (a *archiver) failOrphans(ctx context.Context, node string, life time.Duration) error {
+func (a *archiver) failOrphans(ctx context.Context, node string, ttl time.Duration) error {
 	records, err := a.archive.Running(ctx, node)
 	for _, record := range records {
 		first, err := a.archive.Settle(ctx, record.ID, true)
@@ -197,7 +197,7 @@ func (a *archiver) failOrphans(ctx context.Context, node string, life time.Durat
 		if err := a.keys.settle(ctx, record); err != nil {
 			return err
 		}
-		if err := a.archive.Save(ctx, record, life); err != nil {
+		if err := a.archive.Save(ctx, record, ttl); err != nil {
 			return err
 		}
 	}

@@ -24,7 +24,7 @@ type archive struct {
 
 type entry struct {
 	text, result      []byte
-	life              time.Duration
+	ttl               time.Duration
 	settled, orphaned bool
 }
 
@@ -50,10 +50,10 @@ func (a *archive) entry(id string) *entry {
 	return a.entries[id]
 }
 
-func (a *archive) Save(_ context.Context, record *jobs.Record, life time.Duration) error {
+func (a *archive) Save(_ context.Context, record *jobs.Record, ttl time.Duration) error {
 	return a.use(func() {
 		e := a.entry(record.ID)
-		e.text, e.result, e.life = rawjson.Marshal(record), record.Result, life
+		e.text, e.result, e.ttl = rawjson.Marshal(record), record.Result, ttl
 	})
 }
 
@@ -109,9 +109,9 @@ func (a *archive) Running(_ context.Context, node string) ([]*jobs.Record, error
 // firstSaveOnly is an archive that takes a running job, and panics at all else.
 type firstSaveOnly struct{ jobs.Archive }
 
-func (a firstSaveOnly) Save(ctx context.Context, record *jobs.Record, life time.Duration) error {
+func (a firstSaveOnly) Save(ctx context.Context, record *jobs.Record, ttl time.Duration) error {
 	if record.Status.Ended() {
-		return a.Archive.Save(ctx, record, life)
+		return a.Archive.Save(ctx, record, ttl)
 	}
 	return nil
 }
@@ -131,13 +131,13 @@ func TestARecordKeepsItsStoredFormAndHoldsNoGrant(t *testing.T) {
 		a.caller.Principal.Grant = "secret"
 		began := rawjson.Marshal(time.Now())
 		job := a.start("slow", `{}`, "")
-		a.check(shared.use(func() { a.want(shared.entries[job.ID].life, 7*24*time.Hour) }))
+		a.check(shared.use(func() { a.want(shared.entries[job.ID].ttl, 7*24*time.Hour) }))
 		a.check(a.runner.AwaitEndings(a.Context()))
 		a.want(string(shared.entries[job.ID].text), fmt.Sprintf(`{"ID":%q,"Owner":"ann","Grant":"","Connection":"tab",`+
 			`"Tool":"s__slow","Detached":true,"Bytes":%d,"Began":%s,"Status":"completed","Version":3,`+
 			`"Progress":{"progress":0.25,"current":1,"total":4,"message":null}}`,
 			job.ID, rawjson.Object{rawjson.Field("arguments", []byte("{}"))}.Size(), began))
-		a.want(shared.entries[job.ID].life, time.Hour)
+		a.want(shared.entries[job.ID].ttl, time.Hour)
 	})
 }
 
@@ -176,7 +176,7 @@ func TestAJobWhoseNodeWasTakenForDeadHasOneEnding(t *testing.T) {
 				b.check(b.runner.FailOrphans(b.Context(), "a"))
 			}
 			b.want(b.listed("status"), "[failed]")
-			a.runner.CatchUp(a.Context(), noticed)
+			a.runner.RetryUnsaved(a.Context(), noticed)
 			a.wantFault(errorOf(job.Outcome(a.Context())), fault.ServerFailed, "has died")
 			sleep(0)
 			a.want(len(a.server.Requests("notifications/cancelled")) == 1, noticed)
@@ -194,10 +194,10 @@ func TestNothingStartsWhileTheArchiveIsDownAndEndingsAreSavedLater(t *testing.T)
 		a.check(a.runner.AwaitEndings(a.Context()))
 		a.want(shown(job, "status"), "completed")
 		a.want(a.runs(), 1)
-		a.runner.CatchUp(a.Context(), false)
+		a.runner.RetryUnsaved(a.Context(), false)
 		shared.fail(nil)
 		b.want(b.listed("status"), "[running]")
-		a.runner.CatchUp(a.Context(), false)
+		a.runner.RetryUnsaved(a.Context(), false)
 		b.want(b.listed("status"), "[completed]")
 	})
 }
@@ -206,8 +206,8 @@ func TestARecordThatTheArchiveLostIsSavedAgain(t *testing.T) {
 	withNodes(t, func(a, b *rig, shared *archive) {
 		a.start("blocks", `{}`, "")
 		a.check(shared.use(func() { clear(shared.entries) }))
-		a.runner.CatchUp(a.Context(), true)
-		a.runner.CatchUp(a.Context(), false)
+		a.runner.RetryUnsaved(a.Context(), true)
+		a.runner.RetryUnsaved(a.Context(), false)
 		b.want(b.listed("status"), "[running]")
 	})
 }

@@ -22,7 +22,7 @@ type execution struct {
 	call   *bridge.Call
 	// listener is the Sink that the call came with.
 	listener bridge.Sink
-	place    place
+	slot     slot
 	// admitted is set once the caller may be told of the job: it has passed the gates, or one of them has a question.
 	admitted atomic.Bool
 	// isSent is set once a server may have seen the call. It is guarded by job.saving.
@@ -53,7 +53,7 @@ func (x *execution) run(ctx context.Context) (result mcp.Result, err error) {
 func (x *execution) perform(ctx context.Context) (_ mcp.Result, err error) {
 	defer fault.Recover(&err)
 	// A caller who waits learns of a lone bridge's end from the connection, so such a call need not touch the disk.
-	if !x.job.origin.Detached && !x.runner.options.Alone {
+	if !x.job.origin.Detached && !x.runner.options.SingleNode {
 		if err := x.runner.archiver.add(ctx, x.job); err != nil {
 			return mcp.Result{}, err
 		}
@@ -68,7 +68,7 @@ func (x *execution) perform(ctx context.Context) (_ mcp.Result, err error) {
 	return x.runner.options.Gateway.Do(ctx, x.call)
 }
 
-// end gives the job its ending. That is saved first, and its place freed, so that whoever sees the ending may rely on both.
+// end gives the job its ending. That is saved first, and its slot released, so that whoever sees the ending may rely on both.
 func (x *execution) end(result mcp.Result, err error) {
 	r, job, ending := x.runner, x.job, x.job.record()
 	if failure := x.describe(ending, result, err); failure != nil {
@@ -76,7 +76,7 @@ func (x *execution) end(result mcp.Result, err error) {
 	}
 	ending.mayHaveRun = x.call.MayHaveRun(err)
 	ending.Version++
-	x.place.release()
+	x.slot.release()
 	results := r.incidental
 	if ending.Detached || ending.Media != nil || len(ending.Result) > maxEventResult {
 		results = r.wanted
@@ -84,7 +84,7 @@ func (x *execution) end(result mcp.Result, err error) {
 	}
 	job.saving.Lock()
 	defer job.saving.Unlock()
-	job.life = results.life
+	job.ttl = results.ttl
 	if !x.admitted.Load() {
 		r.index.remove(job)
 	}
@@ -103,7 +103,7 @@ func (x *execution) describe(ending *Record, result mcp.Result, err error) (fail
 	}
 	ending.KeyedServer = x.keyedServer
 	ending.end(result, err)
-	ending.Media = listMedia(x.job, result, x.runner.options.Links, x.runner.wanted.life)
+	ending.Media = listMedia(x.job, result, x.runner.options.Links, x.runner.wanted.ttl)
 	return nil
 }
 

@@ -33,8 +33,8 @@ type Job struct {
 	// archived is set for a job that the archive follows, and saving keeps its saves in order.
 	archived atomic.Bool
 	saving   sync.Mutex
-	// life is how long the ending is kept. It is guarded by saving.
-	life time.Duration
+	// ttl is how long the ending is kept. It is guarded by saving.
+	ttl time.Duration
 
 	mu        sync.Mutex
 	state     Record

@@ -63,7 +63,7 @@ func (k keys) claim(ctx context.Context, record *Record, find finder) (_ *Job, e
 	defer fault.Recover(&err)
 	table := k.table.Of(record.Owner)
 	for range maxClaims {
-		existing, err := table.Add(ctx, key.Name, key.pending(record.ID), runningLife)
+		existing, err := table.Add(ctx, key.Name, key.pending(record.ID), runningTTL)
 		if err != nil || existing == nil {
 			return nil, err
 		}
@@ -79,7 +79,7 @@ func (k keys) claim(ctx context.Context, record *Record, find finder) (_ *Job, e
 		case !isUnused:
 			return nil, errOutcomeGone
 		}
-		if swapped, err := table.Swap(ctx, key.Name, existing, key.pending(record.ID), runningLife); swapped || err != nil {
+		if swapped, err := table.Swap(ctx, key.Name, existing, key.pending(record.ID), runningTTL); swapped || err != nil {
 			return nil, err
 		}
 	}

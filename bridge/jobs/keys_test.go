@@ -123,19 +123,19 @@ var errDown = fault.New(fault.ServerUnavailable, "down")
 
 func (l lostReplies) Of(owner string) storage.Table { return lostReplies{l.Table.Of(owner), l.down} }
 
-func (l lostReplies) Add(ctx context.Context, key string, value []byte, life time.Duration) ([]byte, error) {
-	existing, err := l.Table.Add(ctx, key, value, life)
+func (l lostReplies) Add(ctx context.Context, key string, value []byte, ttl time.Duration) ([]byte, error) {
+	existing, err := l.Table.Add(ctx, key, value, ttl)
 	if l.down.Load() {
 		return nil, errDown
 	}
 	return existing, err
 }
 
-func (l lostReplies) Swap(ctx context.Context, key string, old, value []byte, life time.Duration) (bool, error) {
+func (l lostReplies) Swap(ctx context.Context, key string, old, value []byte, ttl time.Duration) (bool, error) {
 	if l.down.Load() {
 		return false, errDown
 	}
-	return l.Table.Swap(ctx, key, old, value, life)
+	return l.Table.Swap(ctx, key, old, value, ttl)
 }
 
 func TestAnOutageNeitherUsesUpAKeyThatRanNothingNorFreesOneThatDid(t *testing.T) {

@@ -7,11 +7,11 @@ import (
 	"mcpbridge/bridge/share"
 )
 
-// results keeps finished jobs in the index for a while. When it is full, the owner who has most gives way.
+// results keeps finished jobs in the index for a while. When it is full, it evicts one of the owner who has most.
 type results struct {
 	index              *index
 	archiver           *archiver
-	life               time.Duration
+	ttl                time.Duration
 	maxCount, maxBytes int
 
 	mu    sync.Mutex
@@ -26,7 +26,7 @@ type keptResult struct {
 	// job is nil for an inherited result, which is only in the archive.
 	job    *Job
 	stored *Stored
-	place  *share.Place[*keptResult]
+	slot   *share.Node[*keptResult]
 	expiry *time.Timer
 }
 
@@ -35,7 +35,7 @@ func (r *results) keep(job *Job, ending *Record) {
 	defer r.mu.Unlock()
 	size := len(ending.Result) + len(ending.Problem) + len(ending.Progress) + len(ending.Media) + len(ending.Files) + len(ending.Arguments)
 	kept := &keptResult{results: r, job: job}
-	r.add(kept, ending.Group, ending.Owner, size, r.life)
+	r.add(kept, ending.Group, ending.Owner, size, r.ttl)
 	job.kept.Store(kept)
 }
 
@@ -43,7 +43,7 @@ func (r *results) keep(job *Job, ending *Record) {
 func (r *results) add(kept *keptResult, group, owner string, size int, ttl time.Duration) {
 	// With a least weight, whoever has very many small results counts as having much.
 	weight := max(size, r.maxBytes/r.maxCount, 1)
-	kept.place = r.queue.PushInGroup(group, owner, kept, weight)
+	kept.slot = r.queue.PushInGroup(group, owner, kept, weight)
 	kept.expiry = time.AfterFunc(ttl, kept.forget)
 	for r.queue.Len() > r.maxCount || r.queue.Weight() > max(r.maxBytes, weight) {
 		r.drop(r.queue.Next())
@@ -52,10 +52,10 @@ func (r *results) add(kept *keptResult, group, owner string, size int, ttl time.
 
 // drop needs r.mu held.
 func (r *results) drop(kept *keptResult) {
-	if !kept.place.IsQueued() {
+	if !kept.slot.IsQueued() {
 		return
 	}
-	r.queue.Remove(kept.place)
+	r.queue.Remove(kept.slot)
 	kept.expiry.Stop()
 	if kept.job == nil {
 		r.evicted = append(r.evicted, kept.stored)
@@ -72,7 +72,7 @@ func (k *keptResult) markRead() {
 	}
 	k.results.mu.Lock()
 	defer k.results.mu.Unlock()
-	k.place.Spare()
+	k.slot.Spare()
 }
 
 // forget drops the job. It does nothing for one that is not kept.

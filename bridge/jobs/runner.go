@@ -43,8 +43,8 @@ type Storage struct {
 	Node    cluster.Node
 	Archive Archive
 	Tables  storage.Tables
-	// Alone is set unless requests can be passed to the other nodes that use the Archive.
-	Alone bool
+	// SingleNode is set unless requests can be passed to the other nodes that use the Archive.
+	SingleNode bool
 	// Startup is part of what an idempotency key stands for, so that an unrelated bridge's call never passes for a repeat.
 	Startup string
 }
@@ -64,7 +64,7 @@ type Options struct {
 	MaxDetached int
 	// Budget bounds the arguments of those jobs, and again the kept results, which have room for one of MaxResult.
 	Budget, MaxResult config.Size
-	// Retention is the life of an idempotency key after its job. No outcome lasts longer, so a late repeat never runs.
+	// Retention is the TTL of an idempotency key after its job. No outcome lasts longer, so a late repeat never runs.
 	Retention time.Duration
 }
 
@@ -85,9 +85,9 @@ func NewRunner(options Options) *Runner {
 	index, events := &index{}, events{options.Events}
 	keys := keys{table: options.Tables("idempotency", maxKeys), retention: options.Retention}
 	archiver := &archiver{archive: options.Archive, keys: keys, index: index, events: events, baseURL: options.BaseURL}
-	newResults := func(life time.Duration, maxCount int, maxBytes config.Size) *results {
+	newResults := func(ttl time.Duration, maxCount int, maxBytes config.Size) *results {
 		return &results{
-			index: index, archiver: archiver, life: min(life, options.Retention), maxCount: maxCount, maxBytes: int(maxBytes),
+			index: index, archiver: archiver, ttl: min(ttl, options.Retention), maxCount: maxCount, maxBytes: int(maxBytes),
 		}
 	}
 	return &Runner{
@@ -125,9 +125,9 @@ func (r *Runner) StartPrepared(ctx context.Context, call *bridge.Call, idempoten
 		}
 		return job, err
 	}
-	var place place
+	var slot slot
 	if err == nil {
-		place, err = r.capacity.take(call.Principal.Claimant(), origin.Bytes)
+		slot, err = r.capacity.take(call.Principal.Claimant(), origin.Bytes)
 	}
 	if err != nil {
 		// A repeat starts nothing, so it needs neither room nor its files.
@@ -137,7 +137,7 @@ func (r *Runner) StartPrepared(ctx context.Context, call *bridge.Call, idempoten
 		return nil, err
 	}
 	detached, x := r.begin(context.WithoutCancel(ctx), call, origin, key)
-	x.place = place
+	x.slot = slot
 	var first *Job
 	err = r.archiver.add(detached, x.job)
 	if err == nil {
@@ -190,7 +190,7 @@ func (r *Runner) AnyJob(ctx context.Context, caller *bridge.Caller, id string) (
 	switch node := cluster.NodeOf(id); {
 	case node == "" || r.options.Node == "" || node == string(r.options.Node):
 		job = r.index.find(id)
-	case node == caller.GoneNode || r.options.Alone:
+	case node == caller.GoneNode || r.options.SingleNode:
 		job, err = r.archiver.restore(ctx, id, node == caller.GoneNode)
 	default:
 		return nil, &cluster.ElsewhereError{Node: node}
@@ -203,7 +203,7 @@ func (r *Runner) AnyJob(ctx context.Context, caller *bridge.Caller, id string) (
 
 func (r *Runner) notFound() error {
 	return fault.New(fault.NotFound, "no such call: a finished background call is kept for %s, or until newer results fill their shared %s",
-		r.wanted.life, config.Size(r.wanted.maxBytes))
+		r.wanted.ttl, config.Size(r.wanted.maxBytes))
 }
 
 // List returns the documents, less their results, of an owner's newest jobs that are open to the caller, who may name a connection.
@@ -268,9 +268,9 @@ func (r *Runner) AwaitEndings(ctx context.Context) error {
 	return nil
 }
 
-// CatchUp saves what could not be saved before. If this node may have been taken for dead, it also ends the jobs
+// RetryUnsaved saves what could not be saved before. If this node may have been taken for dead, it also ends the jobs
 // that were then declared failed.
-func (r *Runner) CatchUp(ctx context.Context, wasMissed bool) {
+func (r *Runner) RetryUnsaved(ctx context.Context, wasMissed bool) {
 	r.archiver.saveAgain()
 	if wasMissed {
 		r.archiver.reconcile(ctx)
@@ -279,5 +279,5 @@ func (r *Runner) CatchUp(ctx context.Context, wasMissed bool) {
 
 // FailOrphans fails the unfinished jobs of a dead node, and tells their streams.
 func (r *Runner) FailOrphans(ctx context.Context, node string) error {
-	return r.archiver.failOrphans(ctx, node, r.wanted.life)
+	return r.archiver.failOrphans(ctx, node, r.wanted.ttl)
 }

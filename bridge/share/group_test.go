@@ -31,7 +31,7 @@ func TestAGroupDisplacesOnlyWhoHoldsMore(t *testing.T) {
 
 func TestAQueueDropsFromTheGroupThatHasMost(t *testing.T) {
 	var queue share.Queue[string]
-	places := map[string]*share.Place[string]{
+	places := map[string]*share.Node[string]{
 		"bob": queue.Push("bob", "bob", 5),
 		"a1":  queue.Push("a\x001", "a1", 3),
 		"a2":  queue.Push("a\x002", "a2", 4),

@@ -22,10 +22,10 @@ type holding struct {
 	// members and largest are the holdings within it. An owner has none.
 	members map[holdingKey]*holding
 	largest byWeight
-	// spare and rest are an owner's places, oldest first. The spare ones go before the rest.
+	// spare and rest are an owner's nodes, oldest first. The spare ones go before the rest.
 	spare, rest list.List
 	weight      int
-	// touched settles a tie: the one who added longest ago gives way.
+	// touched settles a tie: the one who added longest ago is evicted.
 	touched uint64
 	index   int
 }
@@ -61,8 +61,8 @@ func (h *holding) reweigh(change int) {
 	h.parent.reweigh(change)
 }
 
-// Place is an item's place in a Queue.
-type Place[T any] struct {
+// Node holds an item in a Queue.
+type Node[T any] struct {
 	item    T
 	weight  int
 	holding *holding
@@ -77,35 +77,35 @@ func (q *Queue[T]) Len() int { return q.count }
 func (q *Queue[T]) Weight() int { return q.all.weight }
 
 // Push adds an item as its owner's newest. The owner's group is their organisation, if they have one.
-func (q *Queue[T]) Push(owner string, item T, weight int) *Place[T] {
+func (q *Queue[T]) Push(owner string, item T, weight int) *Node[T] {
 	return q.PushInGroup(orgOf(owner), owner, item, weight)
 }
 
 // PushInGroup is Push with a Claimant's Group.
-func (q *Queue[T]) PushInGroup(group, owner string, item T, weight int) *Place[T] {
+func (q *Queue[T]) PushInGroup(group, owner string, item T, weight int) *Node[T] {
 	h := &q.all
 	if group != "" {
 		h = h.member(holdingKey{group: group})
 	}
 	h = h.member(holdingKey{owner: owner})
-	place := &Place[T]{item: item, weight: weight, holding: h, list: &h.rest}
-	place.element = h.rest.PushBack(place)
+	node := &Node[T]{item: item, weight: weight, holding: h, list: &h.rest}
+	node.element = h.rest.PushBack(node)
 	q.count++
 	q.clock++
 	h.touched, h.parent.touched = q.clock, q.clock
 	h.reweigh(weight)
-	return place
+	return node
 }
 
-// Remove takes an item out, if it is still there. place may be nil.
-func (q *Queue[T]) Remove(place *Place[T]) {
-	if !place.IsQueued() {
+// Remove takes an item out, if it is still there. node may be nil.
+func (q *Queue[T]) Remove(node *Node[T]) {
+	if !node.IsQueued() {
 		return
 	}
-	place.list.Remove(place.element)
-	place.list = nil
+	node.list.Remove(node.element)
+	node.list = nil
 	q.count--
-	place.holding.reweigh(-place.weight)
+	node.holding.reweigh(-node.weight)
 }
 
 // Next returns the item to drop. The queue must not be empty.
@@ -114,17 +114,17 @@ func (q *Queue[T]) Next() T {
 	for len(h.largest) > 0 {
 		h = h.largest[0]
 	}
-	return cmp.Or(h.spare.Front(), h.rest.Front()).Value.(*Place[T]).item
+	return cmp.Or(h.spare.Front(), h.rest.Front()).Value.(*Node[T]).item
 }
 
 // IsQueued reports whether the item is still in its queue. p may be nil.
-func (p *Place[T]) IsQueued() bool { return p != nil && p.list != nil }
+func (p *Node[T]) IsQueued() bool { return p != nil && p.list != nil }
 
 // Renew makes the item its owner's newest.
-func (p *Place[T]) Renew() { p.list.MoveToBack(p.element) }
+func (p *Node[T]) Renew() { p.list.MoveToBack(p.element) }
 
 // Spare makes the item go before those of its owner's that are not spare.
-func (p *Place[T]) Spare() {
+func (p *Node[T]) Spare() {
 	if p.IsQueued() && p.list != &p.holding.spare {
 		p.list.Remove(p.element)
 		p.list = &p.holding.spare

@@ -65,7 +65,7 @@ func TestOneClaimMayGrowToAllThatIsFreeAndGivesItBack(t *testing.T) {
 
 func TestAQueueDropsTheOldestOfTheLargestOwnerAndSpareItemsFirst(t *testing.T) {
 	var queue share.Queue[string]
-	places := map[string]*share.Place[string]{}
+	places := map[string]*share.Node[string]{}
 	for _, item := range strings.Fields("m1 g1 g2 g3 g4") {
 		places[item] = queue.Push(item[:1], item, 1)
 	}

@@ -33,31 +33,31 @@ type entry struct {
 	key    string
 	owner  string
 	value  []byte
-	place  *share.Place[*entry]
+	node   *share.Node[*entry]
 	expiry *time.Timer
 }
 
-func (m memory) Add(_ context.Context, key string, value []byte, life time.Duration) ([]byte, error) {
+func (m memory) Add(_ context.Context, key string, value []byte, ttl time.Duration) ([]byte, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if existing := m.entries[key]; existing != nil {
 		return existing.value, nil
 	}
-	m.insert(key, value, life)
+	m.insert(key, value, ttl)
 	return nil, nil
 }
 
-func (m memory) Set(_ context.Context, keys []string, value []byte, life time.Duration) error {
+func (m memory) Set(_ context.Context, keys []string, value []byte, ttl time.Duration) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, key := range keys {
 		m.remove(m.entries[key])
-		m.insert(key, value, life)
+		m.insert(key, value, ttl)
 	}
 	return nil
 }
 
-func (m memory) Swap(_ context.Context, key string, old, value []byte, life time.Duration) (bool, error) {
+func (m memory) Swap(_ context.Context, key string, old, value []byte, ttl time.Duration) (bool, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	found := m.entries[key]
@@ -66,19 +66,19 @@ func (m memory) Swap(_ context.Context, key string, old, value []byte, life time
 	}
 	m.remove(found)
 	if value != nil {
-		memory{m.values, found.owner}.insert(key, value, life)
+		memory{m.values, found.owner}.insert(key, value, ttl)
 	}
 	return true, nil
 }
 
-func (m memory) insert(key string, value []byte, life time.Duration) {
+func (m memory) insert(key string, value []byte, ttl time.Duration) {
 	if len(m.entries) >= m.limit {
 		m.remove(m.queue.Next())
 	}
 	added := &entry{key: key, owner: m.owner, value: value}
-	added.place = m.queue.Push(m.owner, added, 1)
+	added.node = m.queue.Push(m.owner, added, 1)
 	m.entries[key] = added
-	added.expiry = time.AfterFunc(life, func() {
+	added.expiry = time.AfterFunc(ttl, func() {
 		m.mu.Lock()
 		defer m.mu.Unlock()
 		m.remove(added)
@@ -88,7 +88,7 @@ func (m memory) insert(key string, value []byte, life time.Duration) {
 func (m memory) remove(gone *entry) {
 	if gone != nil && m.entries[gone.key] == gone {
 		delete(m.entries, gone.key)
-		m.queue.Remove(gone.place)
+		m.queue.Remove(gone.node)
 		gone.expiry.Stop()
 	}
 }
@@ -113,12 +113,12 @@ func (m memory) Take(_ context.Context, key string) ([]byte, error) {
 	return found.value, nil
 }
 
-func (m memory) Renew(_ context.Context, key string, life time.Duration) error {
+func (m memory) Renew(_ context.Context, key string, ttl time.Duration) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if found := m.entries[key]; found != nil {
-		found.expiry.Reset(life)
-		found.place.Renew()
+		found.expiry.Reset(ttl)
+		found.node.Renew()
 	}
 	return nil
 }

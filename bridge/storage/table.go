@@ -16,17 +16,17 @@ type Table interface {
 	// Of returns the same table, for adding values that count as this owner's.
 	Of(owner string) Table
 	// Add keeps a value unless its key has one, which it then returns.
-	Add(ctx context.Context, key string, value []byte, life time.Duration) (existing []byte, err error)
+	Add(ctx context.Context, key string, value []byte, ttl time.Duration) (existing []byte, err error)
 	// Set gives all the keys one value, in place of any that they had, in one round trip.
-	Set(ctx context.Context, keys []string, value []byte, life time.Duration) error
-	// Swap gives a key a new value and life if it still has the old value. A nil value removes it.
-	Swap(ctx context.Context, key string, old, value []byte, life time.Duration) (swapped bool, err error)
+	Set(ctx context.Context, keys []string, value []byte, ttl time.Duration) error
+	// Swap gives a key a new value and TTL if it still has the old value. A nil value removes it.
+	Swap(ctx context.Context, key string, old, value []byte, ttl time.Duration) (swapped bool, err error)
 	// Get returns a key's value, or nil.
 	Get(ctx context.Context, key string) ([]byte, error)
 	// Take is Get that also removes the value.
 	Take(ctx context.Context, key string) ([]byte, error)
-	// Renew gives a value a new life, if it is still there.
-	Renew(ctx context.Context, key string, life time.Duration) error
+	// Renew gives a value a new TTL, if it is still there.
+	Renew(ctx context.Context, key string, ttl time.Duration) error
 	// Clear removes all the values that were added as this owner's. In a state folder, it leaves none of their bytes in the files.
 	Clear(ctx context.Context) error
 }
@@ -41,7 +41,7 @@ func Key(parts ...string) string {
 }
 
 // Update replaces a key's value, which may be nil, with what edit makes of it. If another writer comes between, edit runs again.
-func Update(ctx context.Context, table Table, key string, life time.Duration, edit func(old []byte) ([]byte, error)) error {
+func Update(ctx context.Context, table Table, key string, ttl time.Duration, edit func(old []byte) ([]byte, error)) error {
 	for {
 		old, err := table.Get(ctx, key)
 		if err != nil {
@@ -53,10 +53,10 @@ func Update(ctx context.Context, table Table, key string, life time.Duration, ed
 		}
 		var written bool
 		if old == nil {
-			old, err = table.Add(ctx, key, value, life)
+			old, err = table.Add(ctx, key, value, ttl)
 			written = old == nil
 		} else {
-			written, err = table.Swap(ctx, key, old, value, life)
+			written, err = table.Swap(ctx, key, old, value, ttl)
 		}
 		if written || err != nil {
 			return err

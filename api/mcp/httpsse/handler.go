@@ -89,17 +89,17 @@ func (h *Handler) post(c echo.Context) error {
 		return fault.New(fault.BadRequest, "%s", refusal.Message)
 	case request.IsResponse() || request.ID == nil:
 		if request.Session != nil {
-			request.Session.Accept(s.life, request)
+			request.Session.Accept(s.ctx, request)
 		}
 		return c.NoContent(http.StatusAccepted)
 	case request.Method == mcp.Initialize:
-		session, reply := h.server.Initialize(s.life, request, func(string) methods.Outlet { return unasked{s} })
+		session, reply := h.server.Initialize(s.ctx, request, func(string) methods.Outlet { return unasked{s} })
 		s.replaceSession(session)
 		s.Send(reply.Bytes(request.ID))
 		return c.NoContent(http.StatusAccepted)
 	}
 	acceptEarly(c)
-	s.Send(h.server.Handle(s.life, request).Bytes(request.ID))
+	s.Send(h.server.Handle(s.ctx, request).Bytes(request.ID))
 	return nil
 }
 
@@ -116,7 +116,7 @@ func (h *Handler) postBatch(c echo.Context, s *stream, body []byte) error {
 		return err
 	}
 	acceptEarly(c)
-	s.sendAll(h.server.HandleBatch(s.life, batch))
+	s.sendAll(h.server.HandleBatch(s.ctx, batch))
 	return nil
 }
 

@@ -18,7 +18,7 @@ const maxNotices = 1024
 type stream struct {
 	caller  *bridge.Caller
 	session atomic.Pointer[methods.Session]
-	life    context.Context
+	ctx     context.Context
 	end     context.CancelFunc
 	outbox  httpio.Outbox
 	// replies has no buffer, so that what waits for a slow client is still counted against its requests.
@@ -26,9 +26,9 @@ type stream struct {
 }
 
 func newStream(open context.Context, caller *bridge.Caller, outbox httpio.Outbox) *stream {
-	life, end := context.WithCancel(open)
+	ctx, end := context.WithCancel(open)
 	return &stream{
-		caller: caller, life: life, end: end, outbox: outbox,
+		caller: caller, ctx: ctx, end: end, outbox: outbox,
 		replies: make(chan *httpio.Pending), notices: make(chan *httpio.Pending, maxNotices),
 	}
 }
@@ -51,7 +51,7 @@ func (s *stream) serve(w http.ResponseWriter, r *http.Request, endpoint string) 
 			err = httpio.Flush(w, []byte(httpio.Keepalive))
 		case <-r.Context().Done():
 			return
-		case <-s.life.Done():
+		case <-s.ctx.Done():
 			return
 		case <-s.caller.Principal.Ended():
 			return
@@ -78,7 +78,7 @@ func (s *stream) replaceSession(next *methods.Session) {
 	if previous := s.session.Swap(next); previous != nil {
 		previous.Close()
 	}
-	if next != nil && s.life.Err() != nil { // the stream ended during initialize
+	if next != nil && s.ctx.Err() != nil { // the stream ended during initialize
 		s.replaceSession(nil)
 	}
 }
@@ -98,7 +98,7 @@ func (s *stream) sendAll(messages [][]byte) {
 	for _, pending := range held {
 		select {
 		case s.replies <- pending:
-		case <-s.life.Done():
+		case <-s.ctx.Done():
 			pending.Discard()
 		}
 	}
@@ -117,7 +117,7 @@ func (u unasked) Send(message []byte) {
 	default:
 		notice.Discard()
 	}
-	if u.life.Err() != nil { // serve may have returned
+	if u.ctx.Err() != nil { // serve may have returned
 		u.discardNotices()
 	}
 }

@@ -84,7 +84,8 @@ func capabilities(view *catalog.Catalog, revision string) []byte {
 // isRelayable is false for an extension that needs more than its requests passed on, since notifications of its own are not.
 // MCP's own are announced only where the bridge has code for them.
 func isRelayable(extension string) bool {
-	return extension != "events" && !strings.HasPrefix(extension, "io.modelcontextprotocol/") && !strings.HasPrefix(extension, "claude/channel")
+	return extension != "events" && !strings.HasPrefix(extension, "io.modelcontextprotocol/") &&
+		!strings.HasPrefix(extension, "claude/channel")
 }
 
 // routableExtensions are those that only one server declares, so that a request cannot be meant for another.
@@ -94,7 +95,8 @@ func routableExtensions(view *catalog.Catalog, group string) rawjson.Object {
 		for _, extension := range bridge.Extensions(source, group) {
 			if extension.Name == mcp.AppsExtension { // it has no requests of its own
 				extensions = extensions.With(extension.Name, extension.Value)
-			} else if isRelayable(extension.Name) && view.Sole(func(s catalog.Source) bool { return s.Listing.Has(group, extension.Name) }) != nil {
+			} else if isRelayable(extension.Name) &&
+				view.Sole(func(s catalog.Source) bool { return s.Listing.Has(group, extension.Name) }) != nil {
 				extensions = append(extensions, extension)
 			}
 		}

@@ -64,9 +64,9 @@ func TestListeningEndsWithAResultUnlessTheClientHasLeft(t *testing.T) {
 		wantResult(listen(r.Context(), expiring))
 		r.want(time.Since(began), time.Minute)
 
-		life, revoke := context.WithCancel(r.Context())
+		ctx, revoke := context.WithCancel(r.Context())
 		revoked := connect()
-		revoked.caller.Principal.Life = life
+		revoked.caller.Principal.Revoked = ctx
 		replied := listen(r.Context(), revoked)
 		revoke()
 		wantResult(replied)

@@ -135,7 +135,8 @@ func (s *Server) mergeSkills(ctx context.Context, r *Request, servers []string) 
 		for _, skill := range lists[i] {
 			uri := rawjson.String(rawjson.Get(skill, "uri"))
 			if owner, isTaken := owners[uri]; isTaken {
-				failures[i] = fault.New(fault.Conflict, "server %q has the skill %.200q too: /servers/%s/mcp serves this one", owner, uri, server)
+				failures[i] = fault.New(fault.Conflict, "server %q has the skill %.200q too: /servers/%s/mcp serves this one", owner, uri,
+					server)
 				continue
 			}
 			owners[uri], skills = server, append(skills, skill)

@@ -17,7 +17,8 @@ import (
 // skillServer lists two skills on two pages, and no resources. It also serves skill://NAME-unlisted.
 func skillServer(name string) *servertest.Server {
 	server := servertest.New(mcp.Stateless)
-	server.Declare(`{"resources":{},"extensions":{"` + mcp.SkillsExtension + `":{"directoryRead":true},"io.modelcontextprotocol/events":{}}}`)
+	server.Declare(`{"resources":{},"extensions":{"` +
+		mcp.SkillsExtension + `":{"directoryRead":true},"io.modelcontextprotocol/events":{}}}`)
 	entry := func(root string) string {
 		return fmt.Sprintf(`{"uri":"%s/SKILL.md","by":%q,"resources":[{"uri":"%[1]s/notes.md"}]}`, root, name)
 	}

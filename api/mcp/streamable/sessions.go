@@ -17,10 +17,10 @@ import (
 	"mcpbridge/sse"
 )
 
-// evictAfter is how long a session must have been unused to give way when the table is full.
+// evictAfter is how long a session must have been unused to be evicted when the table is full.
 const evictAfter = time.Minute
 
-// session is a handshake session with its place in the table.
+// session is a handshake session with its slot in the table.
 type session struct {
 	*methods.Session
 	principal string
@@ -29,7 +29,7 @@ type session struct {
 	offered string
 	backlog *sse.Buffer
 	ended   chan struct{}
-	place   share.Claim
+	slot    share.Claim
 
 	// users counts its requests and streams that are open. lastUsed is in Unix nanoseconds.
 	users      atomic.Int64
@@ -67,7 +67,7 @@ func (s *session) idleFor() time.Duration {
 
 type sessions struct {
 	directory *bridge.Directory
-	places    *share.Pool
+	slots     *share.Pool
 	timeout   time.Duration
 	backlog   *sse.Buffer
 
@@ -79,7 +79,7 @@ func newSessions(directory *bridge.Directory, backlog *sse.Buffer) *sessions {
 	settings := directory.Settings()
 	return &sessions{
 		directory: directory,
-		places:    share.NewPool(settings.MaxSessions), timeout: settings.SessionTimeout, backlog: backlog, byID: map[string]*session{},
+		slots:     share.NewPool(settings.MaxSessions), timeout: settings.SessionTimeout, backlog: backlog, byID: map[string]*session{},
 	}
 }
 
@@ -100,7 +100,7 @@ func (t *sessions) makeRoom(by share.Claimant) bool {
 	var oldest *session
 	longest := evictAfter
 	for _, s := range t.all() {
-		if idle := s.idleFor(); idle > longest && t.places.MayDisplace(by, s.place.Claimant()) {
+		if idle := s.idleFor(); idle > longest && t.slots.MayDisplace(by, s.slot.Claimant()) {
 			oldest, longest = s, idle
 		}
 	}
@@ -113,15 +113,15 @@ func (t *sessions) makeRoom(by share.Claimant) bool {
 func (t *sessions) add(opened *methods.Session, caller *bridge.Caller, offered string) error {
 	s := &session{
 		Session: opened, offered: offered, principal: caller.Principal.Owner(), server: caller.Server,
-		backlog: t.backlog, ended: make(chan struct{}), place: t.places.Claim(caller.Principal.Claimant()),
+		backlog: t.backlog, ended: make(chan struct{}), slot: t.slots.Claim(caller.Principal.Claimant()),
 	}
 	s.lastUsed.Store(time.Now().UnixNano())
 	s.credential.Store(caller.Principal)
-	for !s.place.Resize(1) {
-		if !t.makeRoom(s.place.Claimant()) {
+	for !s.slot.Resize(1) {
+		if !t.makeRoom(s.slot.Claimant()) {
 			return fault.New(fault.Overloaded,
 				"%d MCP sessions are open, or the caller has its share of them: end one with DELETE, or raise maxSessions",
-				t.places.Limit())
+				t.slots.Limit())
 		}
 	}
 	t.mu.Lock()
@@ -179,7 +179,7 @@ func (t *sessions) remove(s *session) {
 	t.mu.Unlock()
 	if present {
 		close(s.ended)
-		s.place.Release()
+		s.slot.Release()
 		s.Close()
 		t.backlog.Forget(s.ID)
 	}

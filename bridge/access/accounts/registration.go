@@ -167,7 +167,7 @@ func (r registrar) confirmed(ctx context.Context, scopes []string) (client, erro
 		return r.register(ctx, slices.Concat(scopes, registered.Scopes))
 	}
 	// The sign-in keeps its client, even if another replaces that meanwhile.
-	return registered, r.table().Set(ctx, []string{r.key() + registered.digest()}, r.vault.seal(r.key(), registered), attemptLife)
+	return registered, r.table().Set(ctx, []string{r.key() + registered.digest()}, r.vault.seal(r.key(), registered), attemptTTL)
 }
 
 // of returns the client that a sign-in began under.
@@ -195,6 +195,6 @@ func (r registrar) register(ctx context.Context, scopes []string) (client, error
 	}
 	sealed := r.vault.seal(r.key(), registered)
 	return registered, errors.Join(
-		r.table().Set(ctx, []string{r.key() + registered.digest()}, sealed, attemptLife),
+		r.table().Set(ctx, []string{r.key() + registered.digest()}, sealed, attemptTTL),
 		r.table().Set(ctx, []string{r.key()}, sealed, unusedFor))
 }

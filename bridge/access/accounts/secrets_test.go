@@ -40,7 +40,7 @@ func deletedAnn() bridge.Caller {
 	ann := apptest.User("ann")
 	revoked, revoke := context.WithCancel(context.Background())
 	revoke()
-	ann.Principal.Life = revoked
+	ann.Principal.Revoked = revoked
 	return ann
 }
 

@@ -25,8 +25,8 @@ const (
 )
 
 const (
-	attemptLife = 15 * time.Minute
-	attemptUse  = "sign-in"
+	attemptTTL = 15 * time.Minute
+	attemptUse = "sign-in"
 )
 
 // attempt is a sign-in under way. The browser carries it, sealed, as OAuth's state. Whoever has that can only get a code,
@@ -73,12 +73,12 @@ func (a *Accounts) Begin(ctx context.Context, caller *bridge.Caller, name string
 }
 
 func (v *vault) sealAttempt(begun attempt) string {
-	return v.sealer.Seal(attemptUse, rawjson.Marshal(begun), time.Now().Add(attemptLife))
+	return v.sealer.Seal(attemptUse, rawjson.Marshal(begun), time.Now().Add(attemptTTL))
 }
 
 // resume opens the attempt that a browser brings.
 func (a *Accounts) resume(state string) (v *vault, begun attempt, server *supervisor.Server, err error) {
-	ended := fault.New(fault.BadRequest, "this sign-in link is not valid, or is over %s old: start again", attemptLife)
+	ended := fault.New(fault.BadRequest, "this sign-in link is not valid, or is over %s old: start again", attemptTTL)
 	if !slices.ContainsFunc(a.options.Directory.Settings().Servers, func(s config.Server) bool { return s.URL != "" }) {
 		return nil, begun, nil, ended // a stranger's request must not make the database
 	}

@@ -23,7 +23,7 @@ import (
 const (
 	// refreshAhead keeps a token from expiring on its way to the server.
 	refreshAhead = 5 * time.Second
-	lockLife     = 3 * requestTimeout
+	lockTTL      = 3 * requestTimeout
 	pollEvery    = 100 * time.Millisecond
 	// sharedOwner has the account of a server that signs in itself. No principal has this name.
 	sharedOwner = "bridge"

@@ -154,7 +154,7 @@ func (v *vault) takeAll(ctx context.Context, owner string) (map[accountName]acco
 // lock waits for a lock that holds across all nodes.
 func (v *vault) lock(ctx context.Context, name string) (unlock func(), _ error) {
 	for {
-		holder, err := v.locks.Add(ctx, name, []byte{}, lockLife)
+		holder, err := v.locks.Add(ctx, name, []byte{}, lockTTL)
 		if err != nil {
 			return nil, err
 		}
@@ -169,7 +169,7 @@ func (v *vault) lock(ctx context.Context, name string) (unlock func(), _ error) 
 
 // noteRefusal tells the calls that wait for a sign-in, on any node, that the user has turned it down.
 func (v *vault) noteRefusal(ctx context.Context, owner string, server *config.Server) {
-	_ = v.locks.Set(ctx, []string{refusalKey(owner, server)}, []byte(rand.Text()), attemptLife) // else they time out
+	_ = v.locks.Set(ctx, []string{refusalKey(owner, server)}, []byte(rand.Text()), attemptTTL) // else they time out
 }
 
 // latestRefusal changes with each noteRefusal. It is empty if there has been none for a while.

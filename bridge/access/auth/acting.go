@@ -86,7 +86,7 @@ func (a *Authenticator) ActFor(p *Principal, org, user string) (*Principal, erro
 	if err != nil || user == "" || a.Deletions == nil {
 		return acting, err
 	}
-	acting.Life = a.Deletions.Revoked(p.Life, acting.Owner())
+	acting.Revoked = a.Deletions.Revoked(p.Revoked, acting.Owner())
 	if generation := a.Deletions.Generation(acting.Owner()); generation != "" {
 		acting.Grant = grantToActFor(acting.Org, user, p.Grant, generation)
 	}
@@ -98,7 +98,7 @@ func (a *Authenticator) ActFor(p *Principal, org, user string) (*Principal, erro
 func (p *Principal) Delegate() (*Principal, error) {
 	switch {
 	case p.Admin:
-		return &Principal{ID: p.ID, Roles: []string{ServiceRole}, Org: AnyOrg, Grant: p.Grant, Life: p.Life}, nil
+		return &Principal{ID: p.ID, Roles: []string{ServiceRole}, Org: AnyOrg, Grant: p.Grant, Revoked: p.Revoked}, nil
 	case p.IsService() && p.Actor == "":
 		return p, nil
 	}
@@ -129,7 +129,7 @@ func (a *Authenticator) ResumeUser(p *Principal, org, user, generation string) (
 	if err != nil || user == "" || a.Deletions == nil {
 		return acting, err
 	}
-	// Checking last leaves no moment in which a deletion neither fails this nor ends the principal's Life.
+	// Checking last leaves no moment in which a deletion neither fails this nor ends the principal's Revoked.
 	if err := a.Deletions.Check(acting.Owner(), generation); err != nil {
 		return nil, err
 	}

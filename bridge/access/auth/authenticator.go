@@ -33,7 +33,7 @@ type staticToken struct {
 // New makes an Authenticator for the given settings.
 func New(settings config.Auth) *Authenticator {
 	a := &Authenticator{anonymous: &Principal{ID: anonymousID, Shared: true, Sole: true, Grant: "anonymous"}}
-	a.anonymous.Life, a.endAnonymous = context.WithCancel(context.Background())
+	a.anonymous.Revoked, a.endAnonymous = context.WithCancel(context.Background())
 	a.Apply(settings)
 	return a
 }
@@ -54,7 +54,7 @@ func replaceToken(slot *atomic.Pointer[staticToken], secret string, principal Pr
 	var next *staticToken
 	if secret != "" {
 		next = &staticToken{digest: sha256.Sum256([]byte(secret)), principal: &principal}
-		principal.Life, next.end = context.WithCancel(context.Background())
+		principal.Revoked, next.end = context.WithCancel(context.Background())
 		principal.Grant = principal.ID + ":" + hex.EncodeToString(next.digest[:])
 	}
 	old := slot.Load()

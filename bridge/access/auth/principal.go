@@ -38,8 +38,8 @@ type Principal struct {
 
 	// Grant lets a link stand for the credential, through Resume. It never leaves the bridge unsealed.
 	Grant string
-	// Life ends when the credential is revoked. It is nil if that cannot happen.
-	Life context.Context
+	// Revoked ends when the credential is revoked. It is nil if that cannot happen.
+	Revoked context.Context
 	// Expires, unless zero, ends the streams of a token that its client will replace. Its sessions go on with the next.
 	Expires time.Time
 }
@@ -72,26 +72,26 @@ func (p *Principal) DataOwner() string {
 }
 
 // Ended is closed when the credential is revoked, which ends its sessions and streams. It is nil if that cannot happen.
-// Whoever waits on it must keep p, since a user's Life is released once nothing refers to it.
+// Whoever waits on it must keep p, since a user's Revoked is released once nothing refers to it.
 func (p *Principal) Ended() <-chan struct{} {
-	if p.Life == nil {
+	if p.Revoked == nil {
 		return nil
 	}
-	return p.Life.Done()
+	return p.Revoked.Done()
 }
 
 // OnRevocation calls end, on a goroutine of its own, when one person's credential is revoked, unless stop is called first.
 // A team's token is replaced as a matter of routine, and its calls go on.
 func (p *Principal) OnRevocation(end func()) (stop func() bool) {
-	if p.Life == nil || p.Shared {
+	if p.Revoked == nil || p.Shared {
 		return func() bool { return true }
 	}
-	return context.AfterFunc(p.Life, end)
+	return context.AfterFunc(p.Revoked, end)
 }
 
 // UntilRevoked returns a context that also ends, with a cause, when OnRevocation would call.
 func (p *Principal) UntilRevoked(ctx context.Context, cause error) (_ context.Context, release func()) {
-	if p.Life == nil || p.Shared {
+	if p.Revoked == nil || p.Shared {
 		return ctx, func() {}
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
@@ -122,7 +122,7 @@ func (p *Principal) ExpiringBy(expires time.Time) *Principal {
 
 // HasEnded reports whether the credential has been revoked or has expired since it was checked.
 func (p *Principal) HasEnded() bool {
-	return p.Life != nil && p.Life.Err() != nil || !p.Expires.IsZero() && !time.Now().Before(p.Expires)
+	return p.Revoked != nil && p.Revoked.Err() != nil || !p.Expires.IsZero() && !time.Now().Before(p.Expires)
 }
 
 // Deletions knows which users have been deleted. Each deletion starts a new generation of the user's id.

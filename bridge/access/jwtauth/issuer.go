@@ -15,8 +15,8 @@ import (
 const (
 	// minFetchGap is the least time between fetches, however many tokens name unknown keys, and maxFetchGap the most.
 	minFetchGap, maxFetchGap = time.Second, 5 * time.Minute
-	// keyLife is how long keys are trusted while the issuer cannot be reached.
-	keyLife = time.Hour
+	// keyTTL is how long keys are trusted while the issuer cannot be reached.
+	keyTTL = time.Hour
 )
 
 // issuerKeys follows the keys that an issuer publishes. One goroutine does all the fetching.
@@ -81,7 +81,7 @@ func (k *issuerKeys) follow(source *fetcher, log *slog.Logger) {
 			if before.failed || next.keys != before.keys {
 				log.Info("fetched the signing keys of auth.jwt.issuer", "usable", len(keys.byID))
 			}
-			next.trustedUntil = time.Now().Add(keyLife)
+			next.trustedUntil = time.Now().Add(keyTTL)
 			pause = maxFetchGap
 		}
 		k.current.Store(next)

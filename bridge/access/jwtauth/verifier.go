@@ -85,7 +85,7 @@ func (v *Verifier) Verify(ctx context.Context, credential string) (*auth.Princip
 	}
 	payload, _ := v.parser.DecodeSegment(strings.Split(credential, ".")[1]) // it has been decoded before
 	principal := stated.grant(kid, stated.roles(payload, v.settings.RolesClaim), payload).principal()
-	principal.Life = signers.standing[kid].ctx
+	principal.Revoked = signers.standing[kid].ctx
 	signers.verified.Put(credential, principal)
 	return principal, nil
 }
@@ -104,7 +104,7 @@ func (v *Verifier) Resume(ctx context.Context, text string) (*auth.Principal, er
 		return nil, err
 	}
 	principal := granted.principal()
-	principal.Life = signers.standing[granted.KeyID].ctx
+	principal.Revoked = signers.standing[granted.KeyID].ctx
 	return principal, nil
 }
 

@@ -90,7 +90,7 @@ func TestClaimsMakeThePrincipalAndItsGrantResumesIt(t *testing.T) {
 			ID: "sub:ada", NeedsRole: true, Roles: []string{"a", "b", "c", "d e"}, Org: "acme",
 			Expires: time.Unix(4e9, 0), Grant: got.Grant,
 		}
-		want.Claims, want.Life = got.Claims, got.Life
+		want.Claims, want.Revoked = got.Claims, got.Revoked
 		if !strings.Contains(string(got.Claims), `"acme"`) {
 			t.Fatalf("the claims are %s", got.Claims)
 		}
@@ -129,7 +129,7 @@ func TestKeysOutlastAnOutageOnlyForAWhile(t *testing.T) {
 		f.expect(t, token, "")
 		f.down.Store(true)
 		f.expect(t, f.token("new", jwt.MapClaims{}), fault.ServerUnavailable)
-		time.Sleep(keyLife - time.Minute)
+		time.Sleep(keyTTL - time.Minute)
 		f.expect(t, token, "")
 		time.Sleep(2 * time.Minute)
 		f.expect(t, token, fault.ServerUnavailable)

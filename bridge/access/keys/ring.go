@@ -142,9 +142,9 @@ func (s *snapshot) replace(live map[Hash]*liveKey) {
 }
 
 func newLiveKey(key Key) *liveKey {
-	life, end := context.WithCancel(context.Background())
+	revoked, end := context.WithCancel(context.Background())
 	return &liveKey{terms: key.Terms, end: end, principal: &auth.Principal{
 		ID: "key:" + key.Hash.Fingerprint(), NeedsRole: true, Toolsets: key.Toolsets, Roles: key.Roles, Org: key.Org,
-		Grant: grantPrefix + hex.EncodeToString(key.Hash[:]), Life: life,
+		Grant: grantPrefix + hex.EncodeToString(key.Hash[:]), Revoked: revoked,
 	}}
 }

@@ -50,7 +50,8 @@ func Read(path string) (*Node, error) {
 		return nil, fmt.Errorf("%w%s", err, pasteHint(text))
 	}
 	if root.Kind != Object && root.Kind != Null {
-		return nil, fmt.Errorf("holds %s, not keys and values such as mcpServers; a JSON or TOML file's name must end in .json or .toml", root.Kind)
+		return nil, fmt.Errorf("holds %s, not keys and values such as mcpServers; a JSON or TOML file's name must end in .json or .toml",
+			root.Kind)
 	}
 	return root, nil
 }

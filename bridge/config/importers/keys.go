@@ -141,7 +141,8 @@ func (t *translation) bear(token string) {
 func splitCommand(t *translation, path string, command *document.Node) {
 	switch {
 	case command.Is(document.List) && len(command.Children) > 0:
-		t.server.Set("args", &document.Node{Kind: document.List, Children: slices.Concat(command.Children[1:], t.server.Get("args").Items())})
+		t.server.Set("args",
+			&document.Node{Kind: document.List, Children: slices.Concat(command.Children[1:], t.server.Get("args").Items())})
 		command = command.Children[0]
 	case command.Is(document.Object):
 		executable := command.Take("path")

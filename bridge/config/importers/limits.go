@@ -66,7 +66,8 @@ var fileLimits = []foreignKey{
 	{"LibreChat", "mcpSettings.allowedDomains", func(t *translation, path string, domains *document.Node) {
 		address, err := url.Parse(t.server.Get("url").Value())
 		allows := func(domain string) bool {
-			return err == nil && (config.Match(domain, address.Hostname()) || config.Match(domain, address.Host) || config.Match(domain, config.Origin(address)))
+			return err == nil && (config.Match(domain, address.Hostname()) || config.Match(domain, address.Host) ||
+				config.Match(domain, config.Origin(address)))
 		}
 		if t.server.Get("url") != nil && len(domains.Texts()) > 0 && !slices.ContainsFunc(domains.Texts(), allows) {
 			t.refusal = path + " does not list the server's host"

@@ -116,7 +116,8 @@ func noteWithheld(s *config.Settings) {
 
 // keepWorkDirOffPythonsPath has `python -m` pass over a user's folder, which their tools can write. Python 3.11 and later obey it.
 func keepWorkDirOffPythonsPath(s *config.Server) {
-	if strings.HasPrefix(s.Cwd, config.Placeholder(config.UserDirPlaceholder)) && (slices.Contains(s.Args, "-m") || slices.Contains(s.Args, "-c")) {
+	if strings.HasPrefix(s.Cwd, config.Placeholder(config.UserDirPlaceholder)) &&
+		(slices.Contains(s.Args, "-m") || slices.Contains(s.Args, "-c")) {
 		s.Inherited = append(slices.Clip(s.Inherited), "PYTHONSAFEPATH=1")
 	}
 }

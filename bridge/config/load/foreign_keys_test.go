@@ -111,7 +111,8 @@ func TestAnEditorsSandboxBecomesTheBridges(t *testing.T) {
 
 func TestSafePrefixesStayApart(t *testing.T) {
 	t.Setenv("DISPLAY", ":1")
-	s := mustLoad(t, "--config", write(t.TempDir(), "a.json", `{"a.b": {"command": "x"}, "a_b": {"command": "x"}, "c d": {"command": "x"}}`))
+	s := mustLoad(t, "--config",
+		write(t.TempDir(), "a.json", `{"a.b": {"command": "x"}, "a_b": {"command": "x"}, "c d": {"command": "x"}}`))
 	equal(t, []string{s.Servers[0].ExposedPrefix(), s.Servers[1].ExposedPrefix(), s.Servers[2].ExposedPrefix()},
 		[]string{"a_b_2e73__", "a_b__", "c_d__"})
 	equal(t, slices.Contains(s.Servers[0].Environ(), "DISPLAY=:1"), true)
@@ -119,6 +120,7 @@ func TestSafePrefixesStayApart(t *testing.T) {
 
 func TestAVariableOfTheEntrysOwnEnvIsLeftToItsServer(t *testing.T) {
 	s, _ := loadForeign(t, "claude_desktop_config.json", `{"mcpServers": {"notes": {"command": "sh",
-		"args": ["Authorization:${AUTH_HEADER}", "$${AUTH_HEADER}", "${TOKEN}"], "env": {"AUTH_HEADER": "Bearer a", "TOKEN": "${TOKEN}"}}}}`)
+		"args": ["Authorization:${AUTH_HEADER}", "$${AUTH_HEADER}", "${TOKEN}"],
+			"env": {"AUTH_HEADER": "Bearer a", "TOKEN": "${TOKEN}"}}}}`)
 	equal(t, []any{s.Error, s.Args}, []any{"", []string{"Authorization:${AUTH_HEADER}", "${AUTH_HEADER}", "t1"}})
 }

@@ -19,7 +19,8 @@ func TestDefaults(t *testing.T) {
 	usersDir, err := filepath.Abs(filepath.Join("state", "mcp-bridge", "default", "users"))
 	must(err)
 	equal(t, *mustLoad(t), config.Settings{
-		StateDir: filepath.Join("state", "mcp-bridge", "default"), Inspect: config.Inspect{Mode: "off"}, Audit: config.Audit{MaxSize: 256 << 20},
+		StateDir: filepath.Join("state", "mcp-bridge", "default"), Inspect: config.Inspect{Mode: "off"},
+		Audit:      config.Audit{MaxSize: 256 << 20},
 		FileLimits: config.FileLimits{MaxSize: 256 << 20, Quota: 1 << 30},
 		UsersDir:   usersDir, Startup: "[] []", StateDirIsUnclear: true,
 		Redis: config.Redis{Prefix: "mcpbridge:"},

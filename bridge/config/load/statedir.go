@@ -134,7 +134,8 @@ func heldFolders(root, name string) (held []heldFolder, free string) {
 }
 
 func (l *loader) placeUsersDir() (err error) {
-	isNamed := slices.ContainsFunc(l.Servers, func(s config.Server) bool { return slices.ContainsFunc(s.Placeholders, isFolder) && !s.Disabled })
+	isNamed := slices.ContainsFunc(l.Servers,
+		func(s config.Server) bool { return slices.ContainsFunc(s.Placeholders, isFolder) && !s.Disabled })
 	isUsed := isNamed || slices.ContainsFunc(l.Servers, func(s config.Server) bool { return s.Confined && !s.Disabled })
 	switch {
 	case l.UsersDir != "":

@@ -21,7 +21,7 @@ const (
 )
 
 // ServeDNS answers questions for addresses until conn is closed.
-func (g *Gate) ServeDNS(ctx context.Context, conn net.PacketConn) {
+func (p *Proxy) ServeDNS(ctx context.Context, conn net.PacketConn) {
 	lookups := make(chan struct{}, maxLookups)
 	for buffer := make([]byte, 1500); ; {
 		n, from, err := conn.ReadFrom(buffer)
@@ -35,14 +35,14 @@ func (g *Gate) ServeDNS(ctx context.Context, conn net.PacketConn) {
 		lookups <- struct{}{}
 		go func() {
 			defer func() { <-lookups }()
-			if reply, err := g.answer(ctx, query).Pack(); err == nil {
+			if reply, err := p.answer(ctx, query).Pack(); err == nil {
 				_, _ = conn.WriteTo(reply, from) // a resolver asks again
 			}
 		}()
 	}
 }
 
-func (g *Gate) answer(ctx context.Context, query dnsmessage.Message) *dnsmessage.Message {
+func (p *Proxy) answer(ctx context.Context, query dnsmessage.Message) *dnsmessage.Message {
 	question := query.Questions[0]
 	reply := &dnsmessage.Message{
 		Header:    dnsmessage.Header{ID: query.ID, Response: true, RecursionDesired: query.RecursionDesired, RecursionAvailable: true},
@@ -53,7 +53,7 @@ func (g *Gate) answer(ctx context.Context, query dnsmessage.Message) *dnsmessage
 	}
 	ctx, cancel := context.WithTimeout(ctx, reachWithin)
 	defer cancel()
-	addresses, err := g.resolve(ctx, config.LowerHost(strings.TrimSuffix(question.Name.String(), ".")))
+	addresses, err := p.resolve(ctx, config.LowerHost(strings.TrimSuffix(question.Name.String(), ".")))
 	if failure, ok := errors.AsType[*net.DNSError](err); ok && !failure.IsNotFound {
 		reply.RCode = dnsmessage.RCodeServerFailure
 	} else if len(addresses) == 0 {

@@ -13,7 +13,7 @@ import (
 const maxConnections = 256
 
 // ServeTCP carries each connection to the address that it was made to, until the listener is closed. They end with ctx.
-func (g *Gate) ServeTCP(ctx context.Context, listener net.Listener) {
+func (p *Proxy) ServeTCP(ctx context.Context, listener net.Listener) {
 	open := make(chan struct{}, maxConnections)
 	for {
 		open <- struct{}{}
@@ -23,14 +23,14 @@ func (g *Gate) ServeTCP(ctx context.Context, listener net.Listener) {
 		}
 		go func() {
 			defer func() { <-open }()
-			g.carry(ctx, inside.(*net.TCPConn))
+			p.carry(ctx, inside.(*net.TCPConn))
 		}()
 	}
 }
 
-func (g *Gate) carry(ctx context.Context, inside *net.TCPConn) {
+func (p *Proxy) carry(ctx context.Context, inside *net.TCPConn) {
 	defer func() { _ = inside.Close() }()
-	outside := g.dial(ctx, inside.LocalAddr().(*net.TCPAddr).AddrPort())
+	outside := p.dial(ctx, inside.LocalAddr().(*net.TCPAddr).AddrPort())
 	if outside == nil {
 		_ = inside.SetLinger(0) // a reset, and not an empty reply
 		return
@@ -51,30 +51,30 @@ func (g *Gate) carry(ctx context.Context, inside *net.TCPConn) {
 	sending.Wait()
 }
 
-func (g *Gate) dial(ctx context.Context, to netip.AddrPort) *net.TCPConn {
+func (p *Proxy) dial(ctx context.Context, to netip.AddrPort) *net.TCPConn {
 	ctx, cancel := context.WithTimeout(ctx, reachWithin)
 	defer cancel()
 	to = netip.AddrPortFrom(to.Addr().Unmap(), to.Port())
-	if !g.admits(ctx, to) {
+	if !p.admits(ctx, to) {
 		return nil
 	}
 	conn, err := new(net.Dialer).DialContext(ctx, "tcp", to.String())
 	if err != nil {
-		g.refusals.tell("a granted host cannot be reached: " + err.Error())
+		p.refusals.tell("a granted host cannot be reached: " + err.Error())
 		return nil
 	}
 	return conn.(*net.TCPConn)
 }
 
 // WatchAttempts reads the IPv4 packets that open connections, and tells of those that nothing listens for.
-func (g *Gate) WatchAttempts(ctx context.Context, packets io.Reader) {
+func (p *Proxy) WatchAttempts(ctx context.Context, packets io.Reader) {
 	for packet := make([]byte, 128); ; {
 		n, err := packets.Read(packet)
 		if err != nil {
 			return
 		}
 		if tcp := int(packet[0]&0xf) * 4; n >= max(20, tcp+4) {
-			g.admits(ctx, netip.AddrPortFrom(netip.AddrFrom4([4]byte(packet[16:20])), binary.BigEndian.Uint16(packet[tcp+2:])))
+			p.admits(ctx, netip.AddrPortFrom(netip.AddrFrom4([4]byte(packet[16:20])), binary.BigEndian.Uint16(packet[tcp+2:])))
 		}
 	}
 }

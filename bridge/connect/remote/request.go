@@ -33,7 +33,7 @@ func (t *Transport) sendRequest(frame *upstream.Frame) {
 	}
 	release := sync.OnceFunc(t.requestSlots.release)
 	defer release()
-	ctx, hangUp := context.WithCancel(t.life)
+	ctx, hangUp := context.WithCancel(t.ctx)
 	defer hangUp()
 	r := &request{id: frame.ID, hangUp: hangUp, parsed: make(chan struct{}), written: make(chan struct{})}
 	markWritten := sync.OnceFunc(func() { close(r.written) })

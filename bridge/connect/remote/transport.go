@@ -36,14 +36,14 @@ type Transport struct {
 	maxResult config.Size
 	receiver  upstream.Receiver
 
-	// open ends when the link takes no more requests, and life when those in flight are given up too.
-	open, life context.Context
-	lose       context.CancelCauseFunc
-	kill       context.CancelFunc
-	done       chan struct{}
-	workers    sync.WaitGroup
-	queued     atomic.Int64
-	wake       chan struct{}
+	// open ends when the link takes no more requests, and ctx when those in flight are given up too.
+	open, ctx context.Context
+	lose      context.CancelCauseFunc
+	kill      context.CancelFunc
+	done      chan struct{}
+	workers   sync.WaitGroup
+	queued    atomic.Int64
+	wake      chan struct{}
 
 	requestSlots, listenSlots, noticeSlots slots
 
@@ -68,8 +68,8 @@ func New(server *config.Server, account upstream.Account, maxResult config.Size)
 		done: make(chan struct{}), wake: make(chan struct{}, 1), initialized: make(chan struct{}), requests: map[uint64]*request{},
 		requestSlots: make(slots, maxRequests), listenSlots: make(slots, maxListens), noticeSlots: make(slots, maxNotices),
 	}
-	t.life, t.kill = context.WithCancel(context.Background())
-	t.open, t.lose = context.WithCancelCause(t.life)
+	t.ctx, t.kill = context.WithCancel(context.Background())
+	t.open, t.lose = context.WithCancelCause(t.ctx)
 	t.session.Store(&session{})
 	return t, nil
 }

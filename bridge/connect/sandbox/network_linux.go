@@ -22,7 +22,7 @@ import (
 )
 
 // A server with grants by host runs in a network namespace that has no way out. Its shim makes the sockets that stand for the
-// world in there, and hands them to the bridge, which serves them with an egress.Gate.
+// world in there, and hands them to the bridge, which serves them with an egress.Proxy.
 
 // network is the plan of those sockets.
 type network struct {
@@ -103,14 +103,14 @@ func (c Confinement) isolate(cmd *exec.Cmd) (end func(), err error) {
 		return proxyVariable.MatchString(name) && c.Server.Env[name] == ""
 	})
 	ctx, cancel := context.WithCancel(context.Background())
-	go receiveSockets(ctx, conn.(*net.UnixConn), egress.NewGate(c.Server.Sandbox, c.Resolver, c.Refusals))
+	go receiveSockets(ctx, conn.(*net.UnixConn), egress.NewProxy(c.Server.Sandbox, c.Resolver, c.Refusals))
 	return func() {
 		cancel()
 		_, _ = conn.Close(), theirs.Close()
 	}, nil
 }
 
-func receiveSockets(ctx context.Context, from *net.UnixConn, gate *egress.Gate) {
+func receiveSockets(ctx context.Context, from *net.UnixConn, proxy *egress.Proxy) {
 	for kind, rights := make([]byte, 1), make([]byte, unix.CmsgSpace(4)); ; {
 		_, size, _, _, err := from.ReadMsgUnix(kind, rights)
 		messages, _ := unix.ParseSocketControlMessage(rights[:max(size, 0)])
@@ -119,26 +119,26 @@ func receiveSockets(ctx context.Context, from *net.UnixConn, gate *egress.Gate) 
 		}
 		descriptors, _ := unix.ParseUnixRights(&messages[0]) // the shim sends nothing else, and the server never has this socket
 		for _, descriptor := range descriptors {
-			go serveSocket(ctx, kind[0], os.NewFile(uintptr(descriptor), "socket"), gate)
+			go serveSocket(ctx, kind[0], os.NewFile(uintptr(descriptor), "socket"), proxy)
 		}
 	}
 }
 
 // serveSocket gives up on a socket that it cannot use, which leaves the server with less.
-func serveSocket(ctx context.Context, kind byte, socket *os.File, gate *egress.Gate) {
+func serveSocket(ctx context.Context, kind byte, socket *os.File, proxy *egress.Proxy) {
 	context.AfterFunc(ctx, func() { _ = socket.Close() })
 	switch kind {
 	case attemptSocket:
-		gate.WatchAttempts(ctx, socket)
+		proxy.WatchAttempts(ctx, socket)
 	case dnsSocket:
 		if conn, err := net.FilePacketConn(socket); err == nil {
 			context.AfterFunc(ctx, func() { _ = conn.Close() })
-			gate.ServeDNS(ctx, conn)
+			proxy.ServeDNS(ctx, conn)
 		}
 	case tcpSocket:
 		if listener, err := net.FileListener(socket); err == nil {
 			context.AfterFunc(ctx, func() { _ = listener.Close() })
-			gate.ServeTCP(ctx, listener)
+			proxy.ServeTCP(ctx, listener)
 		}
 	}
 }

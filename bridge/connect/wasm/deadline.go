@@ -46,8 +46,8 @@ func (a *activity) busyFor() time.Duration {
 func (g *Guest) TimedOut() { g.activity.mark(&g.timedOut) }
 
 // watch stops a guest that computes beyond what any call could still be waiting for.
-func (g *Guest) watch(life context.Context) {
-	for wait.Sleep(life, spinGrace/2) == nil {
+func (g *Guest) watch(ctx context.Context) {
+	for wait.Sleep(ctx, spinGrace/2) == nil {
 		busy, late := g.activity.busyFor(), g.activity.since(&g.timedOut)
 		// It has not paused since the timeout, and no younger call or progress explains that.
 		silent := g.activity.since(&g.activity.wrote) >= spinGrace

@@ -89,21 +89,21 @@ func (e *Engine) Start(ctx context.Context, spec Spec) (*Guest, error) {
 		return nil, fmt.Errorf("cannot reserve %s for the module: %w: lower sandbox.memory", spec.Memory, err)
 	}
 
-	life, kill := context.WithCancelCause(context.Background())
+	running, kill := context.WithCancelCause(context.Background())
 	stdout, guestOut := io.Pipe()
 	g := &Guest{spec: spec, stdout: stdout, activity: activity{started: time.Now()}, kill: kill, done: make(chan struct{})}
 	// Go runs all its goroutines on one thread, which a blocking read would hold. Other guests expect one, until they ask otherwise.
-	g.stdin = newInput(life, &g.activity, p.fromGo)
-	context.AfterFunc(life, func() { _ = guestOut.Close() })
-	go g.watch(life)
+	g.stdin = newInput(running, &g.activity, p.fromGo)
+	context.AfterFunc(running, func() { _ = guestOut.Close() })
+	go g.watch(running)
 	go func() {
 		defer close(g.done)
 		stderr, guestErr := io.Pipe()
 		var logging sync.WaitGroup
 		logging.Go(func() { process.ReadLines(stderr, spec.Stderr) })
-		settings := g.moduleConfig(life).WithFSConfig(mounts.config()).WithStdout(output{guestOut, &g.activity}).WithStderr(guestErr)
-		kill(g.run(life, host, p, settings, reserved))
-		g.exit = context.Cause(life)
+		settings := g.moduleConfig(running).WithFSConfig(mounts.config()).WithStdout(output{guestOut, &g.activity}).WithStderr(guestErr)
+		kill(g.run(running, host, p, settings, reserved))
+		g.exit = context.Cause(running)
 		release()
 		mounts.close()
 		_ = guestErr.Close()
@@ -112,13 +112,13 @@ func (e *Engine) Start(ctx context.Context, spec Spec) (*Guest, error) {
 	return g, nil
 }
 
-func (g *Guest) moduleConfig(life context.Context) wazero.ModuleConfig {
+func (g *Guest) moduleConfig(running context.Context) wazero.ModuleConfig {
 	settings := wazero.NewModuleConfig().WithName("").WithStdin(g.stdin).
 		WithArgs(append([]string{filepath.Base(g.spec.Path)}, g.spec.Args...)...).
 		WithSysWalltime().WithSysNanotime().WithRandSource(rand.Reader).WithOsyield(runtime.Gosched).
 		WithNanosleep(func(ns int64) {
 			defer g.activity.pause()()
-			_ = wait.Sleep(life, time.Duration(ns))
+			_ = wait.Sleep(running, time.Duration(ns))
 		})
 	for _, pair := range g.spec.Env {
 		name, value, _ := strings.Cut(pair, "=")
@@ -128,13 +128,13 @@ func (g *Guest) moduleConfig(life context.Context) wazero.ModuleConfig {
 }
 
 // run returns how the guest ended, which is never nil.
-func (g *Guest) run(life context.Context, host wazero.Runtime, p *program, settings wazero.ModuleConfig, reserved []byte) (exit error) {
+func (g *Guest) run(running context.Context, host wazero.Runtime, p *program, settings wazero.ModuleConfig, reserved []byte) (exit error) {
 	defer func() {
 		if failure := recover(); failure != nil {
 			exit = fmt.Errorf("the module failed: %v", failure)
 		}
 	}()
-	ctx := experimental.WithMemoryAllocator(context.WithValue(life, inputKey{}, g.stdin),
+	ctx := experimental.WithMemoryAllocator(context.WithValue(running, inputKey{}, g.stdin),
 		experimental.MemoryAllocatorFunc(func(_, _ uint64) experimental.LinearMemory {
 			return &memory{reserved: reserved, size: &g.memorySize, exceeded: func() {
 				g.kill(fault.Exhausted("memory", "the module ran out of memory at its cap of %s: raise sandbox.memory if it needs more",

@@ -21,8 +21,8 @@ type input struct {
 	nonblocking bool
 }
 
-func newInput(life context.Context, activity *activity, nonblocking bool) *input {
-	open, cancel := context.WithCancel(life)
+func newInput(ctx context.Context, activity *activity, nonblocking bool) *input {
+	open, cancel := context.WithCancel(ctx)
 	return &input{chunks: make(chan []byte), closed: open.Done(), close: cancel, activity: activity, nonblocking: nonblocking}
 }
 

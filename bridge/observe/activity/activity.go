@@ -49,7 +49,7 @@ type Summary struct {
 type user struct {
 	Summary
 	owner string
-	place *share.Place[*user]
+	node  *share.Node[*user]
 }
 
 // Tracker is safe for concurrent use. When it is full, it drops a user of the app that has most.
@@ -73,7 +73,7 @@ func (t *Tracker) Succeed(principal *auth.Principal) {
 	defer t.mu.Unlock()
 	u := t.userOf(principal)
 	u.Calls++
-	u.place.Renew()
+	u.node.Renew()
 }
 
 // Fail counts a call, and keeps why it failed.
@@ -90,7 +90,7 @@ func (t *Tracker) Fail(principal *auth.Principal, failure Failure) {
 		u.Failed++
 	}
 	u.Failures = slices.Insert(u.Failures[:min(len(u.Failures), maxFailures-1)], 0, failure)
-	t.queue.Remove(u.place)
+	t.queue.Remove(u.node)
 	t.enqueue(principal, u)
 }
 
@@ -123,11 +123,11 @@ func (t *Tracker) enqueue(principal *auth.Principal, u *user) {
 		t.drop(t.queue.Next())
 	}
 	t.byOwner[u.owner] = u
-	u.place = t.queue.Push(principal.Claimant().Group, u, weight)
+	u.node = t.queue.Push(principal.Claimant().Group, u, weight)
 }
 
 func (t *Tracker) drop(u *user) {
-	t.queue.Remove(u.place)
+	t.queue.Remove(u.node)
 	delete(t.byOwner, u.owner)
 }
 

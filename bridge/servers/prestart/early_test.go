@@ -192,7 +192,7 @@ func TestEarlyProcessEndsWithWhatItWasStartedFor(t *testing.T) {
 				revoked, revoke := context.WithCancel(r.t.Context())
 				defer revoke()
 				ann := apptest.User("ann")
-				ann.Principal.Life = revoked
+				ann.Principal.Revoked = revoked
 				r.arrive(ann)
 				r.wantRunning("a:ann")
 				equal(t, "error", end(r, revoke), nil)

@@ -27,7 +27,7 @@ type habits struct {
 type habit struct {
 	// servers has the latest last.
 	servers []string
-	queued  *share.Place[string]
+	queued  *share.Node[string]
 }
 
 func (h *habits) note(user, server string) {

@@ -64,7 +64,7 @@ func (m *Marker) takeOver() bool {
 	}
 	m.file = file
 	locked, _ := filelock.Try(file)
-	if _, err := os.Stat(m.path); !locked || err != nil { // its holder may have removed it just before letting go
+	if _, err := os.Stat(m.path); !locked || err != nil { // its holder may have removed it just before releasing it
 		m.Leave()
 		return false
 	}
@@ -77,5 +77,5 @@ func (m *Marker) Remove() {
 	m.Leave()
 }
 
-// Leave lets go of the marker, so that Departed finds it.
+// Leave releases the marker, so that Departed finds it.
 func (m *Marker) Leave() { _ = m.file.Close() }

@@ -12,7 +12,7 @@ type streamBudget struct {
 	limits sse.Limits
 
 	mu     sync.Mutex
-	places map[sse.Key]*share.Place[sse.Key]
+	places map[sse.Key]*share.Node[sse.Key]
 	queue  share.Queue[sse.Key]
 }
 

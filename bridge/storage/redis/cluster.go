@@ -44,7 +44,7 @@ type Cluster struct {
 	// mustAdopt is set at the start, and when a node has gone, which may have been the last of an earlier release.
 	mustAdopt atomic.Bool
 
-	life    context.Context
+	ctx     context.Context
 	stop    context.CancelFunc
 	running sync.WaitGroup
 }
@@ -63,7 +63,7 @@ func Connect(ctx context.Context, settings config.Redis, log *slog.Logger) (*Clu
 	if err != nil {
 		return nil, err
 	}
-	c.life, c.stop = context.WithCancel(context.Background())
+	c.ctx, c.stop = context.WithCancel(context.Background())
 	deadline := time.Now().Add(connectWithin)
 	for {
 		err := c.redis.Ping(ctx).Err()
@@ -81,7 +81,7 @@ func Connect(ctx context.Context, settings config.Redis, log *slog.Logger) (*Clu
 		return nil, err
 	}
 	c.mustAdopt.Store(true)
-	c.running.Go(func() { c.keepSweeping(c.life) })
+	c.running.Go(func() { c.keepSweeping(c.ctx) })
 	return c, nil
 }
 

@@ -76,7 +76,7 @@ func (c *Cluster) Events(limits sse.Limits) *Events {
 		cluster: c, limits: limits, gaps: newGaps(),
 		add: redis.NewScript(addEventLua), read: redis.NewScript(readEventsLua),
 		rewind: redis.NewScript(rewindLua), empty: redis.NewScript(emptyStreamLua),
-		budget:  streamBudget{limits: limits, places: map[sse.Key]*share.Place[sse.Key]{}},
+		budget:  streamBudget{limits: limits, places: map[sse.Key]*share.Node[sse.Key]{}},
 		notices: make(chan notice, maxNotices),
 		cursors: map[string]map[*eventCursor]struct{}{},
 	}
@@ -95,7 +95,7 @@ func (e *Events) ownerKey(owner string) string {
 	return e.cluster.key("streams:" + storage.Key(owner)[:32])
 }
 
-// arguments are those that every script starts with: an epoch in case the stream is new, and its life.
+// arguments are those that every script starts with: an epoch in case the stream is new, and its TTL.
 func (e *Events) arguments(more ...any) []any {
 	return append([]any{strconv.FormatUint(rand.Uint64()>>24, 36), e.limits.Linger.Milliseconds()}, more...)
 }
@@ -152,14 +152,14 @@ func (e *Events) catchUp() {
 			for _, key := range e.gaps.owedStreams() {
 				e.addOwedGap(key)
 			}
-		case <-e.cluster.life.Done():
+		case <-e.cluster.ctx.Done():
 			return
 		}
 	}
 }
 
 func (e *Events) wakeReaders() {
-	subscription := e.cluster.redis.Subscribe(e.cluster.life, e.cluster.key("events"))
+	subscription := e.cluster.redis.Subscribe(e.cluster.ctx, e.cluster.key("events"))
 	defer func() { _ = subscription.Close() }()
 	for messages := subscription.ChannelWithSubscriptions(redis.WithChannelSize(4096)); ; {
 		select {
@@ -173,7 +173,7 @@ func (e *Events) wakeReaders() {
 				}
 			}
 			e.mu.Unlock()
-		case <-e.cluster.life.Done():
+		case <-e.cluster.ctx.Done():
 			return
 		}
 	}

@@ -30,16 +30,16 @@ func (c *Cluster) Join(ctx context.Context, address Address, keeper Keeper) erro
 	}
 	c.log.Info("joined the cluster", "node", c.Node, "address", address.URL)
 	c.running.Go(c.keepBeating)
-	c.running.Go(c.keepCatchingUp)
+	c.running.Go(c.keepRetryingUnsaved)
 	return nil
 }
 
 func (c *Cluster) keepBeating() {
-	for tick := time.Tick(beatEvery); wait.For(c.life, tick) == nil; {
-		err := c.beat(c.life)
+	for tick := time.Tick(beatEvery); wait.For(c.ctx, tick) == nil; {
+		err := c.beat(c.ctx)
 		wasDown := c.down.Swap(err != nil)
 		switch {
-		case c.life.Err() != nil:
+		case c.ctx.Err() != nil:
 		case redis.IsOOMError(err) && !wasDown:
 			c.log.Error("Redis is full: what must be stored is refused until it has room, so raise its maxmemory", "error", err)
 		case err != nil && !wasDown:
@@ -50,12 +50,12 @@ func (c *Cluster) keepBeating() {
 	}
 }
 
-// keepCatchingUp has a goroutine of its own, since saving large results must not delay a heartbeat.
-func (c *Cluster) keepCatchingUp() {
-	for tick := time.Tick(beatEvery); c.life.Err() == nil; {
-		_ = wait.For(c.life, tick) // at the end it runs once more, for what ended in the last moment
+// keepRetryingUnsaved has a goroutine of its own, since saving large results must not delay a heartbeat.
+func (c *Cluster) keepRetryingUnsaved() {
+	for tick := time.Tick(beatEvery); c.ctx.Err() == nil; {
+		_ = wait.For(c.ctx, tick) // at the end it runs once more, for what ended in the last moment
 		if c.Up() {
-			c.members.keeper.CatchUp(context.Background(), c.members.wasMissed.Swap(false))
+			c.members.keeper.RetryUnsaved(context.Background(), c.members.wasMissed.Swap(false))
 		}
 	}
 }

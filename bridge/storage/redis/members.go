@@ -47,8 +47,8 @@ type heartbeat struct {
 type Keeper interface {
 	// FailOrphans may be called on several nodes for one that is gone.
 	FailOrphans(ctx context.Context, node string) error
-	// CatchUp follows each heartbeat. wasMissed says that this node had dropped out of the table.
-	CatchUp(ctx context.Context, wasMissed bool)
+	// RetryUnsaved follows each heartbeat. wasMissed says that this node had dropped out of the table.
+	RetryUnsaved(ctx context.Context, wasMissed bool)
 }
 
 type members struct {

@@ -20,7 +20,7 @@ func errorOf[T any](_ T, err error) error { return err }
 type noCalls struct{}
 
 func (noCalls) FailOrphans(context.Context, string) error { return nil }
-func (noCalls) CatchUp(context.Context, bool)             {}
+func (noCalls) RetryUnsaved(context.Context, bool)        {}
 
 func joined(t *testing.T, server *redisServer) *redis.Cluster {
 	node := server.node()

@@ -18,10 +18,10 @@ func tableForms() forms[storage.Table] {
 	}
 }
 
-func fill(t *testing.T, table storage.Table, life time.Duration, names ...string) {
+func fill(t *testing.T, table storage.Table, ttl time.Duration, names ...string) {
 	t.Helper()
 	for _, name := range names {
-		equal(t, must(table.Add(t.Context(), name, []byte(name), life)), []byte(nil))
+		equal(t, must(table.Add(t.Context(), name, []byte(name), ttl)), []byte(nil))
 	}
 }
 

@@ -16,12 +16,12 @@ import (
 
 const (
 	callsFileName = "calls.db"
-	// A commit outlasts the process at once, and a power cut after Attend's next checkpoint.
+	// A commit outlasts the process at once, and a power cut after StartRecovery's next checkpoint.
 	syncAtCheckpoints = "_pragma=synchronous(NORMAL)&_pragma=wal_autocheckpoint(32768)&_pragma=journal_size_limit(83886080)" +
 		"&_pragma=cache_size(-16384)"
 	// runPrefix starts the names of the markers that say which bridges are running on a folder.
-	runPrefix   = "run-"
-	attendEvery = 250 * time.Millisecond
+	runPrefix    = "run-"
+	recoverEvery = 250 * time.Millisecond
 	// expireEvery is how often the calls of earlier runs are looked through. A run drops its own when they expire.
 	expireEvery = 10 * time.Minute
 )
@@ -32,11 +32,11 @@ type Calls struct {
 	// Run is this bridge's id. It is new at each start.
 	Run cluster.Node
 
-	dir       string
-	marker    *presence.Marker
-	open      context.Context
-	stop      context.CancelFunc
-	attending sync.WaitGroup
+	dir        string
+	marker     *presence.Marker
+	open       context.Context
+	stop       context.CancelFunc
+	recovering sync.WaitGroup
 }
 
 // OpenCalls opens the calls of a state folder.
@@ -66,16 +66,16 @@ func (db *DB) reserveForLargestResult() {
 	})
 }
 
-// Attend fails the calls of the bridges that have stopped, now and until Close, and hands their results to the runner.
+// StartRecovery fails the calls of the bridges that have stopped, now and until Close, and hands their results to the runner.
 // It also saves again what could not be saved.
-func (c *Calls) Attend(runner *jobs.Runner) {
+func (c *Calls) StartRecovery(runner *jobs.Runner) {
 	c.failOrphans(runner)
-	c.attending.Go(func() {
+	c.recovering.Go(func() {
 		var expired time.Time
 		inherited := inheritance{calls: c, runner: runner}
-		for ticks := time.Tick(attendEvery); wait.For(c.open, ticks) == nil; {
+		for ticks := time.Tick(recoverEvery); wait.For(c.open, ticks) == nil; {
 			c.failOrphans(runner)
-			runner.CatchUp(c.open, false)
+			runner.RetryUnsaved(c.open, false)
 			inherited.update()
 			runner.DeleteEvicted(c.open)
 			_, err := c.reader.Exec("PRAGMA wal_checkpoint(PASSIVE)") // beside the writer, which need not wait for the disk
@@ -85,7 +85,7 @@ func (c *Calls) Attend(runner *jobs.Runner) {
 				_, _ = c.writer.exec(`DELETE FROM calls WHERE expires_ms <= ?`, expired.UnixMilli()) // the next round tries again
 			}
 		}
-		runner.CatchUp(context.Background(), false)
+		runner.RetryUnsaved(context.Background(), false)
 	})
 }
 
@@ -102,17 +102,17 @@ func (c *Calls) failOrphans(runner *jobs.Runner) {
 // Close leaves it to the next bridge to fail any call whose ending has not been saved.
 func (c *Calls) Close() {
 	c.stop()
-	c.attending.Wait()
+	c.recovering.Wait()
 	_ = c.DB.Close() // all that was written has been committed
 	c.marker.Leave()
 }
 
 // Save implements jobs.Archive.
-func (c *Calls) Save(_ context.Context, record *jobs.Record, life time.Duration) error {
+func (c *Calls) Save(_ context.Context, record *jobs.Record, ttl time.Duration) error {
 	const save = `INSERT INTO calls VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
 		SET running = excluded.running, expires_ms = excluded.expires_ms, record = excluded.record, result = excluded.result`
 	_, err := c.writer.exec(save,
-		record.ID, []byte(record.Owner), !record.Status.Ended(), time.Now().Add(life).UnixMilli(), rawjson.Marshal(record), record.Result)
+		record.ID, []byte(record.Owner), !record.Status.Ended(), time.Now().Add(ttl).UnixMilli(), rawjson.Marshal(record), record.Result)
 	return err
 }
 

@@ -39,10 +39,10 @@ func (t table) Of(owner string) storage.Table {
 	return t
 }
 
-func (t table) Add(_ context.Context, key string, value []byte, life time.Duration) (existing []byte, err error) {
+func (t table) Add(_ context.Context, key string, value []byte, ttl time.Duration) (existing []byte, err error) {
 	err = t.writer.write(func(tx transaction) error {
 		now := time.Now().UnixMilli()
-		added, err := t.put(tx, key, value, life, now)
+		added, err := t.put(tx, key, value, ttl, now)
 		existing = nil
 		if !added && err == nil {
 			existing, err = scanValue(tx.queryRow(selectEntry, t.name, []byte(key), now))
@@ -52,10 +52,10 @@ func (t table) Add(_ context.Context, key string, value []byte, life time.Durati
 	return existing, err
 }
 
-func (t table) Set(_ context.Context, keys []string, value []byte, life time.Duration) error {
+func (t table) Set(_ context.Context, keys []string, value []byte, ttl time.Duration) error {
 	return t.writer.write(func(tx transaction) error {
 		for _, key := range keys {
-			if _, err := t.put(tx, key, value, life, math.MaxInt64); err != nil {
+			if _, err := t.put(tx, key, value, ttl, math.MaxInt64); err != nil {
 				return err
 			}
 		}
@@ -63,9 +63,9 @@ func (t table) Set(_ context.Context, keys []string, value []byte, life time.Dur
 	})
 }
 
-func (t table) put(tx transaction, key string, value []byte, life time.Duration, replaceBy int64) (bool, error) {
+func (t table) put(tx transaction, key string, value []byte, ttl time.Duration, replaceBy int64) (bool, error) {
 	now := time.Now()
-	added, err := tx.exec(putEntry, t.name, []byte(key), value, now.UnixNano(), now.Add(life).UnixMilli(), t.owner, replaceBy)
+	added, err := tx.exec(putEntry, t.name, []byte(key), value, now.UnixNano(), now.Add(ttl).UnixMilli(), t.owner, replaceBy)
 	*t.untilSweep--
 	if err != nil || *t.untilSweep > 0 {
 		return added, err
@@ -100,14 +100,14 @@ func (t table) sweep(tx transaction) error {
 	return err
 }
 
-func (t table) Swap(_ context.Context, key string, old, value []byte, life time.Duration) (bool, error) {
+func (t table) Swap(_ context.Context, key string, old, value []byte, ttl time.Duration) (bool, error) {
 	const unchanged = ` WHERE name = ? AND key = ? AND value = ? AND expires_ms > ?`
 	now := time.Now()
 	if value == nil {
 		return t.writer.exec(`DELETE FROM entries`+unchanged, t.name, []byte(key), old, now.UnixMilli())
 	}
 	return t.writer.exec(`UPDATE entries SET value = ?, touched_ns = ?, expires_ms = ?`+unchanged,
-		value, now.UnixNano(), now.Add(life).UnixMilli(), t.name, []byte(key), old, now.UnixMilli())
+		value, now.UnixNano(), now.Add(ttl).UnixMilli(), t.name, []byte(key), old, now.UnixMilli())
 }
 
 func (t table) Get(ctx context.Context, key string) ([]byte, error) {
@@ -127,10 +127,10 @@ func (t table) Take(_ context.Context, key string) (value []byte, err error) {
 	return value, nil
 }
 
-func (t table) Renew(_ context.Context, key string, life time.Duration) error {
+func (t table) Renew(_ context.Context, key string, ttl time.Duration) error {
 	now := time.Now()
 	const renew = `UPDATE entries SET touched_ns = ?, expires_ms = ? WHERE name = ? AND key = ? AND expires_ms > ?`
-	_, err := t.writer.exec(renew, now.UnixNano(), now.Add(life).UnixMilli(), t.name, []byte(key), now.UnixMilli())
+	_, err := t.writer.exec(renew, now.UnixNano(), now.Add(ttl).UnixMilli(), t.name, []byte(key), now.UnixMilli())
 	return err
 }
 

@@ -34,7 +34,7 @@ func (m *memo) loadOrStore(key any, build func() any) func() any {
 	if m.entries == nil {
 		m.entries = map[any]func() any{}
 	}
-	for other := range m.entries { // a random one gives way
+	for other := range m.entries { // a random one is evicted
 		if len(m.entries) < maxMemos {
 			break
 		}

@@ -17,13 +17,15 @@ var (
 	// memberForms has the optional members of all four kinds.
 	memberForms = repair.Members{
 		"title": repair.String, "description": repair.String, "mimeType": repair.String, "_meta": repair.Object, "size": repair.Size,
-		"icons":        repair.Icons,
-		"arguments":    repair.ListOf(repair.ObjectOf("name", repair.Members{"title": repair.String, "description": repair.String, "required": repair.Boolean})),
+		"icons": repair.Icons,
+		"arguments": repair.ListOf(repair.ObjectOf("name",
+			repair.Members{"title": repair.String, "description": repair.String, "required": repair.Boolean})),
 		"execution":    repair.ObjectOf("", repair.Members{"taskSupport": repair.OneOf("required", "optional", "forbidden")}),
 		"outputSchema": mendOutputSchema,
 	}
 	toolAnnotations = repair.ObjectOf("", repair.Members{
-		"title": repair.String, "readOnlyHint": repair.Boolean, "destructiveHint": repair.Boolean, "idempotentHint": repair.Boolean, "openWorldHint": repair.Boolean,
+		"title": repair.String, "readOnlyHint": repair.Boolean, "destructiveHint": repair.Boolean, "idempotentHint": repair.Boolean,
+		"openWorldHint": repair.Boolean,
 	})
 )
 
@@ -62,7 +64,8 @@ func objectSchema(text []byte) ([]byte, error) {
 		return nil, fmt.Errorf("has the type %.60s, but arguments are always an object", stated)
 	}
 	properties, err := mendProperties(keywords.Get("properties"))
-	keywords = keywords.With("type", []byte(`"object"`)).With("properties", properties).With("$schema", repair.String(keywords.Get("$schema")))
+	keywords = keywords.With("type", []byte(`"object"`)).With("properties", properties).With("$schema",
+		repair.String(keywords.Get("$schema")))
 	return repair.UnlessSame(text, keywords.With("required", repair.ListOf(repair.String)(keywords.Get("required")))), err
 }
 

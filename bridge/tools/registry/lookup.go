@@ -12,9 +12,9 @@ import (
 
 const (
 	maxMisses = 10_000
-	missLife  = 3 * time.Second
-	// cacheLife is short, because a node that never knew a tool cannot tell that it has since been removed.
-	cacheLife = 30 * time.Second
+	missTTL   = 3 * time.Second
+	// cacheTTL is short, because a node that never knew a tool cannot tell that it has since been removed.
+	cacheTTL = 30 * time.Second
 )
 
 // Lookup looks for a tool that a call names: in memory, in the cache, then in the registry.
@@ -76,7 +76,7 @@ func (r *Registry) search(ctx context.Context, name string) error {
 	if next.err != nil {
 		return next.err
 	}
-	_, err := r.misses.Add(ctx, name, []byte{1}, missLife)
+	_, err := r.misses.Add(ctx, name, []byte{1}, missTTL)
 	return err
 }
 
@@ -109,7 +109,7 @@ func (r *Registry) writeCache(ctx context.Context, name string) {
 	if raw := r.table.get(name).raw; r.cache != nil && raw != nil {
 		ctx, cancel := context.WithTimeout(ctx, r.options.Settings.Timeout/5)
 		defer cancel()
-		if _, err := r.cache.Add(ctx, name, raw, cacheLife); err != nil {
+		if _, err := r.cache.Add(ctx, name, raw, cacheTTL); err != nil {
 			r.log.Debug("cannot share a registry record", "record", name, "error", err)
 		}
 	}

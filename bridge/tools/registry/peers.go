@@ -11,7 +11,7 @@ import (
 const (
 	noticeKey   = "latest"
 	noticePause = 500 * time.Millisecond
-	noticeLife  = time.Hour
+	noticeTTL   = time.Hour
 )
 
 // notice tells the other nodes of a cluster that a load has changed one node's tools.
@@ -63,6 +63,6 @@ func (r *Registry) send(outgoing *notice) bool {
 	if _, err := r.notices.Take(r.ctx, noticeKey); err != nil {
 		return false
 	}
-	other, err := r.notices.Add(r.ctx, noticeKey, rawjson.Marshal(outgoing), noticeLife)
+	other, err := r.notices.Add(r.ctx, noticeKey, rawjson.Marshal(outgoing), noticeTTL)
 	return err == nil && other == nil
 }

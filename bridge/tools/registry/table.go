@@ -15,8 +15,8 @@ import (
 
 const (
 	// maxEntries counts tools and tombstones.
-	maxEntries    = 200_000
-	tombstoneLife = 24 * time.Hour
+	maxEntries   = 200_000
+	tombstoneTTL = 24 * time.Hour
 	// listLag is how far the list may be behind the events, where revisions cannot tell.
 	listLag = time.Minute
 )
@@ -139,7 +139,7 @@ func (t *table) applyList(listed map[string]record, began time.Time) {
 		case present || began.Before(known.trusted):
 		case known.tool != nil:
 			t.put(entry{record: record{identity: known.identity}, written: began})
-		case began.Sub(known.written) > tombstoneLife || len(t.entries) >= maxEntries:
+		case began.Sub(known.written) > tombstoneTTL || len(t.entries) >= maxEntries:
 			delete(t.entries, name)
 		}
 	}

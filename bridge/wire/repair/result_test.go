@@ -35,7 +35,8 @@ func TestResultMendsTheShapeOfEachKind(t *testing.T) {
 		{mcp.CallTool, `{"content":null}`, `{"content":[]}`},
 		{mcp.CallTool, `{"task":{"taskId":"1"}}`, ``},
 		{mcp.CallTool, `{"resultType":"input_required"}`, ``},
-		{mcp.GetPrompt, `{"messages":[{"role":"system","content":"a"}]}`, `{"messages":[{"role":"user","content":{"type":"text","text":"a"}}]}`},
+		{mcp.GetPrompt, `{"messages":[{"role":"system","content":"a"}]}`,
+			`{"messages":[{"role":"user","content":{"type":"text","text":"a"}}]}`},
 		{mcp.ReadResource, `{"contents":{"uri":"a:b","text":null,"blob":"aA"}}`, `{"contents":[{"uri":"a:b","blob":"aA"}]}`},
 	} {
 		if got := Result(c[0], mcp.NewResult([]byte(c[1]))); string(got.Raw) != cmp.Or(c[2], c[1]) {

@@ -14,7 +14,8 @@ import (
 var ecmaOnly = regexp.MustCompile(`\\[pPu]\{|\\k<|\\c|\(\?<[^=!]|\[\^\]`)
 
 // ForModel gives a tool's input schema in a form that OpenAI, Anthropic, Gemini and Open WebUI all take:
-// one object with a list of properties, in 2020-12, with no reference. It may allow more than the original, which calls are checked against.
+// one object with a list of properties, in 2020-12, with no reference. It may allow more than the original, which calls are
+// checked against.
 func ForModel(schema []byte) (parameters []byte, renamed Renamed) {
 	source, _ := jsontree.Parse(schema) // one that cannot be read is nil, which allows anything
 	schemas := NewComponents(jsontree.Object())
@@ -77,7 +78,8 @@ func flatten(schema *jsontree.Node) *jsontree.Node {
 		properties.Add(name, oneOrAny(found.choices[name]))
 	}
 	flat := pick(schema, "title", "description", "additionalProperties", "patternProperties")
-	flat.Members = slices.Insert(flat.Members, 0, jsontree.Field("type", jsontree.String("object")), jsontree.Field("properties", properties))
+	flat.Members = slices.Insert(flat.Members, 0, jsontree.Field("type", jsontree.String("object")),
+		jsontree.Field("properties", properties))
 	list := jsontree.Array()
 	for _, name := range slices.Sorted(maps.Keys(required)) {
 		list.Items = append(list.Items, jsontree.String(name))

@@ -34,8 +34,8 @@ func TestForModelWritesWhatEveryProviderTakes(t *testing.T) {
 func TestForModelMakesOneListOfAChoiceAndKeepsWhatItsPartsReferTo(t *testing.T) {
 	got, _ := ForModel([]byte(`{"oneOf":[{"properties":{"k":{"const":1},"x":{"type":"string"}},"required":["k","x"]},
 		{"properties":{"k":{"const":2},"y":{"$ref":"#/oneOf/0/properties/x"}},"required":["k"]}],"required":["z"]}`))
-	const want = `{"type":"object","properties":{"k":{"anyOf":[{"const":1},{"const":2}]},"x":{"type":"string"},"y":{"type":"string"},"z":{}},` +
-		`"required":["k","z"]}`
+	const want = `{"type":"object","properties":{"k":{"anyOf":[{"const":1},{"const":2}]},"x":{"type":"string"},` +
+		`"y":{"type":"string"},"z":{}},"required":["k","z"]}`
 	if string(got) != want {
 		t.Errorf("got %s", got)
 	}

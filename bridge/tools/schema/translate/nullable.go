@@ -58,7 +58,8 @@ func allowNull(schema *jsontree.Node) {
 		}
 		schema.Set("type", widened)
 	}
-	if values := schema.Get("enum").List(); values != nil && !slices.ContainsFunc(values, func(value *jsontree.Node) bool { return value.Is('n') }) {
+	if values := schema.Get("enum").List(); values != nil &&
+		!slices.ContainsFunc(values, func(value *jsontree.Node) bool { return value.Is('n') }) {
 		schema.Set("enum", jsontree.Array(append(slices.Clip(values), jsontree.Literal("null"))...))
 	}
 }

@@ -43,7 +43,7 @@ func TestOnlyWhatIsGrantedIsResolvedOrAdmitted(t *testing.T) {
 	var told []string
 	refusals := NewRefusals(func(text string) { told = append(told, text) })
 	refusals.limiter.SetLimit(rate.Inf)
-	gate := NewGate(grants, resolver, refusals)
+	gate := NewProxy(grants, resolver, refusals)
 	for _, name := range []string{"secret.api.test", "cdn.test", "xcdn.test", "no.cdn.test"} {
 		if found, _ := gate.resolve(t.Context(), name); found != nil || resolver.asked != nil {
 			t.Errorf("%s was looked up", name)
