@@ -10,12 +10,11 @@ import (
 	h "mcpbridge/e2e/harness"
 )
 
-// TestPastedLinesOfTheOfficialApps leaves out the calls that need another host, but shows every server's view.
+// TestPastedLinesOfTheOfficialApps leaves out those whose servers would call another host.
 func TestPastedLinesOfTheOfficialApps(t *testing.T) {
 	servers := M{}
 	for _, name := range strings.Fields(`basic-preact basic-react basic-solid basic-svelte basic-vanillajs basic-vue budget-allocator
-		cohort-heatmap customer-segmentation debug map scenario-modeler shadertoy sheet-music system-monitor threejs transcript
-		video-resource pdf`) {
+		cohort-heatmap customer-segmentation debug map scenario-modeler shadertoy sheet-music system-monitor threejs transcript pdf`) {
 		servers[name] = h.Server([]string{"npx", "-y", "@modelcontextprotocol/server-" + name, "--stdio"}, M{"start": "on-demand"})
 	}
 	pdf := h.File(t, "a.pdf", "%PDF-1.1\n1 0 obj<</Type/Catalog/Pages 2 0 R>>endobj 2 0 obj<</Type/Pages/Kids[3 0 R]/Count 1>>endobj\n"+

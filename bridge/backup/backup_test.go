@@ -133,7 +133,8 @@ func TestAFolderThatChangesWhileItIsCopiedIsCopiedAgain(t *testing.T) {
 		if name != "." {
 			return name
 		}
-		if walks++; walks == 2 { // the walk after the first copy
+		walks++
+		if walks == 2 { // the walk after the first copy
 			check(t, os.WriteFile(filepath.Join(dir, "a"), []byte("newer"), 0o600))
 		}
 		return ""

@@ -2,6 +2,7 @@ package files
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -23,8 +24,14 @@ const (
 func (f Folder) StoreOnce(ctx context.Context, name string, content io.Reader) (File, error) {
 	upload, digest := f.Begin(), sha256.New()
 	defer upload.Close()
-	if err := upload.Add(ctx, name, io.TeeReader(content, digest)); err != nil {
-		return File{}, err
+	limit := int64(f.store.limits.MaxSize) + 1
+	unread := &io.LimitedReader{R: io.TeeReader(content, digest), N: limit}
+	noRoom := upload.Add(ctx, name, unread)
+	if noRoom != nil && !fault.Is(noRoom, fault.TooLarge) {
+		return File{}, noRoom
+	}
+	if _, err := io.Copy(io.Discard, unread); err != nil { // a file that is there already needs no room
+		return File{}, cmp.Or(noRoom, err)
 	}
 	if ctx.Err() != nil { // a deleted user's folder must not come back
 		return File{}, context.Cause(ctx)
@@ -39,10 +46,14 @@ func (f Folder) StoreOnce(ctx context.Context, name string, content io.Reader) (
 		if err := checkName(candidate); err != nil {
 			return File{}, err
 		}
-		if f.usageAt(candidate).entries == 0 {
+		isFree := f.usageAt(candidate).entries == 0
+		if isFree && noRoom != nil {
+			return File{}, noRoom
+		}
+		if isFree {
 			return upload.commitAs(ctx, candidate)
 		}
-		if stored, isSame := f.holds(candidate, upload.size, sum); isSame {
+		if stored, isSame := f.holds(candidate, limit-unread.N, sum); isSame {
 			return stored, nil
 		}
 	}

@@ -8,6 +8,8 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+
+	"mcpbridge/bridge/wire/fault"
 )
 
 // writtenBy returns the names of the files that an observation finds.
@@ -125,4 +127,15 @@ func BenchmarkObservation(b *testing.B) {
 	for b.Loop() {
 		ann.Observe().End(b.Context())
 	}
+}
+
+func TestStoreOnceNeedsNoRoomForAFileThatIsThere(t *testing.T) {
+	store := NewStore(t.TempDir(), Limits{MaxSize: 9, Quota: 10})
+	defer store.Close()
+	ann := store.Of("ann")
+	if first := storeOnce(t, ann, "a.txt", "1234567"); storeOnce(t, ann, "a.txt", "1234567") != first {
+		t.Error("it was stored twice")
+	}
+	_, err := ann.StoreOnce(t.Context(), "a.txt", strings.NewReader("7654321"))
+	want(t, "another", err, fault.TooLarge)
 }

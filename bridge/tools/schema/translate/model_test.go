@@ -25,7 +25,8 @@ func TestForModelWritesWhatEveryProviderTakes(t *testing.T) {
 		`{"default":{"type":"array"},"properties":{"items":true}}`: `{"default":{"type":"array"},"properties":{"items":{}}}`,
 	} {
 		got, _ := ForModel([]byte(`{` + defs + `,"properties":{"a":` + property + `}}`))
-		if want = `{"type":"object","properties":{"a":` + want + `}}`; string(got) != want {
+		want = `{"type":"object","properties":{"a":` + want + `}}`
+		if string(got) != want {
 			t.Errorf("%s gives %s, want %s", property, got, want)
 		}
 	}
