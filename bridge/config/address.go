@@ -20,6 +20,7 @@ func IsProtected(address *url.URL) bool {
 // Origin spells a URL's origin as a browser does: scheme://host, in lower case and without a default port.
 func Origin(address *url.URL) string { return address.Scheme + "://" + PlainHost(address) }
 
+// PlainHost is Origin without the scheme.
 func PlainHost(address *url.URL) string {
 	host := address.Host
 	if port := address.Port(); port == "" || address.Scheme == "http" && port == "80" || address.Scheme == "https" && port == "443" {

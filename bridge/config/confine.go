@@ -17,5 +17,6 @@ type NamedPath struct {
 	IsCode bool
 }
 
+// CodeVariable matches the variables that say where programs or libraries are.
 var CodeVariable = regexp.MustCompile(`^(PATH|PYTHON(PATH|HOME)|NODE_PATH|CLASSPATH|LD_LIBRARY_PATH|JAVA_HOME|DOTNET_ROOT|` +
 	`VIRTUAL_ENV|GEM_(HOME|PATH)|PLAYWRIGHT_BROWSERS_PATH|PUPPETEER_CACHE_DIR)$`)

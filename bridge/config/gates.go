@@ -76,6 +76,7 @@ func (s *Settings) HasToolset(name string) bool {
 	return defined || name == RegistryServer && s.Registry.URL != "" || s.HasServer(name)
 }
 
+// HasServer reports whether a server of that name is configured, even one that is off.
 func (s *Settings) HasServer(name string) bool {
 	return slices.ContainsFunc(s.Servers, func(server Server) bool { return server.Name == name })
 }

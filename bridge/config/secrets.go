@@ -9,6 +9,7 @@ import (
 )
 
 const (
+	// Mask is shown in place of a secret.
 	Mask = "***"
 	// secretName is the end of an option's, parameter's or header's name that announces a secret.
 	secretName = `(?:key|token|secret|password|passwd|passphrase|credentials?|authorization|cookie|signature|` +
@@ -17,7 +18,7 @@ const (
 
 var (
 	secretOption = regexp.MustCompile(`(?i)^--?[\w.-]*` + secretName + `$`)
-	// In each of secretForms, the first group is the secret.
+	// SecretForms find a secret within a text, as their first group.
 	SecretForms = []*regexp.Regexp{
 		regexp.MustCompile(`://[^/\s:@]*:([^\s/]+)@`),
 		regexp.MustCompile(`://[^/\s:@]*:([^\s@/]*[^\s@/\d][^\s@/]*/[^\s@]*)@`),
@@ -38,10 +39,12 @@ func Distinct(texts []string) []string {
 	return slices.Compact(texts)
 }
 
+// FollowsSecretOption reports whether an argument is the value of an option such as --token.
 func (s *Server) FollowsSecretOption(i int) bool {
 	return i > 0 && secretOption.MatchString(s.Args[i-1]) && !strings.HasPrefix(s.Args[i-1], "--no-") && !strings.HasPrefix(s.Args[i], "--")
 }
 
+// MaskedArgs are Args as they may be shown.
 func (s *Server) MaskedArgs() []string {
 	args := make([]string, len(s.Args))
 	for i, arg := range s.Args {

@@ -7,6 +7,7 @@ import (
 // Size is a number of bytes.
 type Size int64
 
+// SizeUnits are those that a Size is written in.
 var SizeUnits = []struct {
 	Name  string
 	Bytes Size

@@ -6,13 +6,11 @@ import (
 	"time"
 )
 
-func Exists(path string) bool {
-	_, err := os.Lstat(path)
+// HasKeysFile reports whether the state folder's database has been made.
+func (s *Settings) HasKeysFile() bool {
+	_, err := os.Lstat(filepath.Join(s.StateDir, KeysFile))
 	return err == nil
 }
-
-// HasKeysFile reports whether the state folder's database has been made.
-func (s *Settings) HasKeysFile() bool { return Exists(filepath.Join(s.StateDir, KeysFile)) }
 
 // KeysFile is the database of keys and accounts in a state folder.
 const KeysFile = "bridge.db"

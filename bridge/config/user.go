@@ -14,12 +14,14 @@ import (
 	"mcpbridge/bridge/wire/rawjson"
 )
 
+// The names of the placeholders that have no kind before them.
 const (
 	PrincipalPlaceholder = "principal"
 	UserDirPlaceholder   = "userDir"
 	ServerDirPlaceholder = "serverDir"
 )
 
+// WithoutFolders takes the folders' placeholders out of a text.
 var WithoutFolders = strings.NewReplacer(Placeholder(UserDirPlaceholder), "", Placeholder(ServerDirPlaceholder), "")
 
 // IsPerUser is false for ${serverDir}, which a shared server has too.
@@ -181,6 +183,7 @@ func (f filler) table(texts map[string]string) map[string]string {
 	return filled
 }
 
+// FileURI is that of an absolute path.
 func FileURI(path string) string {
 	return (&url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/")}).String()
 }

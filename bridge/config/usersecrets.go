@@ -6,6 +6,7 @@ import (
 	"strings"
 )
 
+// SecretPrefix starts the placeholder of a user's secret.
 const SecretPrefix = "secret:"
 
 // UserSecret is a value, such as an API key, that each user gives a server for themselves.
@@ -18,6 +19,7 @@ type UserSecret struct {
 	Sensitive bool `key:"sensitive" default:"true"`
 }
 
+// IsUserSecret reports whether a placeholder is that of a user's secret.
 func IsUserSecret(placeholder string) bool { return strings.HasPrefix(placeholder, SecretPrefix) }
 
 // WithUserSecrets returns the server with a user's secrets, by their names.

@@ -8,8 +8,10 @@ import (
 	"strings"
 )
 
+// Kind is the shape of a value.
 type Kind int
 
+// The kinds.
 const (
 	Null Kind = iota
 	Scalar
@@ -48,8 +50,10 @@ func (n *Node) Get(key string) *Node {
 
 // The methods below are safe on nil too, and a path has dots between its keys.
 
+// Is is false for nil.
 func (n *Node) Is(k Kind) bool { return n != nil && n.Kind == k }
 
+// Value is a scalar's text, and empty for nil.
 func (n *Node) Value() string {
 	if n == nil {
 		return ""
@@ -57,8 +61,10 @@ func (n *Node) Value() string {
 	return n.Text
 }
 
+// Members are an object's, and nil for anything else.
 func (n *Node) Members() []*Node { return n.childrenIf(Object) }
 
+// Items are a list's, and nil for anything else.
 func (n *Node) Items() []*Node { return n.childrenIf(List) }
 
 func (n *Node) childrenIf(k Kind) []*Node {
@@ -79,6 +85,7 @@ func (n *Node) Texts() (texts []string) {
 	return texts
 }
 
+// At follows keys that are joined by dots.
 func (n *Node) At(path string) *Node {
 	for key := range strings.SplitSeq(path, ".") {
 		n = n.Get(key)
@@ -107,6 +114,7 @@ func (n *Node) Put(key string, value *Node) {
 	n.Children = append(slices.DeleteFunc(n.Children, func(child *Node) bool { return child.Key == key }), &member)
 }
 
+// Set puts a value at such a path, and makes the maps on the way.
 func (n *Node) Set(path string, value *Node) {
 	if key, rest, nested := strings.Cut(path, "."); nested {
 		n.Section(key).Set(rest, value)
@@ -133,8 +141,10 @@ func (n *Node) Clone() *Node {
 	return &copied
 }
 
+// NewText makes a scalar.
 func NewText(text string) *Node { return &Node{Kind: Scalar, Text: text} }
 
+// NewList makes a list of scalars.
 func NewList(texts []string) *Node {
 	n := &Node{Kind: List}
 	for _, text := range texts {
@@ -154,6 +164,7 @@ func (n *Node) checkDuplicates() error {
 	return nil
 }
 
+// Join gives the path of a member, for a message.
 func Join(path, key string) string {
 	if path == "" {
 		return key
@@ -161,4 +172,5 @@ func Join(path, key string) string {
 	return path + "." + key
 }
 
+// Index gives the path of an item, for a message.
 func Index(path string, i int) string { return path + "[" + strconv.Itoa(i) + "]" }

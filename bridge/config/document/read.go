@@ -82,6 +82,7 @@ func ReadText(path string) ([]byte, error) {
 	return text, nil
 }
 
+// ReadBounded gives a file's bytes, unless it is too large for a settings file.
 func ReadBounded(path string) ([]byte, error) {
 	f, err := os.Open(path) //nolint:gosec // The operator names the file.
 	if err != nil {

@@ -16,7 +16,7 @@ import (
 const commonStateDir = "default"
 
 func readCommonFolder(path string) config.CommonFolder {
-	if !config.Exists(path) {
+	if !exists(path) {
 		return config.CommonFolder{}
 	}
 	if folder, isHeld := readHeldFolder(path); isHeld {
@@ -36,7 +36,7 @@ func (l *loader) mayHaveStateIn(common string) bool {
 	case l.Redis.URL != "":
 		return false
 	case l.Auth.HasIdentities():
-		return config.Exists(filepath.Join(common, config.KeysFile))
+		return exists(filepath.Join(common, config.KeysFile))
 	}
 	return slices.ContainsFunc(l.Servers, func(s config.Server) bool { return s.URL != "" }) && hasLocalAccounts(common)
 }

@@ -29,7 +29,7 @@ func (l *loader) placeStateDir(files []*file, command []string, toServe bool) {
 	l.StateName = l.nameAfterServers(files, command)
 	common := filepath.Join(root, commonStateDir)
 	if l.StateName == "" {
-		l.StateDir, l.StateDirIsUnclear = common, !config.Exists(filepath.Join(common, config.KeysFile))
+		l.StateDir, l.StateDirIsUnclear = common, !exists(filepath.Join(common, config.KeysFile))
 		return
 	}
 	l.StateDir = l.chooseFolder(root, toServe)
@@ -127,7 +127,7 @@ func heldFolders(root, name string) (held []heldFolder, free string) {
 	}
 	slices.SortFunc(held, func(a, b heldFolder) int { return b.used.Compare(a.used) })
 	free = filepath.Join(root, name)
-	for n := 2; config.Exists(filepath.Join(free, holderFile)); n++ {
+	for n := 2; exists(filepath.Join(free, holderFile)); n++ {
 		free = filepath.Join(root, name+"-"+strconv.Itoa(n))
 	}
 	return held, free
@@ -156,4 +156,9 @@ func giveServersUsersDir(s *config.Settings) {
 			s.Servers[i].UsersDir = s.UsersDir
 		}
 	}
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
 }

@@ -82,7 +82,7 @@ func ClaimStateDir(s *config.Settings) bool {
 // RecordStateDir notes the address and tokens by which the bridge will find its folder again.
 // Call it only once they are in force: a bridge that cannot bind another's port must not take over its folder.
 func RecordStateDir(s *config.Settings) error {
-	if s.StateName == "" || !config.Exists(s.StateDir) {
+	if s.StateName == "" || !exists(s.StateDir) {
 		return nil
 	}
 	holder := holderOf(s)
