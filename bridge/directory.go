@@ -21,7 +21,8 @@ import (
 const (
 	// stragglerWait is how long a list waits for one server when others have something to show.
 	stragglerWait = 2 * time.Second
-	installWait   = 30 * time.Second
+	// modelWait is that for a model's list.
+	modelWait = 30 * time.Second
 	// A list whose server announces no changes is read again when a caller wants it and it is this old.
 	unannouncedAge      = time.Second
 	unannouncedToolsAge = 30 * time.Second
@@ -202,9 +203,17 @@ func (d *Directory) AwaitStart(ctx context.Context, caller *Caller) {
 	d.awaitStart(ctx, caller, stragglerWait)
 }
 
-// AwaitInstalls is AwaitStart for a model's list. A model cannot see that tools are missing, so it waits for a first install too.
+// AwaitInstalls is AwaitStart for a model's list. A model cannot see that tools are missing, so it waits longer,
+// and for a first install as long as the server's start may take. A server that a later reload adds holds up no list.
 func (d *Directory) AwaitInstalls(ctx context.Context, caller *Caller) {
-	d.awaitStart(ctx, caller, installWait)
+	d.awaitStart(ctx, caller, modelWait)
+	for _, server := range d.Routing().ServersFor(caller) {
+		if server.IsInstalling() {
+			limited, cancel := context.WithDeadline(ctx, d.started.Add(server.Config.StartTimeout))
+			_ = wait.For(limited, server.Lists.Settled()) // the list names a server that is still missing
+			cancel()
+		}
+	}
 }
 
 // awaitStart counts patience from the bridge's own start.

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"strconv"
 	"strings"
 	"testing"
 
@@ -99,7 +100,9 @@ func TestResultsReachTheCallerUnchanged(t *testing.T) {
 	replies := postEveryWay(b.Client, "raw", `{"result":`+result+`}`)
 	wantEqual(t, "by name", replies["by name"].Want(200).Raw, result)
 	wantEqual(t, "plain", replies["plain"].At("result").Raw, result)
-	wantEqual(t, "handshake", replies["handshake"].At("result").Raw, result)
+	// An MCP client would refuse the whole result for the unknown block, so it gets that one as text.
+	asText := `[{"type":"text","text":` + strconv.Quote(strings.Trim(content, "[]")) + `}]`
+	wantEqual(t, "handshake", replies["handshake"].At("result").Raw, strings.Replace(result, content, asText, 1))
 	wantEqual(t, "content", replies["/tools/call"].At("content").Raw, content)
 	wantEqual(t, "structured_content", replies["/tools/call"].At("structured_content").Raw, awkward)
 

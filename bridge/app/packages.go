@@ -10,6 +10,7 @@ import (
 type Packages interface {
 	UpdatePackage(ctx context.Context, settings *config.Settings, server *config.Server, progress func(string)) (bool, error)
 	PackageVersion(*config.Settings, *config.Server) (name, version string)
+	PackageWasAwaited(*config.Server) bool
 }
 
 // serverPackages gives the supervisor the Packages under the current settings.
@@ -21,4 +22,8 @@ func (p serverPackages) Update(ctx context.Context, server *config.Server) (bool
 
 func (p serverPackages) Version(server *config.Server) (name, version string) {
 	return p.app.Packages.PackageVersion(p.app.Directory.Settings(), server)
+}
+
+func (p serverPackages) WasAwaited(server *config.Server) bool {
+	return p.app.Packages.PackageWasAwaited(server)
 }

@@ -82,3 +82,8 @@ func (c *Connector) UpdatePackage(
 func (c *Connector) PackageVersion(settings *config.Settings, server *config.Server) (name, version string) {
 	return c.packages.Version(settings, server)
 }
+
+// PackageWasAwaited reports whether a server has had to wait for an install.
+func (c *Connector) PackageWasAwaited(server *config.Server) bool {
+	return c.packages.WasAwaited(server)
+}

@@ -31,6 +31,7 @@ async function shows(tool, given) {
 
 async function savesAtTeardown(count, leave) {
   await view.getByText("fetched and evaluated").waitFor();
+  await view.getByText("in blue").waitFor(); // the default, which the call left out
   await leave();
   for (const due = Date.now() + 60_000; (await bridge.call("notes__saves")).text !== String(count); await sleep(50)) assert.ok(Date.now() < due, "it did not save");
   await page.locator("body > iframe").waitFor({ state: "detached" });

@@ -8,10 +8,13 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { chromium } from "playwright-core";
 
+const STEP_MS = 60_000;
+const FIRST_START_MS = 120_000;
+
 const [executablePath, app, hosted, stopped, restarted] = process.argv.slice(2);
 const browser = await chromium.launch({ executablePath });
 const page = await (await browser.newContext({ viewport: { width: 900, height: 900 } })).newPage();
-page.setDefaultTimeout(60_000);
+page.setDefaultTimeout(STEP_MS);
 const button = (name, where = page) => where.getByRole("button", { name, exact: true });
 const press = (name, where) => button(name, where).click();
 const lastCall = page.locator("mcp-call").last();
@@ -167,7 +170,9 @@ async function signsInAtAHostedServer(name) {
 try {
   await page.goto(app);
   await signIn("ann");
+  page.setDefaultTimeout(FIRST_START_MS + STEP_MS); // the first reply waits for the servers' installs
   await uploadsAndDownloads("ann");
+  page.setDefaultTimeout(STEP_MS);
   await remembers("Ada");
   await watchesParallelCalls();
   await usesAnApp();

@@ -57,6 +57,14 @@ func Load(t testing.TB, path, yaml string) *config.Settings {
 // Start runs a bridge until the test ends, and returns once its servers have started or failed. Each change may replace a part.
 func Start(t testing.TB, yaml string, servers Servers, changes ...func(*app.Parts)) *app.App {
 	t.Helper()
+	running := Begin(t, yaml, servers, changes...)
+	running.Directory.AwaitSettled(t.Context())
+	return running
+}
+
+// Begin is Start without the wait.
+func Begin(t testing.TB, yaml string, servers Servers, changes ...func(*app.Parts)) *app.App {
+	t.Helper()
 	settings := Settings(t, yaml)
 	parts := app.Parts{Log: slog.New(slog.DiscardHandler), Connector: servers, Storage: app.InMemory(settings)}
 	parts.Limits = pool.Limits{Memory: cmp.Or(settings.ProcessMemory, 64<<30), Processes: 4096, Starts: 64}
@@ -71,7 +79,6 @@ func Start(t testing.TB, yaml string, servers Servers, changes ...func(*app.Part
 	running, err := app.Start(settings, parts)
 	check(t, err)
 	t.Cleanup(running.Close)
-	running.Directory.AwaitSettled(t.Context())
 	return running
 }
 

@@ -56,6 +56,8 @@ type Store struct {
 	updates map[updateKey]*update
 	// outcomes has how each server's latest update ended.
 	outcomes map[string]outcome
+	// awaited has the servers that have had to wait for an install.
+	awaited map[string]bool
 }
 
 type outcome struct {
@@ -82,6 +84,7 @@ func newStore(dir string, build builder) *Store {
 	return &Store{
 		dir: dir, build: build, lookups: make(chan struct{}, maxLookups), ctx: ctx, cancel: cancel,
 		current: map[string]*Install{}, users: map[*Install]int{}, updates: map[updateKey]*update{}, outcomes: map[string]outcome{},
+		awaited: map[string]bool{},
 	}
 }
 
@@ -93,6 +96,9 @@ func (s *Store) Acquire(ctx context.Context, request Request) (*Install, error) 
 	if err := s.recentFailure(request); err != nil {
 		return nil, err
 	}
+	s.mu.Lock()
+	s.awaited[request.Server.Name] = true
+	s.mu.Unlock()
 	if err := s.await(ctx, request, false); err != nil {
 		return nil, err
 	}
@@ -122,6 +128,13 @@ func (s *Store) Version(settings *config.Settings, server *config.Server) (name,
 		return "", ""
 	}
 	return install.Package, install.Version
+}
+
+// WasAwaited reports whether a server has had to wait for an install, since it had none.
+func (s *Store) WasAwaited(server *config.Server) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.awaited[server.Name]
 }
 
 // Release undoes Acquire. An install that has been replaced is removed after its last process.

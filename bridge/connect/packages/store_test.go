@@ -120,6 +120,17 @@ func TestStoreGoesOnInstallingAfterACallerGivesUp(t *testing.T) {
 	})
 }
 
+func TestStoreKnowsWhichServerHadToWaitForItsInstall(t *testing.T) {
+	inRig(t, func(r *rig) {
+		first, later, request := r.open(), r.open(), r.request("npx p")
+		r.acquire(first, request, "1")
+		r.acquire(later, request, "1")
+		if !first.WasAwaited(request.Server) || later.WasAwaited(request.Server) {
+			r.Error("only the store that had no install has waited")
+		}
+	})
+}
+
 func TestStoreRemovesAnOldVersionAfterItsLastProcessInAnyBridge(t *testing.T) {
 	inRig(t, func(r *rig) {
 		store, other, request := r.open(), r.open(), r.request("npx p")

@@ -16,6 +16,8 @@ type Packages interface {
 	Update(context.Context, *config.Server) (isReplaced bool, err error)
 	// Version is empty for a server that has no install.
 	Version(*config.Server) (name, version string)
+	// WasAwaited reports whether a start of the server has had to wait for an install.
+	WasAwaited(*config.Server) bool
 }
 
 // noPackages is for a bridge that leaves them as they are.
@@ -23,9 +25,13 @@ type noPackages struct{}
 
 func (noPackages) Update(context.Context, *config.Server) (bool, error) { return false, nil }
 func (noPackages) Version(*config.Server) (string, string)              { return "", "" }
+func (noPackages) WasAwaited(*config.Server) bool                       { return false }
 
 // Package is the name and version of the server's installed package. Both are empty if it has none.
 func (s *Server) Package() (name, version string) { return s.packages.Version(s.Config) }
+
+// IsInstalling reports whether the server's first start is under way, and includes the install of its package.
+func (s *Server) IsInstalling() bool { return !s.Lists.IsSettled() && s.packages.WasAwaited(s.Config) }
 
 // updateInBackground runs while the installed version serves. A new one replaces the processes, so that the lists are those of its code.
 func (s *Server) updateInBackground() {

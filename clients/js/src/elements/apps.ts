@@ -28,6 +28,12 @@ export interface AppOptions {
 /** A view gets plain JSON, which has no BigInt. */
 const plain = (value: unknown): any => JSON.parse(stringify(value));
 
+/** A view draws from the arguments, so it needs those that the server fills in too. */
+function defaultsOf(tool: Tool): JsonObject {
+  const properties = Object.entries<Schema>((tool.inputSchema as Schema)?.properties ?? {});
+  return Object.fromEntries(properties.flatMap(([name, property]) => (property?.default === undefined ? [] : [[name, property.default]])));
+}
+
 export async function showApp(options: AppOptions): Promise<void> {
   const { bridge, uri, frame, signal } = options;
   const [resource] = await bridge.readResource(uri, { signal });
@@ -41,7 +47,7 @@ export async function showApp(options: AppOptions): Promise<void> {
   signal.addEventListener("abort", () => void tearDown(host, frame).finally(() => ended.abort()));
   host.onsandboxready = () => void host.sendSandboxResourceReady({ html });
   host.oninitialized = async () => {
-    await host.sendToolInput({ arguments: plain(options.args) });
+    await host.sendToolInput({ arguments: plain({ ...defaultsOf(options.tool), ...options.args }) });
     const result = await options.outcome;
     if (!signal.aborted) await (result ? host.sendToolResult(plain(result)) : host.sendToolCancelled({}));
   };
