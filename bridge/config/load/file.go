@@ -43,7 +43,37 @@ func readFile(name, path string) (*file, error) {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	f.foreign = !document.IsYAML(path) || importers.IsForeignYAML(f.root) && !hasOwnKey(f.root)
+	if key := guardIn(f.root); f.foreign && key != "" {
+		return nil, fmt.Errorf("%s: %s would have no effect, since only the servers are read from JSON and TOML; "+
+			"move the bridge's settings to a YAML file, and give that as a second --config", name, key)
+	}
 	return f, nil
+}
+
+// guardKeys are the settings without which a bridge is more open than its operator thinks.
+var guardKeys = []string{"auth", "tls", "tenancy", "policy", "inspect", "audit"}
+
+// guardIn returns the path of a guard in the bridge's own form, or "". Another program may use the same key for something else.
+func guardIn(root *document.Node) string {
+	for _, setting := range fieldsOf(reflect.TypeFor[config.Settings]()) {
+		key := setting.keys[0]
+		if !slices.Contains(guardKeys, key) {
+			continue
+		}
+		section, form := root.Get(key), setting.Type
+		if form.Kind() == reflect.Slice {
+			form = form.Elem()
+		}
+		if items := section.Items(); len(items) > 0 {
+			section = items[0]
+		}
+		for _, member := range fieldsOf(form) {
+			if section.Get(member.keys[0]) != nil {
+				return document.Join(key, member.keys[0])
+			}
+		}
+	}
+	return ""
 }
 
 // hasOwnKey reports whether a file has one of the bridge's settings, which must never be passed over.

@@ -122,3 +122,15 @@ func TestATransportThatOnlyTheOtherProgramHasStopsOneServer(t *testing.T) {
 	mentions(t, named(t, s, "a").Error, `"ws"`)
 	equal(t, named(t, s, "b").Error, "")
 }
+
+func TestAGuardInAFileThatGivesOnlyServersIsRefused(t *testing.T) {
+	load := func(name, text string) error {
+		_, err := tryLoad("--config", write(t.TempDir(), name, text))
+		return err
+	}
+	const servers = `"mcpServers": {"a": {"command": "cat"}}`
+	refused(t, load("bridge.json", `{"auth": {"userTokens": true}, `+servers+`}`), "auth.userTokens", "YAML")
+	refused(t, load("bridge.json", `{"policy": [{"effect": "deny"}], `+servers+`}`), "policy.effect", "YAML")
+	refused(t, load("bridge.toml", "[tls]\ncert = 'a'\n[mcp_servers.a]\ncommand = 'cat'\n"), "tls.cert", "YAML")
+	equal(t, load("editor.json", `{"auth": {"selectedType": "oauth"}, "policy": "strict", `+servers+`}`), nil)
+}
