@@ -93,10 +93,10 @@ func TestOtherProgramsFilesLoadHoweverTheyAreSaved(t *testing.T) {
 }
 
 func TestAnotherProgramsFileGivesNoSettings(t *testing.T) {
-	s := mustLoad(t, "--config", write(t.TempDir(), "a.json", `{"host": "0.0.0.0", "auth": {"none": true}} // end`))
+	s := mustLoad(t, "--config", write(t.TempDir(), "a.json", `{"host": "0.0.0.0", "corsOrigins": ["*"]} // end`))
 	equal(t, s.Host, "127.0.0.1")
-	equal(t, s.Auth, config.Auth{})
-	mentions(t, strings.Join(s.Notes, "\n"), "no servers found", "unread: host, auth")
+	equal(t, s.CORSOrigins, nil)
+	mentions(t, strings.Join(s.Notes, "\n"), "no servers found", "unread: host, corsOrigins")
 }
 
 func TestServersKeepTheOrderOfTheirFiles(t *testing.T) {
