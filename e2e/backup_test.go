@@ -32,6 +32,8 @@ func TestABackupOfARunningBridgeServesFromAnotherFolder(t *testing.T) {
 	h.Eventually(t, "the call to run", func() bool { return ann.Get(running).At("progress").Raw != "null" })
 
 	h.Run(t, "backup", file, "--config", first).Want(0)
+	h.Run(t, "backup", "-", "--config", first).Fails("name the backup's file")
+	h.Contains(t, h.Run(t, "restore", file, "--state-dir", t.TempDir()).Want(0).Stderr, "--config")
 	h.Run(t, "restore", file, "--config", first).Fails("already")
 	h.Run(t, "restore", first, "--config", second).Fails("not made by")
 	h.Run(t, "restore", file, "--config", second).Want(0)

@@ -34,9 +34,15 @@ func Write(ctx context.Context, file string, from Places) (notes []string, err e
 	if _, err := os.Stat(from.StateDir); err != nil {
 		return nil, fmt.Errorf("there is no state folder at %s: give the bridge's own --config, or its --state-dir", from.StateDir)
 	}
+	if !sqlite.IsIn(from.StateDir) {
+		if _, err := os.Stat(from.UsersDir); err != nil {
+			return nil, fmt.Errorf("%s holds no bridge's state: give the bridge's own --config, or its --state-dir", from.StateDir)
+		}
+		notes = append(notes, from.StateDir+" holds no database, so the backup has no keys, accounts or calls")
+	}
 	scratch, err := os.MkdirTemp(filepath.Dir(file), ".backup-")
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%s cannot be written: %w", file, errors.Unwrap(err))
 	}
 	defer func() { _ = os.RemoveAll(scratch) }()
 	partial := filepath.Join(scratch, "backup.tar.gz")
@@ -47,7 +53,7 @@ func Write(ctx context.Context, file string, from Places) (notes []string, err e
 	if err := errors.Join(addAll(ctx, out, from, scratch), out.close()); err != nil {
 		return nil, err
 	}
-	return out.notes, os.Rename(partial, file)
+	return append(notes, out.notes...), os.Rename(partial, file)
 }
 
 // addAll takes the databases first, so that the folders have all that a recorded call has written.

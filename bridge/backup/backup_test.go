@@ -118,9 +118,33 @@ func TestABackupThatIsCutShortAnywhereChangesNothing(t *testing.T) {
 	for _, length := range lengths {
 		check(t, os.WriteFile(file, whole[:length], 0o600))
 		root, to := newPlaces(t, "audit.jsonl")
-		if _, err := Restore(t.Context(), file, to); err == nil || len(filesIn(root)) > 0 || checkEmpty(to) != nil {
-			t.Errorf("%d of %d bytes gave %v, and left %q", length, len(whole), err, filesIn(root))
+		_, err := Restore(t.Context(), file, to)
+		if left := must(os.ReadDir(root)); err == nil || !strings.Contains(err.Error(), "is damaged") || len(left) > 0 {
+			t.Errorf("%d of %d bytes gave %v, and left %v", length, len(whole), err, left)
 		}
+	}
+}
+
+func TestRestoreRefusesTheLogOfARemovedDatabase(t *testing.T) {
+	file, _ := backUp(t)
+	_, to := newPlaces(t, "audit.jsonl")
+	check(t, os.Mkdir(to.StateDir, 0o700))
+	check(t, os.WriteFile(filepath.Join(to.StateDir, "bridge.db-wal"), []byte("frames"), 0o600))
+	if _, err := Restore(t.Context(), file, to); err == nil || !strings.Contains(err.Error(), "bridge.db-wal") {
+		t.Errorf("it gave %v", err)
+	}
+}
+
+func TestAFolderWithNoStateIsNotQuietlyBackedUp(t *testing.T) {
+	root, from := newPlaces(t, "audit.jsonl")
+	file := filepath.Join(root, "backup.tar.gz")
+	check(t, os.Mkdir(from.StateDir, 0o700))
+	if _, err := Write(t.Context(), file, from); err == nil || !strings.Contains(err.Error(), "no bridge's state") {
+		t.Errorf("an empty folder gave %v", err)
+	}
+	from.UsersDir = t.TempDir()
+	if notes := must(Write(t.Context(), file, from)); len(notes) != 1 || !strings.Contains(notes[0], "no database") {
+		t.Errorf("users' folders alone gave %q", notes)
 	}
 }
 

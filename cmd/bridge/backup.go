@@ -27,7 +27,7 @@ func newArchiveCommand(name, short, done string, run func(context.Context, strin
 	load.AddFlags(cmd.Flags())
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		own, server := splitAtDash(cmd, args)
-		if len(own) != 1 {
+		if len(own) != 1 || own[0] == "-" {
 			return fmt.Errorf("name the backup's file, as in:\n  bridge %s state.tar.gz --config bridge.yaml", name)
 		}
 		settings, err := load.Settings(cmd.Flags(), server)
@@ -43,6 +43,9 @@ func newArchiveCommand(name, short, done string, run func(context.Context, strin
 		notes, err := run(ctx, own[0], places)
 		if err != nil {
 			return err
+		}
+		if len(settings.Servers) == 0 && !cmd.Flags().Changed("config") {
+			notes = append(notes, "if the bridge's settings name a usersDir, a ledger or pins, run this again with its --config")
 		}
 		if settings.Redis.URL != "" {
 			notes = append(notes, "a cluster keeps its keys, accounts and calls in Redis, which needs a backup of its own")
