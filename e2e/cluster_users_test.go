@@ -239,3 +239,14 @@ func TestTheShippedNginxSettingsTakeAnUploadOverMaxBody(t *testing.T) {
 	k := startCluster(t, M{"usersDir": t.TempDir()})
 	k.front.Do("PUT", "/files/large.bin", strings.Repeat("x", 20<<20)).Want(201).Is("size", 20<<20)
 }
+
+// A node that resets the connection would give a 502, and nginx would count it as down.
+func TestTheShippedNginxSettingsPassOnTheRefusalOfAnUpload(t *testing.T) {
+	t.Parallel()
+	k := startCluster(t, M{"usersDir": t.TempDir()})
+	body := strings.Repeat("x", 20<<20)
+	for range 10 {
+		k.front.As("").Do("PUT", "/files/large.bin", body).Want(401)
+	}
+	k.front.Get("/tools").Want(200)
+}
