@@ -96,7 +96,7 @@ func (l *Listener) scheme() string {
 
 // Serve answers requests until Shutdown.
 func (l *Listener) Serve(handler http.Handler) error {
-	l.server.Handler = handler
+	l.server.Handler = lingerOnUnreadBody(handler)
 	if l.certificate != nil {
 		return l.server.ServeTLS(l.socket, "", "")
 	}
