@@ -6,8 +6,12 @@ import (
 	"mcpbridge/bridge/wire/jsontree"
 )
 
-// maxCopies bounds the subschemas that references add to one schema, since a few references that double can make billions.
-const maxCopies = 5000
+// These bound what references add to one schema, since a few references that double can make billions of subschemas.
+const (
+	maxCopies = 5000
+	// maxGrowth is in bytes, beyond the size of the original.
+	maxGrowth = 256 << 10
+)
 
 // inliner copies a rebased schema with each reference and allOf written out.
 type inliner struct {
@@ -16,72 +20,53 @@ type inliner struct {
 	open    []*jsontree.Node
 	maxOpen int
 	copies  int
+	// room is the bytes that references may still add.
+	room int
 }
 
-// inline follows references as deep as it can within maxCopies, so that no argument is described worse than another.
-func inline(schema *jsontree.Node, schemas *Components) *jsontree.Node {
+// inline follows references as deep as it can within the bounds, so that no argument is described worse than another.
+func inline(schema *jsontree.Node, schemas *Components, originalSize int) *jsontree.Node {
 	for maxOpen := 16; ; maxOpen /= 2 {
-		in := inliner{schemas: schemas, maxOpen: maxOpen}
+		in := inliner{schemas: schemas, maxOpen: maxOpen, room: originalSize + maxGrowth}
 		out := in.schema(schema)
-		if in.copies <= maxCopies || maxOpen <= 1 {
+		if !in.isFull() || maxOpen <= 1 {
 			return out
 		}
 	}
 }
+
+func (in *inliner) isFull() bool { return in.copies > maxCopies || in.room < 0 }
 
 func (in *inliner) schema(source *jsontree.Node) *jsontree.Node {
 	if len(in.open) > 0 {
 		in.copies++
 	}
 	out := mapSubschemas(source, in.schema)
-	parts := out.Get("allOf").List()
+	parts := []*jsontree.Node{out}
 	if target := in.schemas.Target(out.Get("$ref")); target != nil {
-		parts = slices.Insert(parts, 0, in.follow(target))
+		parts = append(parts, in.follow(target))
 	}
+	parts = append(parts, out.Get("allOf").List()...)
 	out.Remove("$ref")
 	out.Remove("allOf")
-	for _, part := range parts {
-		merge(out, part)
-	}
-	return out
+	return merged(parts)
 }
 
 // follow gives only the outline of a target that holds itself, or lies too deep.
 func (in *inliner) follow(target *jsontree.Node) *jsontree.Node {
-	if slices.Contains(in.open, target) || len(in.open) >= in.maxOpen || in.copies > maxCopies {
-		return pick(target, "type", "title", "description")
+	if in.room < 0 {
+		return pick(target, "type")
 	}
+	if slices.Contains(in.open, target) || len(in.open) >= in.maxOpen || in.isFull() {
+		outline := pick(target, "type", "title", "description")
+		in.charge(outline)
+		return outline
+	}
+	in.charge(target)
 	in.open = append(in.open, target)
 	out := in.schema(target)
 	in.open = in.open[:len(in.open)-1]
 	return out
 }
 
-// merge adds a part's keywords to a schema. Where both have one, the schema's own stands, so the result may allow more.
-func merge(schema, part *jsontree.Node) {
-	for _, m := range part.Members {
-		own := schema.Get(m.Name)
-		switch {
-		case own == nil:
-			schema.Add(m.Name, m.Value)
-		case m.Name == "required":
-			schema.Set(m.Name, names(jsontree.Array(slices.Concat(own.Items, m.Value.Items)...)))
-		case m.Name == "properties":
-			mergeProperties(own, m.Value)
-		}
-	}
-}
-
-func mergeProperties(own, more *jsontree.Node) {
-	byName := map[string]*jsontree.Node{}
-	for _, m := range own.Members {
-		byName[m.Name] = m.Value
-	}
-	for _, m := range more.Members {
-		if known := byName[m.Name]; known != nil {
-			merge(known, m.Value)
-		} else {
-			own.Add(m.Name, m.Value)
-		}
-	}
-}
+func (in *inliner) charge(copied *jsontree.Node) { in.room -= len(copied.AppendTo(nil)) }

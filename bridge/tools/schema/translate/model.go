@@ -1,7 +1,6 @@
 package translate
 
 import (
-	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -19,13 +18,15 @@ var ecmaOnly = regexp.MustCompile(`\\[pPu]\{|\\k<|\\c|\(\?<[^=!]|\[\^\]`)
 func ForModel(schema []byte) (parameters []byte, renamed Renamed) {
 	source, _ := jsontree.Parse(schema) // one that cannot be read is nil, which allows anything
 	schemas := NewComponents(jsontree.Object())
-	top := flatten(portable(inline(Rebase(source, "input", schemas), schemas)))
+	whole := inline(Rebase(source, "input", schemas), schemas, len(schema))
+	top := portable(flatten(whole))
 	renamed = renameArguments(top)
 	return top.AppendTo(nil), renamed
 }
 
 func portable(source *jsontree.Node) *jsontree.Node {
 	schema := mapSubschemas(source, portable)
+	schema.Remove("allOf") // what merged has left there
 	if slices.Contains(TypesOf(schema), "array") || schema.Get("items") != nil || schema.Get("prefixItems") != nil {
 		giveItems(schema)
 	}
@@ -49,9 +50,15 @@ func giveItems(schema *jsontree.Node) {
 		schema.Set("maxItems", jsontree.Literal(strconv.Itoa(len(tuple))))
 	}
 	schema.Set("items", jsontree.Object())
-	if items.Is('f') && tuple != nil { // for a reader who does not know prefixItems
+	// This is for a reader who does not know prefixItems. Tuples within tuples would double at each level.
+	if items.Is('f') && tuple != nil && !slices.ContainsFunc(tuple, holdsTuple) {
 		schema.Set("items", oneOrAny(tuple))
 	}
+}
+
+func holdsTuple(n *jsontree.Node) bool {
+	return n.Get("prefixItems").Is('[') || slices.ContainsFunc(n.Items, holdsTuple) ||
+		slices.ContainsFunc(n.Members, func(m jsontree.Member) bool { return holdsTuple(m.Value) })
 }
 
 func oneOrAny(schemas []*jsontree.Node) *jsontree.Node {
@@ -67,60 +74,4 @@ func oneOrAny(schemas []*jsontree.Node) *jsontree.Node {
 		return distinct.Items[0]
 	}
 	return jsontree.Object(jsontree.Field("anyOf", distinct))
-}
-
-// flatten gives a schema one list of properties. Providers refuse a choice at its top, and Open WebUI finds no arguments in one.
-func flatten(schema *jsontree.Node) *jsontree.Node {
-	found := arguments{choices: map[string][]*jsontree.Node{}}
-	required := found.gather(schema)
-	properties := jsontree.Object()
-	for _, name := range found.names {
-		properties.Add(name, oneOrAny(found.choices[name]))
-	}
-	flat := pick(schema, "title", "description", "additionalProperties", "patternProperties")
-	flat.Members = slices.Insert(flat.Members, 0, jsontree.Field("type", jsontree.String("object")),
-		jsontree.Field("properties", properties))
-	list := jsontree.Array()
-	for _, name := range slices.Sorted(maps.Keys(required)) {
-		list.Items = append(list.Items, jsontree.String(name))
-		if found.choices[name] == nil { // Gemini refuses a required name that has no property
-			properties.Add(name, jsontree.Object())
-		}
-	}
-	flat.Add("required", names(list))
-	return flat
-}
-
-// arguments are the properties of a schema's alternatives. Each of names has its schemas in choices.
-type arguments struct {
-	names   []string
-	choices map[string][]*jsontree.Node
-}
-
-// gather returns the names that are always required.
-func (a *arguments) gather(schema *jsontree.Node) map[string]bool {
-	for _, m := range schema.Get("properties").Fields() {
-		if a.choices[m.Name] == nil {
-			a.names = append(a.names, m.Name)
-		}
-		a.choices[m.Name] = append(a.choices[m.Name], m.Value)
-	}
-	required := map[string]bool{}
-	for _, name := range schema.Get("required").List() {
-		required[name.Text()] = true
-	}
-	maps.Copy(required, a.gatherChoice(schema.Get("anyOf").List()))
-	maps.Copy(required, a.gatherChoice(schema.Get("oneOf").List()))
-	return required
-}
-
-func (a *arguments) gatherChoice(alternatives []*jsontree.Node) (inAll map[string]bool) {
-	for i, alternative := range alternatives {
-		required := a.gather(alternative)
-		if i == 0 {
-			inAll = required
-		}
-		maps.DeleteFunc(inAll, func(name string, _ bool) bool { return !required[name] })
-	}
-	return inAll
 }

@@ -37,15 +37,16 @@ func (r Renamed) Restore(arguments []byte) []byte {
 
 func renameArguments(schema *jsontree.Node) Renamed {
 	properties := schema.Get("properties").Members
-	taken, renamed, aliases := map[string]bool{}, Renamed{}, map[string]string{}
+	free := namer{taken: map[string]bool{}}
+	renamed, aliases := Renamed{}, map[string]string{}
 	for _, m := range properties {
-		taken[strings.ToLower(m.Name)] = true
+		free.take(m.Name)
 	}
 	for i, m := range properties {
 		if m.Name != "" && len(m.Name) <= maxArgumentName && !refusedInName.MatchString(m.Name) {
 			continue
 		}
-		alias := freeName(refusedInName.ReplaceAllString(m.Name, "_"), taken)
+		alias := free.takeFree(refusedInName.ReplaceAllString(m.Name, "_"))
 		properties[i].Name, renamed[alias], aliases[m.Name] = alias, m.Name, alias
 	}
 	required := schema.Get("required").List()
@@ -57,13 +58,23 @@ func renameArguments(schema *jsontree.Node) Renamed {
 	return renamed
 }
 
-// freeName takes the name that it gives. Names that differ only in case count as one, as they do in a call.
-func freeName(wanted string, taken map[string]bool) string {
+// namer gives out free names. Names that differ only in case count as one, as they do in a call.
+type namer struct {
+	taken map[string]bool
+	// suffix only grows, so that a crowd of like names does not try the same numbers again and again.
+	suffix int
+}
+
+func (n *namer) take(name string) { n.taken[strings.ToLower(name)] = true }
+
+func (n *namer) takeFree(wanted string) string {
 	name := wanted[:min(len(wanted), maxArgumentName)]
-	for n := len(taken); name == "" || taken[strings.ToLower(name)]; n++ {
-		suffix := "_" + strconv.Itoa(n)
+	n.suffix = max(n.suffix, len(n.taken))
+	for name == "" || n.taken[strings.ToLower(name)] {
+		suffix := "_" + strconv.Itoa(n.suffix)
 		name = wanted[:min(len(wanted), maxArgumentName-len(suffix))] + suffix
+		n.suffix++
 	}
-	taken[strings.ToLower(name)] = true
+	n.take(name)
 	return name
 }
