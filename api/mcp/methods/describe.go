@@ -21,8 +21,9 @@ type description struct {
 // describe merges what the caller's servers declare, leaving out what the bridge could not route.
 func describe(ctx context.Context, directory *bridge.Directory, caller *bridge.Caller) description {
 	directory.AwaitStart(ctx, caller)
-	view := directory.Routing().View(caller)
-	description := description{Capabilities: capabilities(view, caller.Revision), Info: mcp.Identity()}
+	routing := directory.Routing()
+	view := routing.View(caller)
+	description := description{Capabilities: capabilities(view, usableSources(routing, view, caller), caller.Revision), Info: mcp.Identity()}
 	var instructions []string
 	for _, source := range view.Sources {
 		if source.Listing == nil {
@@ -42,7 +43,15 @@ func describe(ctx context.Context, directory *bridge.Directory, caller *bridge.C
 	return description
 }
 
-func capabilities(view *catalog.Catalog, revision string) []byte {
+// usableSources are the servers that a caller is allowed as a whole, which the requests of an extension need.
+func usableSources(routing *bridge.Routing, view *catalog.Catalog, caller *bridge.Caller) []catalog.Source {
+	return slices.DeleteFunc(slices.Clone(view.Sources), func(source catalog.Source) bool {
+		server := routing.ServerNamed(source.Server.Name)
+		return server == nil || !routing.CanUseResources(caller, server.Config)
+	})
+}
+
+func capabilities(view *catalog.Catalog, usable []catalog.Source, revision string) []byte {
 	declared := func(path ...string) bool {
 		return slices.ContainsFunc(view.Sources, func(source catalog.Source) bool { return source.Listing.Has(path...) })
 	}
@@ -69,11 +78,11 @@ func capabilities(view *catalog.Catalog, revision string) []byte {
 	passesTasks := revision == mcp.LatestHandshake && inEra(false, "tasks", "requests", "tools", "call")
 	offer("tasks", `{"list":{},"cancel":{},"requests":{"tools":{"call":{}}}}`, passesTasks)
 	for _, group := range []string{"extensions", "experimental"} {
-		extensions := routableExtensions(view, group)
+		extensions := routableExtensions(view, usable, group)
 		if group == "extensions" && revision == mcp.Stateless && inEra(true, group, mcp.TasksExtension) {
 			extensions = extensions.With(mcp.TasksExtension, []byte("{}"))
 		}
-		if skills := skillsCapability(view); group == "extensions" && skills != nil {
+		if skills := skillsCapability(usable); group == "extensions" && skills != nil {
 			extensions = extensions.With(mcp.SkillsExtension, skills)
 		}
 		offer(group, string(extensions.Bytes()), len(extensions) > 0)
@@ -89,13 +98,14 @@ func isRelayable(extension string) bool {
 }
 
 // routableExtensions are those that only one server declares, so that a request cannot be meant for another.
-func routableExtensions(view *catalog.Catalog, group string) rawjson.Object {
+func routableExtensions(view *catalog.Catalog, usable []catalog.Source, group string) rawjson.Object {
 	var extensions rawjson.Object
 	for _, source := range view.Sources {
+		isUsable := slices.ContainsFunc(usable, func(s catalog.Source) bool { return s.Server == source.Server })
 		for _, extension := range bridge.Extensions(source, group) {
 			if extension.Name == mcp.AppsExtension { // it has no requests of its own
 				extensions = extensions.With(extension.Name, extension.Value)
-			} else if isRelayable(extension.Name) &&
+			} else if isUsable && isRelayable(extension.Name) &&
 				view.Sole(func(s catalog.Source) bool { return s.Listing.Has(group, extension.Name) }) != nil {
 				extensions = append(extensions, extension)
 			}

@@ -18,8 +18,8 @@ import (
 const maxSkillPages = 100
 
 // skillsCapability is nil if no server has skills.
-func skillsCapability(view *catalog.Catalog) []byte {
-	with, withDirectories := declaring(view), declaring(view, "directoryRead")
+func skillsCapability(sources []catalog.Source) []byte {
+	with, withDirectories := declaring(sources), declaring(sources, "directoryRead")
 	switch len(with) {
 	case 0:
 		return nil
@@ -30,9 +30,9 @@ func skillsCapability(view *catalog.Catalog) []byte {
 }
 
 // declaring names the servers that declare the Skills extension, or one of its settings.
-func declaring(view *catalog.Catalog, setting ...string) (servers []string) {
+func declaring(sources []catalog.Source, setting ...string) (servers []string) {
 	path := append([]string{"extensions", mcp.SkillsExtension}, setting...)
-	for _, source := range view.Sources {
+	for _, source := range sources {
 		if source.Listing.Has(path...) {
 			servers = append(servers, source.Server.Name)
 		}
@@ -46,11 +46,8 @@ func (s *Server) skillServers(ctx context.Context, r *Request, setting ...string
 	if err != nil {
 		return nil, err
 	}
-	routing := s.app.Directory.Routing()
-	return slices.DeleteFunc(declaring(view, setting...), func(name string) bool {
-		server := routing.ServerNamed(name)
-		return server == nil || !routing.CanUseResources(&r.Caller, server.Config)
-	}), nil
+	usable := usableSources(s.app.Directory.Routing(), view, &r.Caller)
+	return declaring(usable, setting...), nil
 }
 
 func (s *Server) skills(ctx context.Context, r *Request) (mcp.Result, error) {

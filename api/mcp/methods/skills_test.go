@@ -64,3 +64,19 @@ func TestTwoServersSkillsAreServedAsOne(t *testing.T) {
 		c.wantError(c.do(mcp.GetSkill, `{"uri":"git://c/SKILL.md"}`), jsonrpc.CodeInvalidParams)
 	})
 }
+
+func TestSkillsAreAnnouncedOnlyToThoseWhoMayListThem(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		server := skillServer("a")
+		server.Declare(`{"tools":{},"resources":{},"extensions":{"` + mcp.SkillsExtension + `":{},"example.com/own":{}}}`)
+		server.Tool("echo", servertest.Echo)
+		running := apptest.Start(t, "auth: {keys: true}\ntoolsets: {few: [a__echo]}\nservers: {a: {command: COMMAND}}\n",
+			apptest.Servers{"a": server})
+		c := (&rig{T: t, app: running, methods: methods.NewServer(running)}).connect("ann", mcp.Stateless, "{}")
+		c.caller.Principal.Toolsets = []string{"few"}
+		c.want(c.do(mcp.ListTools, "{}").each("name", "result", "tools"), "[a__echo]")
+		c.wantError(c.do(mcp.ListSkills, "{}"), jsonrpc.CodeMethodNotFound)
+		c.wantError(c.do("own/do", "{}"), jsonrpc.CodeMethodNotFound)
+		c.want(c.do(mcp.Discover, "{}").at("result", "capabilities", "extensions"), "")
+	})
+}
