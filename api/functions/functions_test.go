@@ -8,7 +8,7 @@ import (
 )
 
 func TestAReplyIsTheValueItself(t *testing.T) {
-	const image, link = `{"type":"image","mimeType":"image/png","data":"aA"}`, `{"type":"resource_link","uri":"a:b"}`
+	const image, link = `{"type":"image","mimeType":"image/png","data":"aA"}`, `{"type":"resource_link","uri":"a:b","name":"b"}`
 	for result, want := range map[string]string{
 		`{"content":[{"type":"text","text":"x"}],"structuredContent":{"a":1}}`:                        `{"a":1}`,
 		`{"content":[{"type":"text","text":"{\"a\":1.10}"}]}`:                                         `{"a":1.10}`,

@@ -1,6 +1,8 @@
 package functions
 
 import (
+	"unicode/utf8"
+
 	"github.com/labstack/echo/v4"
 
 	"mcpbridge/api/guard"
@@ -50,9 +52,27 @@ func (h Handler) search(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	value := rawjson.Build(rawjson.Field("tools", encodeAll(functionsOf(found), forAnthropic)))
-	if wantsExcerpts(c) {
-		value = rawjson.Marshal(Excerpt{Text: string(value)})
+	if !wantsExcerpts(c) {
+		return reply(c, foundList(functionsOf(found)))
 	}
-	return reply(c, value)
+	length, err := maxLengthOf(c)
+	if err != nil {
+		return err
+	}
+	text := bestWithin(functionsOf(found), length)
+	return reply(c, rawjson.Marshal(Excerpt{Text: string(text), Length: utf8.RuneCount(text)}))
+}
+
+func foundList(found []function) []byte {
+	return rawjson.Build(rawjson.Field("tools", encodeAll(found, forAnthropic)))
+}
+
+// bestWithin leaves out the worst matches, since a search has no call in which to read on. The best stays whole, however long.
+func bestWithin(found []function, length int) []byte {
+	list := foundList(found)
+	for len(found) > 1 && utf8.RuneCount(list) > length {
+		found = found[:len(found)-1]
+		list = foundList(found)
+	}
+	return list
 }

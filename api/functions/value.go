@@ -8,6 +8,7 @@ import (
 
 	"mcpbridge/bridge/wire/mcp"
 	"mcpbridge/bridge/wire/rawjson"
+	"mcpbridge/bridge/wire/repair"
 )
 
 // valueOf gives a result's one part, or else a list of its parts. Structured content stands for the text blocks.
@@ -18,7 +19,7 @@ func valueOf(result mcp.Result) []byte {
 	if isStructured {
 		values = append(values, structured)
 	}
-	for block := range rawjson.Elements(result.Fields.Get("content")) {
+	for _, block := range repair.Blocks(result.Fields.Get("content")) {
 		fields := rawjson.Split(block)
 		if !isStructured || !isRepeatOf(structured, fields) {
 			values = append(values, blockValue(block, payloadOf(fields)))

@@ -34,7 +34,12 @@ func (s *Server) callTool(ctx context.Context, r *Request) (mcp.Result, error) {
 	case arguments != nil && !rawjson.IsObject(arguments):
 		return mcp.Result{}, jsonrpc.Errorf(jsonrpc.CodeInvalidParams, "params.arguments must be an object")
 	}
-	result, err := s.named(ctx, r, "name")
+	return s.toolResult(ctx, r, "name")
+}
+
+// toolResult is named for a request that a tool's result answers, which it gives in the form of the client's revision.
+func (s *Server) toolResult(ctx context.Context, r *Request, param string) (mcp.Result, error) {
+	result, err := s.named(ctx, r, param)
 	if err == nil && r.Session != nil {
 		result = mcp.ResultForRevision(result, r.Session.Revision)
 	}

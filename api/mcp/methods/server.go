@@ -72,7 +72,7 @@ func (s *Server) dispatchOlder(ctx context.Context, r *Request) (mcp.Result, err
 		}
 		return empty(), r.Session.change(ctx, r)
 	case mcp.TaskResult:
-		return s.named(ctx, r, "taskId")
+		return s.toolResult(ctx, r, "taskId")
 	case mcp.ListTasks:
 		return s.listTasks(ctx, r)
 	}

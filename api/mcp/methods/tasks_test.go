@@ -128,3 +128,20 @@ func TestAProcessWithARunningTaskIsNotIdle(t *testing.T) {
 		r.want(process.Ended(), true)
 	})
 }
+
+func TestATasksSloppyResultIsRepairedWhereverItComes(t *testing.T) {
+	const sloppy, sound = `{"content":[{"type":"text"}]}`, `{"content":[{"type":"text","text":""}]}`
+	withTaskRig(t, mcp.Stateless, oneServer, func(r *rig) {
+		const done = `{"taskId":"t","status":"completed","result":` + sloppy + `}`
+		c := r.connect("ann", mcp.Stateless, takesTasks)
+		c.do(mcp.CallTool, asTask)
+		r.server.Handle(mcp.GetTask, servertest.Returns(done))
+		r.want(c.do(mcp.GetTask, theTask).at("result", "result"), sound)
+	})
+	withTaskRig(t, mcp.LatestHandshake, oneServer, func(r *rig) {
+		r.server.Handle(mcp.TaskResult, servertest.Returns(`{"structuredContent":[1]}`))
+		c := r.connect("ann", mcp.LatestHandshake, `{}`)
+		c.do(mcp.CallTool, asTask)
+		r.want(c.do(mcp.TaskResult, theTask).at("result"), `{"content":[{"type":"text","text":"[1]"}]}`)
+	})
+}

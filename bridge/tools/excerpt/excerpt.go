@@ -8,7 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"mcpbridge/bridge/wire/mcp"
 	"mcpbridge/bridge/wire/rawjson"
+	"mcpbridge/bridge/wire/repair"
 )
 
 const (
@@ -67,7 +69,7 @@ func Of(source Source, offset, length int) Excerpt {
 	r.render()
 	part := Excerpt{
 		CallID: source.CallID, Text: r.text.String(), Length: r.text.count,
-		IsError: source.Failure != "" || rawjson.IsTrue(rawjson.Get(source.Result, "isError")),
+		IsError: source.Failure != "" || mcp.MeansTrue(rawjson.Get(source.Result, "isError")),
 	}
 	if offset == 0 {
 		for _, block := range r.images {
@@ -106,7 +108,7 @@ func (r *renderer) render() {
 		links[string(fields.Get("index"))] = fields
 	}
 	structured := rawjson.Get(r.source.Result, "structuredContent")
-	for index, raw := range slices.Collect(rawjson.Elements(rawjson.Get(r.source.Result, "content"))) {
+	for index, raw := range repair.Blocks(rawjson.Get(r.source.Result, "content")) {
 		block := rawjson.Split(raw)
 		if block.Text("type") == "resource" {
 			block = rawjson.Split(block.Get("resource"))

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"mcpbridge/bridge/wire/mcp"
+	"mcpbridge/bridge/wire/repair"
 )
 
 // OfTool returns the failure that a tool reported in its result, or nil.
@@ -12,7 +13,8 @@ func OfTool(result mcp.Result) *Error {
 	if !result.IsError() {
 		return nil
 	}
-	failure := New(ToolError, "%.1000s", strings.Join(result.Texts(), "\n"))
+	texts := repair.Result(mcp.CallTool, result).Texts()
+	failure := New(ToolError, "%.1000s", strings.Join(texts, "\n"))
 	failure.Detail = cmp.Or(failure.Detail, "the tool reported an error")
 	failure.Result = result.Raw
 	return failure

@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"slices"
+	"strings"
 
 	"mcpbridge/bridge/wire/rawjson"
 )
@@ -25,7 +26,12 @@ func NewResult(raw []byte) Result { return Result{Raw: raw, Fields: rawjson.Spli
 func (r Result) Type() string { return r.Fields.Text("resultType") }
 
 // IsError reports whether a tool said that it failed.
-func (r Result) IsError() bool { return rawjson.IsTrue(r.Fields.Get("isError")) }
+func (r Result) IsError() bool { return MeansTrue(r.Fields.Get("isError")) }
+
+// MeansTrue also takes the "true" and the 1 of a sloppy server, whose failure must not pass for a success.
+func MeansTrue(value []byte) bool {
+	return rawjson.IsTrue(value) || string(value) == "1" || strings.EqualFold(rawjson.String(value), "true")
+}
 
 // Texts returns the text of each text block.
 func (r Result) Texts() []string {

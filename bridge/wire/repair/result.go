@@ -3,8 +3,8 @@ package repair
 import (
 	"bytes"
 	"cmp"
+	"iter"
 	"slices"
-	"strings"
 
 	"mcpbridge/bridge/wire/mcp"
 	"mcpbridge/bridge/wire/rawjson"
@@ -22,7 +22,10 @@ var (
 
 // Result returns a result that the official clients accept, which is the very same if that was sound.
 func Result(method string, result mcp.Result) mcp.Result {
-	if kind := result.Type(); kind == mcp.TypeInputRequired || kind == mcp.TypeTask || result.Fields.Get("task") != nil {
+	if result.Type() == mcp.TypeTask || method == mcp.GetTask {
+		return mendTask(result)
+	}
+	if result.Type() == mcp.TypeInputRequired || result.Fields.Get("task") != nil {
 		return result
 	}
 	switch method {
@@ -34,6 +37,19 @@ func Result(method string, result mcp.Result) mcp.Result {
 		return mendResult(result, resourceResult, "contents")
 	}
 	return result
+}
+
+// mendTask mends the tool's result that a completed task of the stateless revision holds.
+func mendTask(task mcp.Result) mcp.Result {
+	held := task.Fields.Get("result")
+	if !rawjson.IsObject(held) {
+		return task
+	}
+	mended := mendResult(mcp.NewResult(held), toolResult, "content")
+	if bytes.Equal(mended.Raw, held) {
+		return task
+	}
+	return mcp.NewResult(task.Fields.With("result", mended.Raw).Bytes())
 }
 
 func mendResult(result mcp.Result, known Members, list string) mcp.Result {
@@ -62,10 +78,31 @@ func listOrOne(mend Mender) Mender {
 var content = listOrOne(block)
 
 func truth(value []byte) []byte {
-	if strings.EqualFold(rawjson.String(value), "true") || string(value) == "1" {
+	if mcp.MeansTrue(value) {
 		return []byte("true")
 	}
 	return Boolean(value)
+}
+
+// Blocks yields a result's content for a reader that takes any block. So one whose meaning is not plain stays as it is.
+// Each comes with its place in the original, by which its link goes.
+func Blocks(content []byte) iter.Seq2[int, []byte] {
+	values := [][]byte{content}
+	if rawjson.IsArray(content) {
+		values = slices.Collect(rawjson.Elements(content))
+	}
+	return func(yield func(int, []byte) bool) {
+		for index, value := range values {
+			if !rawjson.IsObject(value) {
+				value = block(value)
+			} else if mended := plainBlock(value); mended != nil {
+				value = mended
+			}
+			if value != nil && !yield(index, value) {
+				return
+			}
+		}
+	}
 }
 
 // block gives one whose meaning is not plain as the text of its JSON, so that nothing is lost.
@@ -73,11 +110,19 @@ func block(value []byte) []byte {
 	if rawjson.Absent(value) {
 		return nil
 	}
+	if mended := plainBlock(value); mended != nil {
+		return mended
+	}
+	return rawjson.Build(rawjson.Text("type", "text"), rawjson.Field("text", asText(value)))
+}
+
+// plainBlock is nil for one whose meaning is not plain.
+func plainBlock(value []byte) []byte {
 	fields := rawjson.Split(value)
 	changed := optional.mend(fields)
 	needed := neededBy(fields)
 	if needed == nil {
-		return rawjson.Build(rawjson.Text("type", "text"), rawjson.Field("text", asText(value)))
+		return nil
 	}
 	for _, member := range needed {
 		if !bytes.Equal(fields.Get(member.Name), member.Value) {
