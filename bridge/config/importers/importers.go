@@ -95,20 +95,6 @@ type translation struct {
 	isOwnKey func(key string) bool
 }
 
-var bracedName = regexp.MustCompile(`(\$?\$\{\w+\})`)
-
-// LeaveOwnVariables keeps ${NAME} in args as it is if only the entry's own env has it. The server then expands it, as mcp-remote does.
-func LeaveOwnVariables(server *document.Node) {
-	rewriteTexts(server.Get("args"), []variableForm{{bracedName, func(written string) string {
-		name, isReference := strings.CutPrefix(strings.TrimSuffix(written, "}"), "${")
-		isBuiltIn := slices.Contains([]string{"userDir", "serverDir", "workspaceFolder"}, name)
-		if isReference && !isBuiltIn && !isSet(name) && server.Get("env").Get(name) != nil {
-			return "$" + written
-		}
-		return written
-	}}})
-}
-
 // Translate rewrites a server in place. isOwnKey knows the keys that the bridge has for one.
 func Translate(f File, server *document.Node, isOwnKey func(key string) bool) (refusal string) {
 	t := &translation{file: f, server: server, isOwnKey: isOwnKey}

@@ -124,3 +124,16 @@ func TestAVariableOfTheEntrysOwnEnvIsLeftToItsServer(t *testing.T) {
 			"env": {"AUTH_HEADER": "Bearer a", "TOKEN": "${TOKEN}"}}}}`)
 	equal(t, []any{s.Error, s.Args}, []any{"", []string{"Authorization:${AUTH_HEADER}", "${AUTH_HEADER}", "t1"}})
 }
+
+func TestTheBridgesVariableDoesNotReplaceTheCredentialOfAnEntryOrAUser(t *testing.T) {
+	for entry, want := range map[string]string{
+		`"args": ["Key:${TOKEN}", "mcp-remote@latest"], "env": {"TOKEN": "own"}`:     "Key:${TOKEN}",
+		`"args": ["Key:${TOKEN}"], "env": {"TOKEN": "${header:X-Key}"}`:              "Key:${TOKEN}",
+		`"args": ["/${TOKEN}", "mcp-remote"], "env": {"TOKEN": "${TOKEN}"}`:          "/t1",
+		`"args": ["Key:${TOKEN}", "mcp-remote-control"], "env": {"TOKEN": "own"}`:    "Key:t1",
+		`"args": ["Key:${TOKEN}", "mcp-remote"], "env": {"TOKEN": null, "A": "own"}`: "Key:t1",
+	} {
+		s, _ := loadForeign(t, "claude_desktop_config.json", `{"mcpServers": {"notes": {"command": "sh", `+entry+`}}}`)
+		equal(t, []string{entry, s.Error, s.Args[0]}, []string{entry, "", want})
+	}
+}
