@@ -8,11 +8,15 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 )
 
 // copySuffix, with a schema version, names the copy that an upgrade keeps.
 const copySuffix = ".schema-"
+
+// copyVersion is what follows copySuffix in the name of a copy, or of one that was cut off.
+var copyVersion = regexp.MustCompile(`^\d+(\.partial)?$`)
 
 // IsIn reports whether a folder holds either database.
 func IsIn(dir string) bool {
@@ -67,20 +71,36 @@ func (db *DB) keepCopy(version uint32) error {
 	_ = os.Remove(partial) // an earlier try may have been cut off
 	if err := copyDatabase(context.Background(), db.path, partial); err != nil {
 		_ = os.Remove(partial)
-		return fmt.Errorf("it needs an upgrade, and no copy of it could be kept first, so nothing was changed: %w", err)
+		return fmt.Errorf("it needs an upgrade, and no copy of it could be kept first, so nothing was changed: %w. "+
+			"Its folder must have room for a second file of its size", err)
 	}
-	slog.Warn("upgrading a database. A copy of it is kept until a user's data or account is next deleted: move it to keep it longer",
-		"database", db.path, "copy", kept)
-	return os.Rename(partial, kept)
+	if err := os.Rename(partial, kept); err != nil {
+		return err
+	}
+	slog.Warn("upgrading a database. A copy of it is kept until a user's data, account or key is next deleted or replaced: "+
+		"move or rename it to keep it longer", "database", db.path, "copy", kept)
+	return nil
 }
 
-// removeCopies is for a deletion, which they would outlast.
+// removeCopies is for a deletion, which they would outlast. One that the operator has renamed is theirs.
 func (db *DB) removeCopies() error {
-	entries, err := os.ReadDir(filepath.Dir(db.path))
+	dir, name := filepath.Split(db.path)
+	entries, err := os.ReadDir(dir)
 	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), filepath.Base(db.path)+copySuffix) {
-			err = errors.Join(err, os.Remove(filepath.Join(filepath.Dir(db.path), entry.Name())))
+		if rest, isCopy := strings.CutPrefix(entry.Name(), name+copySuffix); isCopy && copyVersion.MatchString(rest) {
+			err = errors.Join(err, removeCopy(filepath.Join(dir, entry.Name())))
 		}
+	}
+	return err
+}
+
+func removeCopy(path string) error {
+	err := os.Remove(path)
+	if errors.Is(err, fs.ErrNotExist) { // a parallel deletion came first
+		return nil
+	}
+	if err == nil {
+		slog.Warn("removed the copy from before an upgrade, since it may hold what has just been deleted", "copy", path)
 	}
 	return err
 }

@@ -16,3 +16,18 @@ func TestAnUpgradeKeepsACopyThatTheOlderBridgeOpensUntilADeletion(t *testing.T) 
 	equal(t, upgraded.Scrub(t.Context()), nil)
 	equal(t, exists(kept), false)
 }
+
+func TestADeletionLeavesTheCopyThatAnOperatorHasRenamed(t *testing.T) {
+	dir := versionOne(t)
+	upgraded, kept := opened(t, dir), filepath.Join(dir, fileName+".schema-1")
+	equal(t, os.Rename(kept, kept+".bak"), nil)
+	equal(t, os.WriteFile(kept+".partial", nil, 0o600), nil)
+
+	equal(t, upgraded.Scrub(t.Context()), nil)
+	equal(t, exists(kept+".bak"), true)
+	equal(t, exists(kept+".partial"), false)
+}
+
+func TestADeletionDoesNotFailOnACopyThatAParallelOneHasRemoved(t *testing.T) {
+	equal(t, removeCopy(filepath.Join(t.TempDir(), fileName+".schema-1")), nil)
+}
