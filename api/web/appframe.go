@@ -14,7 +14,8 @@ import (
 const maxAppSources = 64
 
 // appSource is the form of an origin that a view may declare. A wildcard needs a domain below a top-level one.
-var appSource = regexp.MustCompile(`^(https?|wss?)://(\*\.[a-z0-9-]+\.)?[a-z0-9][a-z0-9.-]*(:\d{1,5})?(/[\w./-]*)?$`)
+// A path may name a package on a CDN, as /npm/three@0.160.0/ does.
+var appSource = regexp.MustCompile(`^(https?|wss?)://(\*\.[a-zA-Z0-9-]+\.)?[a-zA-Z0-9][a-zA-Z0-9.-]*(:\d{1,5})?(/[\w./@~+-]*)?$`)
 
 // AppFrame serves the page that holds an MCP App's view. It has no origin, and its policy, which the view inherits,
 // allows only what the query names. bridgeURL is one of the addresses that no view may name.
@@ -53,7 +54,7 @@ func mayReach(source, bridge string) bool {
 	if err != nil {
 		return true
 	}
-	host := strings.TrimSuffix(from.Hostname(), ".")
+	host := strings.TrimSuffix(strings.ToLower(from.Hostname()), ".")
 	sameHost := config.Match(host, config.LowerHost(own.Hostname())) || config.IsLoopback(host) || strings.HasSuffix(host, ".localhost")
 	return sameHost && (from.Port() == own.Port() || from.Port() == "" || own.Port() == "")
 }
