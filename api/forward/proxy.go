@@ -135,12 +135,17 @@ func isStream(response *http.Response) bool {
 	return strings.HasPrefix(response.Header.Get("Content-Type"), httpio.EventStream)
 }
 
+func onlyListens(r *http.Request) bool {
+	return r.Method == http.MethodGet || r.Header.Get(mcp.HeaderMethod) == mcp.Listen
+}
+
 func takeResponse(c echo.Context, response *http.Response) error {
 	if response.StatusCode == http.StatusMisdirectedRequest {
 		return errNodeGone
 	}
 	if isStream(response) {
-		if err := guard.ClaimOf(c).BecomeStream(); err != nil {
+		// A running call keeps its request's slot, as on one node. Refused, it would be cut off, and its retry would run it twice.
+		if err := guard.ClaimOf(c).BecomeStream(); err != nil && onlyListens(c.Request()) {
 			return err
 		}
 	}
