@@ -23,7 +23,8 @@ func describe(ctx context.Context, directory *bridge.Directory, caller *bridge.C
 	directory.AwaitStart(ctx, caller)
 	routing := directory.Routing()
 	view := routing.View(caller)
-	description := description{Capabilities: capabilities(view, usableSources(routing, view, caller), caller.Revision), Info: mcp.Identity()}
+	usable := usableSources(routing, view, caller)
+	description := description{Capabilities: capabilities(view, usable, caller.Revision), Info: mcp.Identity()}
 	var instructions []string
 	for _, source := range view.Sources {
 		if source.Listing == nil {
