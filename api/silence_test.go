@@ -44,3 +44,23 @@ func TestASilentCallSendsSomethingWithin15SecondsWhereverAStreamIsAccepted(t *te
 		}
 	})
 }
+
+func TestAnInitializeThatWaitsForAFirstStartIsKeptAlive(t *testing.T) {
+	const both = "Accept: application/json, text/event-stream"
+	const settings = "auth: {token: a-token-of-some-length}\n"
+	synctest.Test(t, func(t *testing.T) {
+		server := servertest.New(mcp.Stateless)
+		server.Tool("echo", servertest.Echo)
+		server.DelayStart(100 * time.Second)
+		b := apitest.Begin(t, t.TempDir(), settings+"servers: {s: {command: COMMAND}}", apptest.Servers{"s": server})
+		c := b.As("a-token-of-some-length")
+		hello := `{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{}}}`
+		reply := c.Do("POST", "/mcp", hello, both).Want(200, "serverInfo")
+		if got := strings.Count(reply.Body(), "keepalive"); got != 7 {
+			t.Errorf("100 s of waiting have %d keepalives", got)
+		}
+		session := "Mcp-Session-Id: " + reply.Header("Mcp-Session-Id")
+		c.Do("POST", "/mcp", `{"jsonrpc":"2.0","id":1,"method":"tools/list"}`, both, session).Want(200, "s__echo")
+		c.Do("DELETE", "/mcp", "", session).Want(204)
+	})
+}

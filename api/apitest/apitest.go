@@ -37,6 +37,14 @@ type Bridge struct {
 // Start returns once the servers have started or failed. A bridge that is started in the same folder finds the same state.
 func Start(t testing.TB, dir, yaml string, servers apptest.Servers) *Bridge {
 	t.Helper()
+	b := Begin(t, dir, yaml, servers)
+	b.App.Directory.AwaitSettled(t.Context())
+	return b
+}
+
+// Begin is Start without the wait for the servers.
+func Begin(t testing.TB, dir, yaml string, servers apptest.Servers) *Bridge {
+	t.Helper()
 	b := &Bridge{Dir: dir, t: t}
 	settings := b.load(yaml)
 	var opened app.Closers
@@ -53,7 +61,6 @@ func Start(t testing.TB, dir, yaml string, servers apptest.Servers) *Bridge {
 		opened.Close()
 	})
 	t.Cleanup(b.Stop)
-	b.App.Directory.AwaitSettled(t.Context())
 	return b
 }
 

@@ -86,17 +86,23 @@ func (h *Handler) postPlain(r *httpRequest, request *methods.Request) error {
 	return response.finish(request.ID, h.server.Handle(r.HTTP.Context(), request))
 }
 
+// initialize may wait for the servers' first start, so its reply can become a stream, whose headers must name the session.
 func (h *Handler) initialize(r *httpRequest, request *methods.Request) error {
-	opened, reply := h.server.Initialize(r.HTTP.Context(), request, func(id string) methods.Outlet { return standalone{h.backlog, id} })
-	if opened != nil {
-		if err := h.sessions.add(opened, r.Caller, r.header(mcp.HeaderRevision)); err != nil {
-			opened.Close()
-			return writeReply(r.Writer, request.ID, methods.Refusal(fault.From(err)))
-		}
-		r.Writer.Header().Set(mcp.HeaderSession, opened.ID)
-		r.setRevision(opened.Revision)
+	response := newResponse(r, nil)
+	opened, reply := h.server.Initialize(r.HTTP.Context(), request, func(id string) methods.Outlet {
+		response.editHeader(func(header http.Header) { header.Set(mcp.HeaderSession, id) })
+		return standalone{h.backlog, id}
+	})
+	if opened == nil {
+		return response.finish(request.ID, reply)
 	}
-	return writeReply(r.Writer, request.ID, reply)
+	if err := h.sessions.add(opened, r.Caller, r.header(mcp.HeaderRevision)); err != nil {
+		opened.Close()
+		response.editHeader(func(header http.Header) { header.Del(mcp.HeaderSession) })
+		return response.finish(request.ID, methods.Refusal(fault.From(err)))
+	}
+	response.editHeader(func(header http.Header) { header.Set(mcp.HeaderRevision, opened.Revision) })
+	return response.finish(request.ID, reply)
 }
 
 func (h *Handler) postInSession(r *httpRequest, request *methods.Request) error {

@@ -62,6 +62,15 @@ func (p *response) keepAlive() {
 	}
 }
 
+// editHeader does nothing once the headers have been sent.
+func (p *response) editHeader(edit func(http.Header)) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !p.streaming {
+		edit(p.writer.Header())
+	}
+}
+
 // Send implements methods.Outlet.
 func (p *response) Send(message []byte) {
 	p.mu.Lock()

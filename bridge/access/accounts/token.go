@@ -235,13 +235,22 @@ func (a *account) revoke(ctx context.Context, servers []config.Server) {
 	if a.Client.Style == oauth2.AuthStyleInHeader {
 		request.SetBasicAuth(url.QueryEscape(a.Client.ID), url.QueryEscape(a.Client.Secret))
 	}
-	server := config.Server{URL: cmp.Or(a.ServerURL, a.Resource)}
-	if i := slices.IndexFunc(servers, func(s config.Server) bool { return s.URL == server.URL }); i >= 0 {
-		server = servers[i] // for its proxy
-	}
+	server := a.serverAmong(servers)
 	if response, err := clientFor(&server).Do(request); err == nil {
 		_ = response.Body.Close()
 	}
+}
+
+// serverAmong gives the account's server at the URL of its sign-in, with the proxy that it has now.
+func (a *account) serverAmong(servers []config.Server) config.Server {
+	signedInAt := config.Server{URL: cmp.Or(a.ServerURL, a.Resource)}
+	if i := slices.IndexFunc(servers, func(s config.Server) bool { return s.URL == signedInAt.URL }); i >= 0 {
+		return servers[i]
+	}
+	if i := slices.IndexFunc(servers, func(s config.Server) bool { return s.Name == a.Server }); i >= 0 {
+		signedInAt.Proxy = servers[i].Proxy
+	}
+	return signedInAt
 }
 
 func signInRequired(server *config.Server) error {

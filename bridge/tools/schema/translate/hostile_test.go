@@ -68,7 +68,8 @@ func TestForModelListsArgumentsThatOnlyAConditionOrASecondChoiceHas(t *testing.T
 		`{"properties":{"a":{"allOf":[{"anyOf":[{}]},{"anyOf":[{},{}]}]}}}`: `{"a":{"anyOf":[{}]}}`,
 	} {
 		got, _ := ForModel([]byte(schema))
-		if want = `{"type":"object","properties":` + want + `}`; string(got) != want {
+		want = `{"type":"object","properties":` + want + `}`
+		if string(got) != want {
 			t.Errorf("%s gives %s, want %s", schema, got, want)
 		}
 	}
