@@ -83,7 +83,8 @@ func checkEmpty(to Places) error {
 	case sqlite.IsIn(to.StateDir):
 		return fmt.Errorf("%s holds a bridge's state already: name a new folder with --state-dir, or move this one away", to.StateDir)
 	case log >= 0:
-		return fmt.Errorf("%s still holds %s, of an earlier database: name a new folder with --state-dir, or move this one away", to.StateDir, inState[log].Name())
+		return fmt.Errorf("%s still holds %s, of an earlier database: name a new folder with --state-dir, or move this one away",
+			to.StateDir, inState[log].Name())
 	case hasUsers:
 		return fmt.Errorf("%s holds users' folders already: set usersDir to a new folder, or move this one away", to.UsersDir)
 	}
