@@ -16,6 +16,8 @@ FIXTURES := $(FIXTURE_VERSIONS:%=.tools/fixture-%/everything-server)
 
 # Everything without the race detector is compiled as a release is, so that each package is compiled once for all of it.
 PLAIN := CGO_ENABLED=0 GOFLAGS="$$(go env GOFLAGS) -trimpath"
+# The pointer checks that come with -race would double the time in SQLite, which is translated C. Races in it are still found.
+RACE := -race -gcflags=modernc.org/...=-d=checkptr=0
 # Tests spend much of their time waiting, so two packages run on each core.
 PACKAGES_AT_ONCE = -p $$((2 * $$(getconf _NPROCESSORS_ONLN)))
 
@@ -40,13 +42,13 @@ test:
 		echo "nginx is absent, so the proxy tests will skip. On Debian: apt-get install nginx; on macOS: brew install nginx"
 	@command -v redis-server >/dev/null || \
 		echo "Redis is absent, so the cluster tests will skip. On Debian: apt-get install redis-server; on macOS: brew install redis"
-	GORACE=atexit_sleep_ms=0 go test -race -vet=off $(PACKAGES_AT_ONCE) -timeout 30m ./...
+	GORACE=atexit_sleep_ms=0 go test $(RACE) -vet=off $(PACKAGES_AT_ONCE) -timeout 30m ./...
 
 # Fills the build cache while the tools download. Otherwise the tests that need a plain build wait for it, and keep others from starting.
 # The compiler is faster when it collects less garbage.
 precompile:
 	GOGC=400 $(PLAIN) go build ./cmd/bridge ./e2e/faultserver
-	GOGC=400 go build -race ./...
+	GOGC=400 go build $(RACE) ./...
 
 # The long soak. SOAK_SEED picks another run.
 SOAK_CALLS ?= 1000000
@@ -94,7 +96,7 @@ linter: $(GOLANGCI)
 
 # With -race, the linter reads the packages that make test has compiled.
 lint: linter $(NPM) $(JS) $(VENV)
-	GOFLAGS=-race $(GOLANGCI) run ./...
+	GOFLAGS="$(RACE)" $(GOLANGCI) run ./...
 	$(NPM_BIN)/node $(NPM_BIN)/oxlint --deny-warnings .
 	$(NPM_BIN)/node clients/js/node_modules/.bin/tsc --project clients/js --noEmit
 	.tools/venv/bin/mypy --strict clients/python/src release bench/clients

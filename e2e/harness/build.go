@@ -89,7 +89,8 @@ func build(pkg string, race bool) (string, error) {
 	cmd := exec.Command("go", "build", "-ldflags=-w", "-o", path)
 	cmd.Dir = Root()
 	if race {
-		cmd.Args = append(cmd.Args, "-race", "./"+pkg)
+		// The Makefile's RACE has the same flags, so that nothing is compiled twice.
+		cmd.Args = append(cmd.Args, "-race", "-gcflags=modernc.org/...=-d=checkptr=0", "./"+pkg)
 	} else {
 		// A release and the Makefile build in this way, so all share one set of compiled packages.
 		cmd.Args = append(cmd.Args, "-trimpath", "./"+pkg)
