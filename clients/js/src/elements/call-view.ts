@@ -49,7 +49,7 @@ export class CallView {
   #asked: { open: OpenQuestion; card: QuestionCard } | undefined;
   /** The link that the tool has last had the user open. */
   #openedLink: string | undefined;
-  #definition: Promise<void> | undefined;
+  #hasAskedForTool = false;
   #tool: Tool | undefined;
   #app: AppFrame | undefined;
   #repair: KeyRepair | undefined;
@@ -150,7 +150,7 @@ export class CallView {
     const { user, root, redraw, tell } = this.#options;
     const { document } = this.tracker.state;
     if (!document) return;
-    this.#definition ??= this.#readDefinition(document.tool);
+    if (!this.#hasAskedForTool) void this.#readDefinition(document.tool);
     const hasRun = document.arguments !== undefined || Boolean(document.result);
     if (this.#app || !hasRun || !this.#tool || !viewUriOf(this.#tool)) return;
     const signal = AbortSignal.any([this.#options.embedding()?.signal ?? user.signal, this.#closing.signal]);
@@ -159,9 +159,10 @@ export class CallView {
 
   /** A call is shown even if its tool has gone. */
   async #readDefinition(name: string): Promise<void> {
+    this.#hasAskedForTool = true;
     this.#tool = await toolOf(this.#options.user.bridge, name, this.#closing.signal).catch(() => undefined);
     this.#update();
-    if (!this.#tool) this.#definition = undefined;
+    if (!this.#tool) this.#hasAskedForTool = false;
   }
 }
 
