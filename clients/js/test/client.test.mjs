@@ -112,8 +112,11 @@ test("a later call gets every step, though another reader of its stream has had 
     },
   });
   await late.call("fault__echo", {}, { onProgress() {} });
+  const events = connect({ connectionId }).events()[Symbol.asyncIterator]();
+  // Until the other reader is connected, the steps could go to the first stream, which may still be closing.
+  assert.equal((await events.next()).value.type, "connected");
   taken = (async () => {
-    for await (const { type, data } of connect({ connectionId }).events()) if (type === "progress" && data.current === 5) return;
+    for await (const { type, data } of events) if (type === "progress" && data.current === 5) return;
   })();
   assert.deepEqual(await stepsOf(late, { steps: 5 }), upTo(5));
 });
