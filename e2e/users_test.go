@@ -103,11 +103,12 @@ func TestAnIdleProcessGivesWayAndItsOwnerIsTold(t *testing.T) {
 func TestAListNamesTheServersThatItLeavesOut(t *testing.T) {
 	t.Parallel()
 	needUnix(t)
+	database := filepath.Join(t.TempDir(), "notes.db")
 	b := serveUsers(t, M{"mcpServers": M{
 		"good":  h.Server(h.Fault(t)),
 		"needy": h.Server(h.Fault(t), M{"env": M{"TOKEN": "${header:X-Token}"}}),
 		"dead": h.Server([]string{"sh", "-c", `echo "cannot open $DB as $WHO with $API_KEY" >&2; exit 1`},
-			M{"env": M{"DB": "/var/lib/notes.db", "WHO": "${principal}", "API_KEY": "hunter22"}}),
+			M{"env": M{"DB": database, "WHO": "${principal}", "API_KEY": "hunter22"}}),
 	}})
 	ann := b.user()
 	h.Eventually(t, "the server to fail", func() bool { return strings.Contains(ann.Get("/tools").Body, "exit status 1") })
@@ -116,7 +117,7 @@ func TestAListNamesTheServersThatItLeavesOut(t *testing.T) {
 		h.Contains(t, unavailable.Find("server", "needy").Str("detail"), "X-Token")
 		h.Contains(t, unavailable.Find("server", "dead").Str("detail"), "exit status 1")
 	}
-	h.Contains(t, b.admin.WaitState("dead", "failed").At("stderr").Raw, "cannot open /var/lib/notes.db as key:", "with ***")
+	h.Contains(t, b.admin.WaitState("dead", "failed").At("stderr").Raw, "cannot open "+database+" as key:", "with ***")
 	b.Get("/health").Want(200).Is("status", "degraded")
 }
 
