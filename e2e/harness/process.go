@@ -45,10 +45,21 @@ func Spawn(t testing.TB, o Options) *Process {
 			t.Errorf("%s %v", o.Args[0], err)
 		}
 		if t.Failed() {
-			t.Logf("stderr of %q:\n%s", o.Args, tail(p.Logs(), 6000))
+			p.logOutput(t)
 		}
 	})
 	return p
+}
+
+// logOutput includes stdout, where a test suite reports its failures, unless the process has ended well.
+func (p *Process) logOutput(t testing.TB) {
+	t.Helper()
+	if stderr := p.Logs(); stderr != "" {
+		t.Logf("stderr of %q:\n%s", p.cmd.Args, tail(stderr, 6000))
+	}
+	if stdout := p.stdout.String(); stdout != "" && p.cmd.ProcessState.ExitCode() != 0 {
+		t.Logf("stdout of %q:\n%s", p.cmd.Args, tail(stdout, 6000))
+	}
 }
 
 func spawn(t testing.TB, o Options) *Process {
