@@ -150,10 +150,11 @@ func list(root *os.Root, from source) (entries []entry, unreadable []string) {
 			if info.IsDir() && name != "." {
 				return fs.SkipDir
 			}
-			if from.rename(name) == "" {
+			renamed := from.rename(name)
+			if renamed == "" {
 				return nil
 			}
-			as = path.Join(from.as, from.rename(name))
+			as = path.Join(from.as, renamed)
 		}
 		entries = append(entries, entry{name, as, info.Mode(), info.Size(), info.ModTime()})
 		return nil

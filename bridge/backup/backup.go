@@ -8,9 +8,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
+	"mcpbridge/bridge/config"
+	"mcpbridge/bridge/files"
 	"mcpbridge/bridge/storage/sqlite"
 )
 
@@ -94,13 +95,13 @@ func usersFolders(usersDir, below string) (sources []source, _ error) {
 	for _, entry := range entries {
 		name := filepath.Join(below, entry.Name())
 		switch {
-		case slices.Contains([]string{".servers", ".shared"}, name):
+		case name == config.ServersFolder || name == config.SharedFolder:
 			inner, err := usersFolders(usersDir, name)
 			if err != nil {
 				return nil, err
 			}
 			sources = append(sources, inner...)
-		case entry.IsDir() && !strings.HasPrefix(name, ".uploads") && name != "lost+found":
+		case entry.IsDir() && !strings.HasPrefix(name, files.StagingFolder) && name != "lost+found":
 			sources = append(sources, source{dir: filepath.Join(usersDir, name), as: usersPart + "/" + filepath.ToSlash(name)})
 		}
 	}

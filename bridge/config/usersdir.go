@@ -13,6 +13,14 @@ import (
 // LocalUser owns the folder and the accounts of the command line, and of a bridge with no auth.
 const LocalUser = "local"
 
+// These lie in usersDir, beside the users' folders.
+const (
+	// ServersFolder holds the ServerDirs of each owner.
+	ServersFolder = ".servers"
+	// SharedFolder holds the ${serverDir} of each shared server.
+	SharedFolder = ".shared"
+)
+
 var (
 	notInFolderName = regexp.MustCompile(`[^a-z0-9]+`)
 	// plainName is too short to be what FolderName makes of another name.
@@ -41,13 +49,13 @@ func UserDir(usersDir, owner string) string { return filepath.Join(usersDir, Fol
 
 // ServerDirs holds an owner's ${serverDir} of each server. It lies outside their UserDir, so that /files does not reach it.
 func ServerDirs(usersDir, owner string) string {
-	return filepath.Join(usersDir, ".servers", FolderName(owner))
+	return filepath.Join(usersDir, ServersFolder, FolderName(owner))
 }
 
 // dirOf is ${serverDir}. That of a shared server is nobody's, whoever calls it.
 func (s *Server) dirOf(owner string) string {
 	if s.Scope == ScopeShared {
-		return filepath.Join(s.UsersDir, ".shared", serverFolderName(s.Name))
+		return filepath.Join(s.UsersDir, SharedFolder, serverFolderName(s.Name))
 	}
 	return ServerDir(s.UsersDir, owner, s.Name)
 }

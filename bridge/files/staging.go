@@ -8,13 +8,13 @@ import (
 )
 
 const (
-	// stagingFolder lies beside the users' folders, so that an unfinished upload is in none of them. No user's has this name.
-	stagingFolder = ".uploads"
+	// StagingFolder lies beside the users' folders, so that an unfinished upload is in none of them. No user's has this name.
+	StagingFolder = ".uploads"
 	// abandonedAfter is how long a staged file must have been untouched to count as left by a crash.
 	abandonedAfter = time.Hour
 )
 
-func (s *Store) stagingDir() string { return filepath.Join(s.dir, stagingFolder) }
+func (s *Store) stagingDir() string { return filepath.Join(s.dir, StagingFolder) }
 
 // sweepStaging removes what a crash has left. It looks once an hour, since all users' unfinished files lie there too.
 func (s *Store) sweepStaging(ctx context.Context) {
