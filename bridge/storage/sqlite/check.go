@@ -54,6 +54,9 @@ func (db *DB) Check() error {
 	case c.unwritable != nil:
 		return c.unwritable
 	case latest != nil && (latest != c.seen || time.Since(latest.at) < failingFor):
+		if isDamage(latest.err) { // verify may not be due yet, and only the first report is logged
+			return db.damaged(latest.err.Error())
+		}
 		return latest.err
 	}
 	return reserveErr
@@ -71,9 +74,13 @@ func (db *DB) verify() error {
 		verdict = err.Error()
 	}
 	if verdict != "ok" {
-		return fmt.Errorf("it is damaged or cannot be read (%.200s): stop the bridge, and restore or remove %s", verdict, db.path)
+		return db.damaged(verdict)
 	}
 	return nil
+}
+
+func (db *DB) damaged(cause string) error {
+	return fmt.Errorf("it is damaged or cannot be read (%.200s): stop the bridge, and restore or remove %s", cause, db.path)
 }
 
 func (db *DB) tryWrite() error {

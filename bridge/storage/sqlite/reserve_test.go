@@ -51,6 +51,20 @@ func TestResultsThatUseUpTheReserveDoNotStopAnErasure(t *testing.T) {
 	equal(t, calls.Save(ctx, result("a.next", "<bob>", 100_000), time.Hour), nil)
 }
 
+func TestCheckNamesDamageThatAReadMeetsBetweenTwoVerifications(t *testing.T) {
+	calls, ctx := openedCalls(t, t.TempDir()), t.Context()
+	equal(t, calls.Save(ctx, result("a.1", "ann", 100), time.Hour), nil)
+	equal(t, calls.writer.alone(calls.writer.checkpoint), nil)
+	calls.checker.idleBefore = time.Now().Add(time.Hour)
+	sound := must(os.ReadFile(calls.path))
+	damaged := append(sound[:pageSize:pageSize], bytes.Repeat([]byte{0xff}, len(sound)-pageSize)...)
+	equal(t, os.WriteFile(calls.path, damaged, 0o600), nil)
+
+	_, err := calls.Load(ctx, "a.1")
+	equal(t, err != nil, true)
+	equal(t, strings.Contains(fmt.Sprint(calls.Check()), "restore or remove "+calls.path), true)
+}
+
 func TestCheckFindsDamageAndItsRepair(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		calls, ctx := openedCalls(t, t.TempDir()), t.Context()

@@ -153,6 +153,10 @@ func codeOf(err error) int {
 // isBusy reports whether another process has kept the database locked for the whole busyTimeout.
 func isBusy(err error) bool { return codeOf(err) == sqlite3.SQLITE_BUSY }
 
+func isDamage(err error) bool {
+	return codeOf(err) == sqlite3.SQLITE_CORRUPT || codeOf(err) == sqlite3.SQLITE_NOTADB
+}
+
 // mayBeFull counts I/O errors too, as which a quota shows.
 func mayBeFull(err error) bool {
 	return codeOf(err) == sqlite3.SQLITE_FULL || codeOf(err) == sqlite3.SQLITE_IOERR
