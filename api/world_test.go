@@ -66,7 +66,11 @@ func (w *world) settings() string {
 }
 
 func (w *world) start(dir string) *apitest.Bridge {
-	return apitest.Start(w.t, dir, w.settings(), apptest.Servers{"s": w.server, "work": servertest.New(mcp.LatestHandshake)})
+	return apitest.Start(w.t, dir, w.settings(), w.servers())
+}
+
+func (w *world) servers() apptest.Servers {
+	return apptest.Servers{"s": w.server, "work": servertest.New(mcp.LatestHandshake)}
 }
 
 func (w *world) reloadWith(b *apitest.Bridge, setting *string, value string) {
@@ -90,7 +94,7 @@ func (w *world) end(held credential, ending string) {
 		w.bridge.Stop()
 		w.bridge = w.start(w.bridge.Dir)
 	case anotherNode:
-		held.disable(w.start(w.bridge.Dir))
+		held.disable(w.bridge.StartBeside(w.settings(), w.servers()))
 	}
 	time.Sleep(time.Second)
 }

@@ -31,7 +31,8 @@ type Bridge struct {
 	// Stop ends it as a shutdown does. The end of the test does that too.
 	Stop func()
 
-	t testing.TB
+	t        testing.TB
+	stateDir string
 }
 
 // Start returns once the servers have started or failed. A bridge that is started in the same folder finds the same state.
@@ -42,10 +43,24 @@ func Start(t testing.TB, dir, yaml string, servers apptest.Servers) *Bridge {
 	return b
 }
 
+// StartBeside starts a second bridge on this one's state, with a ledger of its own.
+// A writer sleeps for a shared ledger's lock while it holds a mutex, which would stop the clock of synctest.
+func (b *Bridge) StartBeside(yaml string, servers apptest.Servers) *Bridge {
+	b.t.Helper()
+	other := begin(b.t, b.t.TempDir(), b.stateDir, yaml, servers)
+	other.App.Directory.AwaitSettled(b.t.Context())
+	return other
+}
+
 // Begin is Start without the wait for the servers.
 func Begin(t testing.TB, dir, yaml string, servers apptest.Servers) *Bridge {
 	t.Helper()
-	b := &Bridge{Dir: dir, t: t}
+	return begin(t, dir, filepath.Join(dir, "state"), yaml, servers)
+}
+
+func begin(t testing.TB, dir, stateDir, yaml string, servers apptest.Servers) *Bridge {
+	t.Helper()
+	b := &Bridge{Dir: dir, t: t, stateDir: stateDir}
 	settings := b.load(yaml)
 	var opened app.Closers
 	parts, err := app.OpenParts(settings, slog.New(slog.DiscardHandler), &opened)
@@ -66,7 +81,7 @@ func Begin(t testing.TB, dir, yaml string, servers apptest.Servers) *Bridge {
 
 func (b *Bridge) load(yaml string) *config.Settings {
 	const placed = "stateDir: %q\naudit: {path: %q}\n%s"
-	yaml = fmt.Sprintf(placed, filepath.Join(b.Dir, "state"), filepath.Join(b.Dir, "ledger.jsonl"), yaml)
+	yaml = fmt.Sprintf(placed, b.stateDir, filepath.Join(b.Dir, "ledger.jsonl"), yaml)
 	return apptest.Load(b.t, filepath.Join(b.Dir, "bridge.yaml"), yaml)
 }
 

@@ -74,7 +74,7 @@ func TestARestartSoonAfterADeletionKeepsTheReturnedUsersResults(t *testing.T) {
 func TestAnotherBridgeOnTheStateFolderForgetsADeletedUsersResults(t *testing.T) {
 	run(t, "", "", func(r *rig) {
 		start(r.ann(""), "a__echo", `{"text": "hers"}`, onTab)
-		apitest.Start(r.t, r.Dir, r.settings, r.servers).As(adminToken).Do("DELETE", deleteAnn, "").Want(200, `"calls":1`)
+		r.StartBeside(r.settings, r.servers).As(adminToken).Do("DELETE", deleteAnn, "").Want(200, `"calls":1`)
 		time.Sleep(time.Second)
 		r.ann("").Do("GET", "/calls", "").Want(200, `"calls":[]`)
 		r.wantNot(r.ann("").Do("GET", "/events/tab?once=true", "").Want(200).Body(), "hers")
