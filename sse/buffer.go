@@ -53,19 +53,19 @@ func (b *Buffer) shed() {
 		b.bytes -= s.trim(int(s.last()-min(s.delivered, s.last())), s.bytes, 0)
 	}
 	var holders share.Queue[*stream]
-	places := map[*stream]*share.Node[*stream]{}
+	nodes := map[*stream]*share.Node[*stream]{}
 	largestFirst := slices.SortedFunc(maps.Values(b.streams), func(x, y *stream) int { return y.bytes - x.bytes })
 	for _, s := range largestFirst {
 		if s.bytes > 0 {
-			places[s] = holders.Push(s.key.Owner, s, s.bytes)
+			nodes[s] = holders.Push(s.key.Owner, s, s.bytes)
 		}
 	}
 	for b.bytes > goal {
 		s := holders.Next()
-		holders.Remove(places[s])
+		holders.Remove(nodes[s])
 		b.bytes -= s.trim(b.limits.Events, s.bytes/2, 0)
 		if s.bytes > 0 {
-			places[s] = holders.Push(s.key.Owner, s, s.bytes)
+			nodes[s] = holders.Push(s.key.Owner, s, s.bytes)
 		}
 	}
 }

@@ -23,7 +23,7 @@ func newAcceptor(socket net.Listener, limit int, makeRoom func()) *acceptor {
 }
 
 func (a *acceptor) Accept() (net.Conn, error) {
-	if !a.takePlace() {
+	if !a.takeSlot() {
 		return nil, net.ErrClosed
 	}
 	release := sync.OnceFunc(func() { <-a.slots })
@@ -35,7 +35,7 @@ func (a *acceptor) Accept() (net.Conn, error) {
 	return &conn{TCPConn: accepted.(*net.TCPConn), release: release}, nil
 }
 
-func (a *acceptor) takePlace() bool {
+func (a *acceptor) takeSlot() bool {
 	for {
 		select {
 		case a.slots <- struct{}{}:

@@ -25,7 +25,7 @@ type Storage struct {
 	// Members is nil for a bridge that runs alone.
 	Members cluster.Members
 	Jobs    jobs.Storage
-	// Attend, if set, starts the storage's own care for the jobs.
+	// StartRecovery, if set, has the storage take over the jobs of bridges that have stopped.
 	StartRecovery func(*jobs.Runner)
 	// Check, if set, says what is wrong with the jobs' database.
 	Check   func() error

@@ -41,7 +41,7 @@ type Backend struct {
 func NewBackend(tasks *Tasks, restarts Restarts, sealer *seal.Sealer, node cluster.Node, maxParked int) *Backend {
 	return &Backend{
 		tasks: tasks, restarts: restarts, states: stateSealer{sealer, node, storage.InMemory("request states", maxUnspentStates)},
-		parked: parked{places: share.NewPool(maxParked), byID: map[string]*exchange{}},
+		parked: parked{slots: share.NewPool(maxParked), byID: map[string]*exchange{}},
 	}
 }
 

@@ -21,7 +21,7 @@ var errSpent = invalidState("it has been used or has expired")
 
 // parked holds those exchanges, each with its request still in flight. It is safe for concurrent use.
 type parked struct {
-	places *share.Pool
+	slots *share.Pool
 
 	mu   sync.Mutex
 	byID map[string]*exchange
@@ -34,7 +34,7 @@ func (p *parked) add(x *exchange) (mcp.Result, error) {
 	result := x.backend.states.inputRequired(x.call, x.route.Settings, requests, requestState{Parked: id})
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	slot := p.places.Claim(x.call.Principal.Claimant())
+	slot := p.slots.Claim(x.call.Principal.Claimant())
 	if !slot.Resize(1) {
 		return mcp.Result{}, fault.New(fault.ServerFailed,
 			"the tool asked a question, but %d already wait for answers: raise --max-inflight", len(p.byID))

@@ -30,7 +30,7 @@ func Settings(fs *pflag.FlagSet, command []string) (*config.Settings, error) {
 	return loadFor(fs, command, false)
 }
 
-// ToServe is Load for the command that runs a bridge, and does not only work on one's state.
+// ToServe is Settings for the command that runs a bridge, and does not only work on one's state.
 func ToServe(fs *pflag.FlagSet, command []string) (*config.Settings, error) {
 	return loadFor(fs, command, true)
 }

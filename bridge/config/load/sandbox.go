@@ -10,13 +10,12 @@ import (
 	"mcpbridge/bridge/config"
 )
 
-const maxDestinations = 256
-
-const maxModuleMemory config.Size = 4 << 30
-
-const minMaxMemory config.Size = 1 << 20
-
-const minModuleMemory config.Size = 64 << 10
+const (
+	minModuleMemory config.Size = 64 << 10
+	maxModuleMemory config.Size = 4 << 30
+	minMaxMemory    config.Size = 1 << 20
+	maxDestinations             = 256
+)
 
 // checkConfinement refuses a limit that would not be enforced for this kind of server.
 func (e *entry) checkConfinement() error {

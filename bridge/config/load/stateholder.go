@@ -17,7 +17,7 @@ import (
 
 const holderFile = "holder.json"
 
-// holderOf is the bridge that a state folder belongs to. Its JSON is a stored format.
+// stateHolder is the bridge that a state folder belongs to. Its JSON is a stored format.
 type stateHolder struct {
 	Name string `json:"name"`
 	// Address is empty for a port that the system picks.

@@ -11,22 +11,22 @@ import (
 type streamBudget struct {
 	limits sse.Limits
 
-	mu     sync.Mutex
-	places map[sse.Key]*share.Node[sse.Key]
-	queue  share.Queue[sse.Key]
+	mu    sync.Mutex
+	nodes map[sse.Key]*share.Node[sse.Key]
+	queue share.Queue[sse.Key]
 }
 
 // note takes a stream's size after a write, and returns the streams to empty: of the owner who has most, those written to longest ago.
 func (b *streamBudget) note(key sse.Key, bytes int) (surplus []sse.Key) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.queue.Remove(b.places[key])
+	b.queue.Remove(b.nodes[key])
 	// A least weight bounds the number of streams too.
-	b.places[key] = b.queue.Push(key.Owner, key, max(bytes, b.limits.TotalBytes/(2*b.limits.Unread)))
-	for len(b.places) > 1 && b.queue.Weight() > b.limits.TotalBytes {
+	b.nodes[key] = b.queue.Push(key.Owner, key, max(bytes, b.limits.TotalBytes/(2*b.limits.Unread)))
+	for len(b.nodes) > 1 && b.queue.Weight() > b.limits.TotalBytes {
 		oldest := b.queue.Next()
-		b.queue.Remove(b.places[oldest])
-		delete(b.places, oldest)
+		b.queue.Remove(b.nodes[oldest])
+		delete(b.nodes, oldest)
 		surplus = append(surplus, oldest)
 	}
 	return surplus

@@ -76,7 +76,7 @@ func (c *Cluster) Events(limits sse.Limits) *Events {
 		cluster: c, limits: limits, gaps: newGaps(),
 		add: redis.NewScript(addEventLua), read: redis.NewScript(readEventsLua),
 		rewind: redis.NewScript(rewindLua), empty: redis.NewScript(emptyStreamLua),
-		budget:  streamBudget{limits: limits, places: map[sse.Key]*share.Node[sse.Key]{}},
+		budget:  streamBudget{limits: limits, nodes: map[sse.Key]*share.Node[sse.Key]{}},
 		notices: make(chan notice, maxNotices),
 		cursors: map[string]map[*eventCursor]struct{}{},
 	}
