@@ -78,12 +78,16 @@ func TestPlainCallsTouchNoDisk(t *testing.T) {
 		h.Check(t, err)
 		return string(log)
 	}
-	before := written()
-	b.Call("echo", M{"message": "plain"})
-	b.Call("echo", M{"message": "followed"}, "X-Connection-Id: tab")
-	wantEqual(t, "the folder is unchanged", written() == before, true)
+	// The health check writes too, soon after the start and then every ten minutes. Calls that wrote would do so at each try.
+	h.Eventually(t, "calls that leave the log as it was", func() bool {
+		before := written()
+		b.Call("echo", M{"message": "unkept"})
+		b.Call("echo", M{"message": "unkept"}, "X-Connection-Id: tab")
+		return written() == before
+	})
 	b.Call("echo", M{"message": "keyed"}, "Idempotency-Key: k")
 	h.Contains(t, written(), "keyed")
+	wantEqual(t, "plain results in the log", strings.Count(written(), "unkept"), 0)
 }
 
 func TestAStateFolderThatCannotBeWrittenIsToldOfAtTheStart(t *testing.T) {
