@@ -58,7 +58,7 @@ func OpenCalls(dir string) (*Calls, error) {
 func (db *DB) reserveForLargestResult() {
 	_ = db.writer.alone(func() error { // Check reports a fault
 		var largest int64
-		if err := db.reader.QueryRow(`SELECT coalesce(max(length(result)), 0) FROM calls`).Scan(&largest); err != nil {
+		if err := db.reader.pool.QueryRow(`SELECT coalesce(max(length(result)), 0) FROM calls`).Scan(&largest); err != nil {
 			return err
 		}
 		db.logSize = logReserve + largest
@@ -78,7 +78,7 @@ func (c *Calls) StartRecovery(runner *jobs.Runner) {
 			runner.RetryUnsaved(c.open, false)
 			inherited.update()
 			runner.DeleteEvicted(c.open)
-			_, err := c.reader.Exec("PRAGMA wal_checkpoint(PASSIVE)") // beside the writer, which need not wait for the disk
+			_, err := c.reader.pool.Exec("PRAGMA wal_checkpoint(PASSIVE)") // beside the writer, which need not wait for the disk
 			_ = c.writer.failed(err)
 			if time.Since(expired) > expireEvery {
 				expired = time.Now()
@@ -168,7 +168,7 @@ func (c *Calls) Running(ctx context.Context, node string) ([]*jobs.Record, error
 // records runs a query whose first parameter is the time.
 func (c *Calls) records(ctx context.Context, query string, arguments ...any) (records []*jobs.Record, err error) {
 	defer func() { err = c.writer.failed(err) }()
-	rows, err := c.reader.QueryContext(ctx, query, append([]any{time.Now().UnixMilli()}, arguments...)...)
+	rows, err := c.reader.query(ctx, query, append([]any{time.Now().UnixMilli()}, arguments...)...)
 	if err != nil {
 		return nil, err
 	}

@@ -72,7 +72,7 @@ func (c *Calls) hasStopped(run string) bool {
 func (c *Calls) resultsOf(run string) (results []jobs.Stored, err error) {
 	const ended = `SELECT id, owner, coalesce(CAST(record AS TEXT) ->> 'Group', ''), coalesce(length(result), length(record)), expires_ms
 		FROM calls WHERE id BETWEEN ?1 || '.' AND ?1 || '/' AND running != 1 ORDER BY id`
-	rows, err := c.reader.QueryContext(c.open, ended, run)
+	rows, err := c.reader.query(c.open, ended, run)
 	if err != nil {
 		return nil, err
 	}

@@ -49,7 +49,7 @@ func TestTheCallsOfSchemaOneAreFoundByOwner(t *testing.T) {
 	equal(t, must(calls.resultsOf("a"))[0].Size, 1)
 	var unused int
 	var plan string
-	row := calls.reader.QueryRow(`EXPLAIN QUERY PLAN `+ownersCalls, 0, "b", []byte("a"))
+	row := calls.reader.pool.QueryRow(`EXPLAIN QUERY PLAN `+ownersCalls, 0, "b", []byte("a"))
 	equal(t, row.Scan(&unused, &unused, &unused, &plan), nil)
 	equal(t, strings.Contains(plan, "calls_by_owner"), true)
 }

@@ -44,7 +44,7 @@ func (s keyStore) Add(_ context.Context, key keys.Key) error {
 
 func (s keyStore) List(ctx context.Context) (list []keys.Key, err error) {
 	defer func() { err = s.writer.failed(err) }()
-	rows, err := s.reader.QueryContext(ctx, `SELECT `+keyColumns+` FROM keys ORDER BY id`)
+	rows, err := s.reader.query(ctx, `SELECT `+keyColumns+` FROM keys ORDER BY id`)
 	if err != nil {
 		return nil, err
 	}
@@ -76,6 +76,6 @@ func (s keyStore) Delete(_ context.Context, hash keys.Hash) error {
 }
 
 func (s keyStore) Revision(ctx context.Context) (revision int64, err error) {
-	err = s.reader.QueryRowContext(ctx, `SELECT revision FROM key_revision`).Scan(&revision)
+	err = s.reader.queryRow(ctx, `SELECT revision FROM key_revision`).Scan(&revision)
 	return revision, s.writer.failed(err)
 }

@@ -56,7 +56,7 @@ func (db *DB) zeroGaps(ctx context.Context) error {
 }
 
 func (db *DB) pagesWithLeftovers(ctx context.Context) (numbers []int, err error) {
-	rows, err := db.reader.QueryContext(ctx, `SELECT pgno, data FROM sqlite_dbpage WHERE substr(data, 1, 1) != x'00'`)
+	rows, err := db.reader.query(ctx, `SELECT pgno, data FROM sqlite_dbpage WHERE substr(data, 1, 1) != x'00'`)
 	if err != nil {
 		return nil, err
 	}

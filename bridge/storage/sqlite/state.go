@@ -27,7 +27,7 @@ const (
 // DB is the database of one state folder, which several processes may share. It is safe for concurrent use.
 type DB struct {
 	// Reads have connections of their own, so a write that waits for its turn never holds them up.
-	reader *sql.DB
+	reader *reader
 	writer *writer
 	path   string
 	// logSize is the room to reserve for the log. It is guarded by the writer's turn.
@@ -53,11 +53,11 @@ func open(dir, name, pragmas string, steps []string) (*DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	db := &DB{path: path, writer: newWriter(writing, path), logSize: logReserve}
-	db.reader, err = connect(path, maxReaders, readOnly)
+	reading, err := connect(path, maxReaders, readOnly)
 	if err != nil {
 		return nil, errors.Join(err, writing.Close())
 	}
+	db := &DB{path: path, reader: &reader{pool: reading}, writer: newWriter(writing, path), logSize: logReserve}
 	err = db.useWAL()
 	if err == nil {
 		err = db.migrate(steps)
@@ -114,7 +114,7 @@ func (db *DB) useWAL() error {
 }
 
 // Close closes the database.
-func (db *DB) Close() error { return errors.Join(db.reader.Close(), db.writer.pool.Close()) }
+func (db *DB) Close() error { return errors.Join(db.reader.pool.Close(), db.writer.pool.Close()) }
 
 // Secret returns the 32 random bytes of a name, which are made on first use.
 func (db *DB) Secret(_ context.Context, name string) (secret []byte, err error) {
@@ -125,21 +125,4 @@ func (db *DB) Secret(_ context.Context, name string) (secret []byte, err error) 
 		return tx.queryRow(keepFirst, name, fresh).Scan(&secret)
 	})
 	return secret, err
-}
-
-// column returns the one column of a query's rows.
-func column[T any](ctx context.Context, pool *sql.DB, query string, arguments ...any) (values []T, err error) {
-	rows, err := pool.QueryContext(ctx, query, arguments...)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = rows.Close() }()
-	for rows.Next() {
-		var value T
-		if err := rows.Scan(&value); err != nil {
-			return nil, err
-		}
-		values = append(values, value)
-	}
-	return values, rows.Err()
 }

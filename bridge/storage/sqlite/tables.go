@@ -111,7 +111,7 @@ func (t table) Swap(_ context.Context, key string, old, value []byte, ttl time.D
 }
 
 func (t table) Get(ctx context.Context, key string) ([]byte, error) {
-	value, err := scanValue(t.reader.QueryRowContext(ctx, selectEntry, t.name, []byte(key), time.Now().UnixMilli()))
+	value, err := scanValue(t.reader.queryRow(ctx, selectEntry, t.name, []byte(key), time.Now().UnixMilli()))
 	return value, t.writer.failed(err)
 }
 
