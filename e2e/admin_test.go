@@ -149,7 +149,7 @@ func TestABadAdminAddressIsToldAtOnce(t *testing.T) {
 func TestStatusPageWorksInABrowser(t *testing.T) {
 	t.Parallel()
 	const token = "a-token-for-the-status-page"
-	chromium, node := h.Program(t, "chromium", "chromium-browser", "google-chrome"), h.Node(t)
+	chromium, node := findChromium(t), h.Node(t)
 	b, admin := monitoredBridge(t, token, "--admin-token", token)
 	script := h.Root("api", "admin", "testdata", "browser.mjs")
 	h.Exec(t, []string{node, script, chromium, admin.URL, b.URL, token, statusMarkup, strconv.Itoa(b.PID())}).Want(0)

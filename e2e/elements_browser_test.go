@@ -15,8 +15,9 @@ import (
 	h "mcpbridge/e2e/harness"
 )
 
+// findChromium prefers the headless shell, as Playwright does. It is the same engine, without windows that cost time to open.
 func findChromium(t *testing.T) string {
-	return h.Program(t, "chromium", "chromium-browser", "google-chrome")
+	return h.Program(t, "chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
 }
 
 // elementsBridge has users with folders, real servers and real apps, and allows the origin of a site that it returns.

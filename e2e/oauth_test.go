@@ -158,7 +158,7 @@ func (a *oauthApp) bearing(tokens *h.Reply) *h.Client { return a.As(tokens.Str("
 
 func TestOAuthOfficialClientsNeedOnlyTheURLAndAKey(t *testing.T) {
 	t.Parallel()
-	chromium := h.Program(t, "chromium", "chromium-browser", "google-chrome")
+	chromium := findChromium(t)
 	t.Run("direct", func(t *testing.T) {
 		b := h.Serve(t, oauthSettings(t), "--state-dir", t.TempDir())
 		key := oauthKey(b)
