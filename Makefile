@@ -17,7 +17,8 @@ FIXTURES := $(FIXTURE_VERSIONS:%=.tools/fixture-%/everything-server)
 # Everything without the race detector is compiled as a release is, so that each package is compiled once for all of it.
 PLAIN := CGO_ENABLED=0 GOFLAGS="$$(go env GOFLAGS) -trimpath"
 # The pointer checks that come with -race would double the time in SQLite, which is translated C. Races in it are still found.
-RACE := -race -gcflags=modernc.org/...=-d=checkptr=0
+# With -trimpath, a clone in another folder can use the build cache.
+RACE := -race -trimpath -gcflags=modernc.org/...=-d=checkptr=0
 # Tests spend much of their time waiting, so two packages run on each core.
 PACKAGES_AT_ONCE = -p $$((2 * $$(getconf _NPROCESSORS_ONLN)))
 

@@ -86,16 +86,16 @@ func build(pkg string, race bool) (string, error) {
 		path += ".exe"
 	}
 	// Stack traces do not need the debugger's tables, which take much of the time to link.
-	cmd := exec.Command("go", "build", "-ldflags=-w", "-o", path)
+	cmd := exec.Command("go", "build", "-trimpath", "-ldflags=-w", "-o", path)
 	cmd.Dir = Root()
 	if race {
 		// The Makefile's RACE has the same flags, so that nothing is compiled twice.
-		cmd.Args = append(cmd.Args, "-race", "-gcflags=modernc.org/...=-d=checkptr=0", "./"+pkg)
+		cmd.Args = append(cmd.Args, "-race", "-gcflags=modernc.org/...=-d=checkptr=0")
 	} else {
 		// A release and the Makefile build in this way, so all share one set of compiled packages.
-		cmd.Args = append(cmd.Args, "-trimpath", "./"+pkg)
 		cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
 	}
+	cmd.Args = append(cmd.Args, "./"+pkg)
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building %s: %w\n%s", pkg, err, out)
 	}
