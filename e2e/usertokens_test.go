@@ -53,8 +53,8 @@ func TestOnlyTheAdminAndServicesMintAndNeverMoreThanTheyHave(t *testing.T) {
 func TestAUserOutlivesTheirTokensUntilTheyAreDeleted(t *testing.T) {
 	t.Parallel()
 	b := serveAppUsers(t, onlyServer(h.Server(h.Fault(t), M{"cwd": "${userDir}", "env": M{"MINE": "${userDir}"}})))
-	brief := mintUser(b.Client, M{"user": "ann", "expiresIn": 3})
 	ann, bob := mintUser(b.Client, M{"user": "ann"}), mintUser(b.Client, M{"user": "bob"})
+	brief := mintUser(b.Client, M{"user": "ann", "expiresIn": 3})
 	call := startCall(brief, "raw", clusterImage())
 	media, pid := waitStatus(t, ann, call, "completed").Str("media.0.url"), ann.Call("pid", nil).Text()
 	h.Eventually(t, "the token to expire", func() bool { return brief.Get("/tools").Status == 401 })
@@ -126,14 +126,24 @@ func TestNoCallerSetsAFixedArgumentAndANewNameEscapesNoRule(t *testing.T) {
 	mintUser(b.Client, M{"user": "cy", "claims": M{"tenant": "closed"}}).Post("/tools/show", nil).Want(403).Is("rule", "closed")
 }
 
+func askBeforeEcho() []M {
+	return []M{{"name": "sure", "when": `annotations.destructiveHint && tool == "echo"`, "effect": "ask"}}
+}
+
+func TestAnApprovalThatNobodyAnswersFailsTheCall(t *testing.T) {
+	t.Parallel()
+	ledger := filepath.Join(t.TempDir(), "ledger")
+	b := serveFault(t, M{"audit": M{"path": ledger}, "inputTimeout": "100ms", "policy": askBeforeEcho()})
+	waitStatus(t, b.Client, startCall(b.Client, "echo", M{"text": "silent"}), "failed").Is("error.rule", "sure")
+	wantEqual(t, "runs", faultCount(b.Client, "", "echo"), 0)
+	h.Contains(t, auditTail(t, ledger), `"approval":"unanswered"`)
+}
+
 func TestOnlyAnAcceptedApprovalRunsTheCallAndOnlyOnce(t *testing.T) {
 	t.Parallel()
 	marks, ledger := filepath.Join(t.TempDir(), "marks"), filepath.Join(t.TempDir(), "ledger")
-	b := serveFault(t, M{
-		"audit": M{"path": ledger}, "inputTimeout": "3s",
-		"policy": []M{{"name": "sure", "when": `annotations.destructiveHint && tool == "echo"`, "effect": "ask"}},
-	}, "-mark-file", marks)
-	silent := startCall(b.Client, "echo", M{"text": "silent"})
+	b := serveFault(t, M{"audit": M{"path": ledger}, "policy": askBeforeEcho()}, "-mark-file", marks)
+	startCall(b.Client, "echo", M{"text": "left waiting"})
 	for action, status := range map[string]string{"accept": "completed", "decline": "failed"} {
 		call := startCall(b.Client, "echo", M{"text": action})
 		asked := waitStatus(t, b.Client, call, "input_required").At("requests")
@@ -150,10 +160,9 @@ func TestOnlyAnAcceptedApprovalRunsTheCallAndOnlyOnce(t *testing.T) {
 	peer.send("tools/call", params).Says("stateless")
 	peer.send("tools/call", params).Has("error")
 
-	waitStatus(t, b.Client, silent, "failed").Is("error.rule", "sure")
 	ran, _ := os.ReadFile(marks)
 	wantEqual(t, "the calls that ran", string(ran), "accept\nstateless\n")
-	h.Contains(t, auditTail(t, ledger), `"approval":"accepted"`, `"approval":"declined"`, `"approval":"unanswered"`, `"approval":"unasked"`)
+	h.Contains(t, auditTail(t, ledger), `"approval":"accepted"`, `"approval":"declined"`, `"approval":"unasked"`)
 }
 
 func onlyKey(object h.Value) string {
