@@ -33,6 +33,7 @@ type Bridge struct {
 
 	t        testing.TB
 	stateDir string
+	requests sync.WaitGroup
 }
 
 // Start returns once the servers have started or failed. A bridge that is started in the same folder finds the same state.
@@ -75,6 +76,7 @@ func begin(t testing.TB, dir, stateDir, yaml string, servers apptest.Servers) *B
 		b.EndStreams()
 		opened.Close()
 	})
+	t.Cleanup(b.requests.Wait) // so that none writes to the folder while it is removed
 	t.Cleanup(b.Stop)
 	return b
 }
@@ -136,10 +138,10 @@ func (c Client) Go(method, path, body string, headers ...string) *Reply {
 	}
 	reply := &Reply{Leave: leave, t: c.Bridge.t, what: method + " " + path, done: make(chan struct{})}
 	reply.recording.recorder = httptest.NewRecorder()
-	go func() {
+	c.Bridge.requests.Go(func() {
 		defer close(reply.done)
 		c.Bridge.ServeHTTP(&reply.recording, request)
-	}()
+	})
 	return reply
 }
 

@@ -32,7 +32,7 @@ import (
 	"mcpbridge/sse"
 )
 
-// lastEndingsWithin is how long the jobs that Close fails have to save and publish that.
+// lastEndingsWithin is how long the calls that Close fails have to record, save and publish that.
 const lastEndingsWithin = 2 * time.Second
 
 // Connector reaches the servers.
@@ -217,5 +217,6 @@ func (a *App) Close() {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), lastEndingsWithin)
 	defer cancel()
+	_ = a.Gateway.AwaitIdle(ctx) // the ledger notes the rest as lost
 	_ = a.Jobs.AwaitEndings(ctx) // the other nodes report the rest as lost
 }

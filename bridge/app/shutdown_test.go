@@ -2,14 +2,19 @@ package app_test
 
 import (
 	"context"
+	"log/slog"
+	"path/filepath"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"mcpbridge/bridge"
 	"mcpbridge/bridge/app"
 	"mcpbridge/bridge/app/apptest"
 	"mcpbridge/bridge/jobs"
+	"mcpbridge/bridge/observe/audit"
 	"mcpbridge/bridge/servers/servertest"
 	"mcpbridge/bridge/wire/mcp"
 )
@@ -84,4 +89,36 @@ func TestStoppingWaitsForABackgroundCallsEndingToBeSaved(t *testing.T) {
 			})
 		})
 	}
+}
+
+// slowCaller holds its call up on the way to the server.
+type slowCaller struct{ bridge.Silent }
+
+func (slowCaller) Admitted(bridge.Route) { time.Sleep(time.Second) }
+
+func TestCloseWaitsForTheLedgerLineOfACallThatItFails(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ledger, err := audit.Open(filepath.Join(t.TempDir(), "ledger"), 1<<20, slog.New(slog.DiscardHandler))
+		if err != nil {
+			t.Fatal(err)
+		}
+		server := servertest.New(mcp.Stateless)
+		server.Tool("blocks", servertest.Blocks)
+		node := apptest.Start(t, "servers: {s: {command: COMMAND}}", apptest.Servers{"s": server},
+			func(parts *app.Parts) { parts.Ledger = ledger })
+		call := apptest.ToolCall(t, apptest.User("ann"), "s__blocks", `{}`)
+		call.Sink = slowCaller{}
+		var calling sync.WaitGroup
+		defer calling.Wait()
+		calling.Go(func() { _, _ = node.Gateway.Do(t.Context(), call) })
+		synctest.Wait()
+
+		node.Close()
+		if err := ledger.Close(); err != nil {
+			t.Fatal(err)
+		}
+		if lines, err := ledger.Recent(10, 0); err != nil || len(lines) != 1 {
+			t.Errorf("the ledger has %q (%v), want the call's line", lines, err)
+		}
+	})
 }
