@@ -17,7 +17,18 @@ func For[T any](ctx context.Context, signal <-chan T) error {
 }
 
 // Sleep is For with a length of time.
-func Sleep(ctx context.Context, length time.Duration) error { return For(ctx, time.After(length)) }
+func Sleep(ctx context.Context, length time.Duration) error { return For(ctx, After(length)) }
+
+// After is time.After, with no timer for a length that is already over.
+// Under synctest, two such timers at once can abort the race detector: see go.dev/issue/78156.
+func After(length time.Duration) <-chan time.Time {
+	if length > 0 {
+		return time.After(length)
+	}
+	due := make(chan time.Time, 1)
+	due <- time.Now()
+	return due
+}
 
 // Wake signals on a channel with room for one, unless a signal is there already.
 func Wake(signal chan<- struct{}) {

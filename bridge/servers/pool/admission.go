@@ -100,7 +100,7 @@ func (a *Admission) run(ctx context.Context) {
 	for {
 		var next <-chan time.Time
 		if interval := a.schedule(); interval > 0 {
-			next = time.After(interval - time.Since(measured))
+			next = wait.After(interval - time.Since(measured))
 		}
 		select {
 		case <-ctx.Done():
