@@ -39,13 +39,13 @@ func Serve(ctx context.Context, app *app.App, caller bridge.Caller, in io.Reader
 	c := &client{server: methods.NewServer(app), caller: caller, out: newOutput(out), slots: make(chan struct{}, settings.MaxInflight)}
 	calls, cancelCalls := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancelCalls()
+	defer context.AfterFunc(ctx, cancelCalls)()
 
 	if interrupted := c.read(ctx, calls, in, settings.MaxBody); interrupted {
 		cancelCalls()
 	}
 	c.server.Close()
 	defer time.AfterFunc(settings.DrainTimeout, cancelCalls).Stop()
-	defer context.AfterFunc(ctx, cancelCalls)()
 	c.working.Wait()
 	if c.session != nil {
 		c.session.Close()

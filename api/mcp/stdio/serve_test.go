@@ -154,3 +154,19 @@ func TestCallsEndAtOnceWithTheContextOrWhenNobodyReads(t *testing.T) {
 		})
 	}
 }
+
+func TestAnInitializeThatWaitsForAServerEndsWithTheContext(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		server := servertest.New(mcp.Stateless)
+		server.DelayStart(time.Hour)
+		running := apptest.Begin(t, "servers: {s: {command: COMMAND}}", apptest.Servers{"s": server})
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		in := strings.NewReader(`{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-11-25"}}` + "\n")
+		began := time.Now()
+		stdio.Serve(ctx, running, apptest.User("ann"), in, io.Discard)
+		if took := time.Since(began); took != time.Second {
+			t.Errorf("it ended after %s, want 1s", took)
+		}
+	})
+}
