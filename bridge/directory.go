@@ -23,6 +23,8 @@ const (
 	stragglerWait = 2 * time.Second
 	// modelWait is that for a model's list.
 	modelWait = 30 * time.Second
+	// clientWait is that for an MCP client. Some give up on a server after 30 s.
+	clientWait = 20 * time.Second
 	// A list whose server announces no changes is read again when a caller wants it and it is this old.
 	unannouncedAge      = time.Second
 	unannouncedToolsAge = 30 * time.Second
@@ -203,6 +205,11 @@ func (d *Directory) AwaitStart(ctx context.Context, caller *Caller) {
 	d.awaitStart(ctx, caller, stragglerWait)
 }
 
+// AwaitStartForClient is AwaitStart for an MCP client. Many list once and ignore news of a change, so it waits longer.
+func (d *Directory) AwaitStartForClient(ctx context.Context, caller *Caller) {
+	d.awaitStart(ctx, caller, clientWait)
+}
+
 // AwaitInstalls is AwaitStart for a model's list. A model cannot see that tools are missing, so it waits longer,
 // and for a first install as long as the server's start may take. A server that a later reload adds holds up no list.
 func (d *Directory) AwaitInstalls(ctx context.Context, caller *Caller) {
@@ -228,7 +235,7 @@ func (d *Directory) awaitStart(ctx context.Context, caller *Caller, patience tim
 		}
 		var impatient <-chan time.Time
 		if slices.ContainsFunc(servers, routing.hasListsOf) {
-			impatient = time.After(patience - time.Since(d.started))
+			impatient = wait.After(patience - time.Since(d.started))
 		}
 		select {
 		case <-starting:

@@ -28,7 +28,7 @@ func (s *Server) shortList(view *catalog.Catalog, revision string) mcp.Result {
 }
 
 func (s *Server) search(ctx context.Context, r *Request) (mcp.Result, error) {
-	view, omitted, err := s.app.Directory.List(ctx, &r.Caller, catalog.Tools)
+	view, omitted, err := s.view(ctx, r, catalog.Tools)
 	if err != nil {
 		return mcp.Result{}, err
 	}

@@ -115,7 +115,7 @@ var listedBy = map[string]catalog.Kind{
 
 func (s *Server) list(ctx context.Context, r *Request) (mcp.Result, error) {
 	kind := listedBy[r.Method]
-	view, omitted, err := s.app.Directory.List(ctx, &r.Caller, kind)
+	view, omitted, err := s.view(ctx, r, kind)
 	if err != nil {
 		return mcp.Result{}, err
 	}
@@ -127,6 +127,12 @@ func (s *Server) list(ctx context.Context, r *Request) (mcp.Result, error) {
 	}
 	page, err := view.Page(kind, r.params.Text("cursor"), r.Caller.Revision)
 	return withOmissions(page, omitted), err
+}
+
+// view returns what a client may see, and the servers that are missing from it.
+func (s *Server) view(ctx context.Context, r *Request, kind catalog.Kind) (*catalog.Catalog, bridge.Omissions, error) {
+	s.app.Directory.AwaitStartForClient(ctx, &r.Caller)
+	return s.app.Directory.List(ctx, &r.Caller, kind)
 }
 
 // withOmissions has a result's _meta name the servers that it leaves out.

@@ -57,6 +57,7 @@ func (s *Server) Initialize(ctx context.Context, r *Request, outlet func(session
 	}
 	session.out = outlet(session.ID)
 	session.identify(&r.Caller)
+	s.app.Directory.AwaitStartForClient(ctx, &r.Caller) // the servers' instructions are given only here
 	description := describe(ctx, s.app.Directory, &r.Caller)
 	s.app.Expect(&r.Caller, "")
 	session.watcher = s.app.Notifier.Watch(r.Caller, session.hear)

@@ -42,7 +42,7 @@ func declaring(sources []catalog.Source, setting ...string) (servers []string) {
 
 // skillServers are in the order of the settings, in which the first of two to serve a URI has it.
 func (s *Server) skillServers(ctx context.Context, r *Request, setting ...string) ([]string, error) {
-	view, _, err := s.app.Directory.List(ctx, &r.Caller, catalog.Resources)
+	view, _, err := s.view(ctx, r, catalog.Resources)
 	if err != nil {
 		return nil, err
 	}
