@@ -67,11 +67,10 @@ async function knowsOnly(name) {
 
 async function watchesParallelCalls() {
   await say("Run two jobs");
+  await replies("Both jobs have ended");
+  await say("Run two long jobs"); // short ones could end before the page shows them, or before the stop
   await page.locator("mcp-call progress[value]").nth(1).waitFor();
   await screenshot("jobs");
-  await replies("Both jobs have ended");
-  await say("Run two jobs");
-  await page.locator("mcp-call progress").nth(1).waitFor();
   await press("Stop");
   await page.locator(".badge.cancelled").nth(1).waitFor();
 }

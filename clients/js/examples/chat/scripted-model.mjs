@@ -13,8 +13,10 @@ const scripts = [
     yield [["files__write_file", { path: "summary.md", content }]];
     return "I have read your file and written a summary, which you can download above.";
   }],
-  [/\bjobs?\b/i, function* () {
-    yield [["jobs__trigger-long-running-operation", { duration: 3, steps: 6 }], ["jobs__trigger-long-running-operation", { duration: 4, steps: 4 }]];
+  [/\b(long )?jobs?\b/i, function* (long) {
+    const seconds = long ? 300 : 3;
+    const job = (duration, steps) => ["jobs__trigger-long-running-operation", { duration, steps }];
+    yield [job(seconds, 2 * seconds), job(seconds + 1, seconds + 1)];
     return "Both jobs have ended.";
   }],
   [/\bremember (\w+)/i, function* (name) {
