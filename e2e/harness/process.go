@@ -74,6 +74,7 @@ func spawn(t testing.TB, o Options) *Process {
 	p.cmd.Dir = o.Dir
 	p.cmd.Stdin, p.cmd.Stdout, p.cmd.Stderr = strings.NewReader(o.Stdin), &p.stdout, &p.stderr
 	p.cmd.WaitDelay = time.Second
+	p.cmd.SysProcAttr = ownSession()
 	Check(t, p.cmd.Start())
 	go func() {
 		_ = p.cmd.Wait()
