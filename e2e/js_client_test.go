@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"sync"
 	"testing"
 
 	h "mcpbridge/e2e/harness"
@@ -59,15 +60,37 @@ func TestJSClientFromSource(t *testing.T) {
 	runIn(t, dir, env, h.Node(t), "test/client.test.mjs")
 }
 
+// packed holds the client's package, which takes seconds of compiling to make.
+var packed struct {
+	sync.Mutex
+	archive []byte
+}
+
+func packJSClient(t *testing.T) []byte {
+	t.Helper()
+	packed.Lock()
+	defer packed.Unlock()
+	if packed.archive != nil {
+		return packed.archive
+	}
+	dir := jsCopy(t)
+	runIn(t, dir, nil, h.Program(t, "npm"), "pack")
+	archives, err := filepath.Glob(filepath.Join(dir, "*.tgz"))
+	h.Check(t, err)
+	wantEqual(t, "packages", len(archives), 1)
+	packed.archive, err = os.ReadFile(archives[0])
+	h.Check(t, err)
+	return packed.archive
+}
+
 // installJSClient makes a project that has the client's package.
 func installJSClient(t *testing.T) string {
 	t.Helper()
-	npm, app := h.Program(t, "npm"), t.TempDir()
-	runIn(t, jsCopy(t), nil, npm, "pack", "--pack-destination", app)
-	packages, err := filepath.Glob(filepath.Join(app, "*.tgz"))
-	h.Check(t, err)
+	app := t.TempDir()
+	archive := filepath.Join(app, "client.tgz")
+	h.Check(t, os.WriteFile(archive, packJSClient(t), 0o600))
 	h.Write(t, filepath.Join(app, "package.json"), `{"type": "module"}`)
-	runIn(t, app, nil, append([]string{npm, "install", "--offline", "--no-audit", "--no-fund"}, packages...)...)
+	runIn(t, app, nil, h.Program(t, "npm"), "install", "--offline", "--no-audit", "--no-fund", archive)
 	return app
 }
 

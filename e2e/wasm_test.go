@@ -21,7 +21,7 @@ func buildModule(t *testing.T, pkg string) string {
 	moduleBuilds.Lock()
 	defer moduleBuilds.Unlock()
 	path := filepath.Join(t.TempDir(), "server.wasm")
-	cmd := exec.CommandContext(t.Context(), "go", "build", "-o", path, pkg)
+	cmd := exec.CommandContext(t.Context(), "go", "build", "-trimpath", "-o", path, pkg)
 	cmd.Dir, cmd.Env = h.Root(), append(os.Environ(), "GOOS=wasip1", "GOARCH=wasm")
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
