@@ -36,6 +36,7 @@ test:
 	@$(MAKE) --no-print-directory --jobs 4 precompile $(NPM) $(JS) $(VENV)
 	@$(MAKE) --no-print-directory tools
 	@command -v chromium-headless-shell >/dev/null || command -v chromium >/dev/null || command -v chromium-browser >/dev/null || \
+		command -v google-chrome >/dev/null || \
 		echo "Chromium is absent, so the browser tests will skip. On Debian: apt-get install chromium-headless-shell"
 	@command -v firefox-esr >/dev/null || command -v firefox >/dev/null || \
 		echo "Firefox is absent, so its test will skip. On Debian: apt-get install firefox-esr"
