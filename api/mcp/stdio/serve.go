@@ -32,14 +32,13 @@ type client struct {
 	running sync.Map
 }
 
-// Serve answers one client until its input ends or ctx does. Calls in flight then have the drain timeout to finish.
+// Serve answers one client until its input ends or ctx does. Calls in flight end with ctx, and otherwise have the drain timeout to finish.
 func Serve(ctx context.Context, app *app.App, caller bridge.Caller, in io.Reader, out io.Writer) {
 	settings := app.Directory.Settings()
 	caller.TransportID = "stdio"
 	c := &client{server: methods.NewServer(app), caller: caller, out: newOutput(out), slots: make(chan struct{}, settings.MaxInflight)}
-	calls, cancelCalls := context.WithCancel(context.WithoutCancel(ctx))
+	calls, cancelCalls := context.WithCancel(ctx)
 	defer cancelCalls()
-	defer context.AfterFunc(ctx, cancelCalls)()
 
 	if interrupted := c.read(ctx, calls, in, settings.MaxBody); interrupted {
 		cancelCalls()
