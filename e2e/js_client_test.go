@@ -86,9 +86,7 @@ func packJSClient(t *testing.T) []byte {
 // installJSClient makes a project that has the client's package.
 func installJSClient(t *testing.T) string {
 	t.Helper()
-	app := t.TempDir()
-	archive := filepath.Join(app, "client.tgz")
-	h.Check(t, os.WriteFile(archive, packJSClient(t), 0o600))
+	app, archive := t.TempDir(), h.File(t, "client.tgz", string(packJSClient(t)))
 	h.Write(t, filepath.Join(app, "package.json"), `{"type": "module"}`)
 	runIn(t, app, nil, h.Program(t, "npm"), "install", "--offline", "--no-audit", "--no-fund", archive)
 	return app
